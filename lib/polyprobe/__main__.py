@@ -1,0 +1,3 @@
+from polyprobe.cli import main
+
+raise SystemExit(main())

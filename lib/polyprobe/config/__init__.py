@@ -1,0 +1,5 @@
+"""Profiles (how much compute) and catalogs (which files play which role)."""
+
+from polyprobe.config._loading import load_catalog, load_profile
+
+__all__ = ["load_catalog", "load_profile"]

@@ -1,0 +1,97 @@
+"""The schema of a catalog. docs/data.md explains each key."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from polyprobe.config._profile import SOURCE, Section, TaskName
+
+
+class Download(Section):
+    url: Annotated[str, Field(pattern=r"^https?://")]
+    folder: str
+    checksum: Annotated[str, Field(pattern=r"^(sha256:[0-9a-f]{64}|git:[0-9a-f]{40})$")] | None = None
+
+
+class Dataset(Section):
+    name: str
+    credit: str = ""
+    licence: str = ""
+
+
+class Parallel(Dataset):
+    corpora: Annotated[list[dict[str, str]], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _joined_on_english(self) -> Self:
+        if any(SOURCE not in corpus or len(corpus) < 2 for corpus in self.corpora):
+            raise ValueError(f"each corpus needs an '{SOURCE}' file and at least one translation")
+        targets = [language for corpus in self.corpora for language in corpus if language != SOURCE]
+        if len(set(targets)) != len(targets):
+            raise ValueError("each target language may come from one corpus only")
+        return self
+
+
+class Probing(Dataset):
+    """Ready-made tasks in `files`, or tasks to `build` from `trees`."""
+
+    files: dict[TaskName, str] = {}
+    build: list[TaskName] = []
+    trees: list[str] = []
+
+    @model_validator(mode="after")
+    def _trees_to_build_from(self) -> Self:
+        if bool(self.build) != bool(self.trees):
+            raise ValueError("build and trees go together")
+        return self
+
+
+class PhraseTreebank(Dataset):
+    conllu: Annotated[list[str], Field(min_length=1)]
+    trees: list[str]
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        if len(self.conllu) != len(self.trees):
+            raise ValueError("give one entry in trees for each entry in conllu")
+        return self
+
+
+class DependencyTreebank(Dataset):
+    train: str
+    dev: str
+    test: str
+
+
+class NLI(Dataset):
+    language: str
+    train: str | None = None
+    dev: str
+    test: str
+
+
+class Grammar(Section):
+    seed: NonNegativeInt
+    sentences: PositiveInt
+
+
+class Catalog(Section):
+    name: str
+    root: str = "."
+    root_variable: str | None = None
+    grammar: Grammar | None = None
+    downloads: list[Download] = []
+    parallel: Parallel | None = None
+    second_test: Parallel | None = None
+    probing: list[Probing] = []
+    phrase_treebank: PhraseTreebank | None = None
+    dependency_treebank: DependencyTreebank | None = None
+    udpipe_model: str | None = None
+    nli: NLI | None = None
+
+    @model_validator(mode="after")
+    def _one_source_per_task(self) -> Self:
+        tasks = [task for source in self.probing for task in (*source.files, *source.build)]
+        if repeated := sorted({task for task in tasks if tasks.count(task) > 1}):
+            raise ValueError(f"probing names more than one source for {', '.join(repeated)}")
+        return self

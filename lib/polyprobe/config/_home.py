@@ -1,0 +1,19 @@
+"""Where the notebooks, the params and the store are."""
+
+import os
+from pathlib import Path
+
+from polyprobe._errors import InputError
+
+
+def home() -> Path:
+    """The nearest folder with `params/` and `notebooks/`: at or above the working directory, or the source checkout."""
+    here = Path.cwd()
+    for folder in (here, *here.parents, Path(__file__).parents[3]):
+        if (folder / "params" / "data").is_dir() and (folder / "notebooks").is_dir():
+            return folder
+    raise InputError(f"{here}: no params/ and notebooks/ here or above. Run polyprobe inside its checkout.")
+
+
+def default_store() -> Path:
+    return Path(os.environ.get("POLYPROBE_STORE") or home() / "store").expanduser().absolute()

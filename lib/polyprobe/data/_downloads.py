@@ -1,0 +1,115 @@
+"""Turn a catalog's entries into files, downloading and unpacking what is not there yet."""
+
+import gzip
+import hashlib
+import shutil
+import tarfile
+import zipfile
+import zlib
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+
+from polyprobe._errors import DownloadFailed, fault
+from polyprobe._files import atomically
+from polyprobe.config._catalog import Catalog, Download
+
+_ARCHIVES = (".zip", ".tgz", ".tar.gz")
+_TIMEOUT = (5, 60)  # seconds to connect, and to wait for more data
+
+
+def locate(catalog: Catalog, entry: str) -> list[Path]:
+    """The files that `entry` names below the catalog's root, sorted. It may be a glob, and `.gz` may be left off."""
+    root = Path(catalog.root)
+    if found := _matches(root, entry):
+        return found
+    for download in catalog.downloads:
+        if Path(entry).is_relative_to(download.folder):
+            _obtain(download, root)
+            if found := _matches(root, entry):
+                return found
+            remedy = f"It should come from {download.url}. Correct the entry, or remove the folder to fetch it again."
+            raise fault(root / entry, None, "no such file in the download", remedy)
+    variable = f", or set {catalog.root_variable} to the folder that holds the data" if catalog.root_variable else ""
+    raise fault(root / entry, None, "no such file", f"Correct the path in the catalog '{catalog.name}'{variable}.")
+
+
+def locate_one(catalog: Catalog, entry: str) -> Path:
+    first, *others = locate(catalog, entry)
+    if others:
+        raise fault(Path(catalog.root) / entry, None, f"{len(others) + 1} files match", "Name one of them.")
+    return first
+
+
+def _matches(root: Path, entry: str) -> list[Path]:
+    for path in (root / Path(entry).expanduser(), root / Path(entry + ".gz").expanduser()):
+        if path.exists():
+            return [path]
+    base, pattern = (Path(Path(entry).anchor), entry.lstrip("/")) if Path(entry).is_absolute() else (root, entry)
+    # Archives made on a Mac carry a hidden twin of every file.
+    return sorted(path for path in base.glob(pattern) if not path.name.startswith("."))
+
+
+def _obtain(download: Download, root: Path) -> None:
+    """The folder appears only once it is whole. A file put in the root by hand is used in place of the network."""
+    folder, name = root / download.folder, Path(urlsplit(download.url).path).name
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        if folder.is_dir() and any(folder.iterdir()):
+            return
+        file, by_hand = root / name, (root / name).is_file()
+        if not by_hand:
+            _fetch(download, file)
+        staging = folder.with_name(f".{folder.name}.part")
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir()
+        try:
+            _verify(download, file)
+            _unpack(file, staging)
+            staging.replace(folder)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+            if not by_hand:
+                file.unlink()
+
+
+def _fetch(download: Download, file: Path) -> None:
+    import pooch
+
+    try:
+        with atomically(file) as scratch:
+            pooch.HTTPDownloader(timeout=_TIMEOUT, chunk_size=1 << 20)(download.url, str(scratch), None)
+    except OSError as error:
+        raise DownloadFailed(
+            f"Could not download {download.url} ({error.strerror or type(error).__name__}). "
+            f"Try again, or get the file yourself and save it as {file}."
+        ) from None
+
+
+def _verify(download: Download, file: Path) -> None:
+    if download.checksum is None:
+        return
+    kind, expected = download.checksum.split(":")
+    # A git blob id is the only checksum that a file in a repository is published with.
+    digest = hashlib.sha1(b"blob %d\0" % file.stat().st_size) if kind == "git" else hashlib.sha256()
+    with file.open("rb") as stream:
+        found = hashlib.file_digest(stream, lambda: digest).hexdigest()
+    if found != expected:
+        remedy = f"Get it again from {download.url}; if the publisher changed it, update the catalog."
+        raise fault(file, None, f"the checksum is {kind}:{found}, not {download.checksum}", remedy)
+
+
+def _unpack(file: Path, folder: Path) -> None:
+    try:
+        if not file.name.endswith(_ARCHIVES):
+            shutil.copyfile(file, folder / file.name)
+        elif file.suffix == ".zip":
+            with zipfile.ZipFile(file) as archive:
+                archive.extractall(folder)  # which strips `..` and leading slashes
+        else:
+            with gzip.open(file) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+                tar.extractall(folder, filter="data")
+                stream.read()  # gzip checks its CRC only at the very end
+    except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise fault(file, None, f"the archive is damaged or unsafe ({error})", "Get it again.") from None

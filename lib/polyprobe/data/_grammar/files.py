@@ -1,0 +1,76 @@
+"""Write the grammar's output in the formats of the real data, so that it enters through the same readers."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+from polyprobe._files import write_text
+from polyprobe.data._grammar import english, meaning
+from polyprobe.data._grammar.realiser import LANGUAGES, language
+from polyprobe.data._treebank import as_conllu
+
+_MAX_WORDS = 30
+
+
+def _write(path: Path, lines: Iterable[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def _meanings(rng: Random) -> Iterator[meaning.Meaning]:
+    """Never the same English sentence twice, so that no two files share one."""
+    seen: set[str] = set()
+    while True:
+        text = language("en").text(candidate := meaning.sample(rng))
+        if text not in seen and len(text.split()) <= _MAX_WORDS:
+            seen.add(text)
+            yield candidate
+
+
+def generate(folder: Path, seed: int, sentences: int) -> None:
+    """Write `sentences` parallel lines, twice as many English trees, and about as many NLI pairs."""
+    rng = Random(seed)
+    meanings = _meanings(rng)
+    _parallel(folder / "parallel", list(islice(meanings, sentences)), rng)
+    tenth = max(1, sentences // 10)
+    for split, size in {"train": 18 * tenth, "dev": tenth, "test": tenth}.items():
+        trees = [english.trees(item) for item in islice(meanings, size)]
+        _write(folder / "treebank" / f"{split}.ptb", (brackets for brackets, _ in trees))
+        write_text(folder / "treebank" / f"{split}.conllu", "".join(as_conllu(sentence) for _, sentence in trees))
+    _inferences(folder / "nli", {"train": 3 * tenth, "dev": tenth // 3 + 1, "test": tenth // 3 + 1}, rng)
+
+
+def _parallel(folder: Path, meanings: list[meaning.Meaning], rng: Random) -> None:
+    """Bilingual corpora which, like Europarl's, each lack some lines, leave some empty and repeat some."""
+    source = [language("en").text(item) for item in meanings]
+    for code in LANGUAGES[1:]:
+        pairs = []
+        for sentence, item in zip(source, meanings, strict=True):
+            luck = rng.random()
+            copies = 0 if luck < 0.01 else 2 if luck < 0.02 else 1
+            pairs += [(sentence, "" if luck > 0.995 else language(code).text(item))] * copies
+        _write(folder / f"{code}-en.en", (sentence for sentence, _ in pairs))
+        _write(folder / f"{code}-en.{code}", (translation for _, translation in pairs))
+    stems = sorted({pair for item in meanings for pair in language("tr").words(item)})
+    _write(folder / "tr-stems.tsv", map("\t".join, stems))
+
+
+def _inferences(folder: Path, premises: dict[str, int], rng: Random) -> None:
+    seen: dict[meaning.Clause, dict[str, meaning.Clause]] = {}
+    for split, count in premises.items():
+        first = len(seen)
+        while len(seen) < first + count:
+            seen.setdefault(*meaning.sample_inferences(rng))
+        for code in ("en", "tr"):
+            records = (
+                {
+                    "pairID": f"{number}{label[0]}",
+                    "gold_label": label,
+                    "sentence1": language(code).text(meaning.Meaning(premise)),
+                    "sentence2": language(code).text(meaning.Meaning(hypothesis)),
+                }
+                for number, (premise, hypotheses) in islice(enumerate(seen.items()), first, None)
+                for label, hypothesis in hypotheses.items()
+            )
+            _write(folder / f"{code}-{split}.jsonl", (json.dumps(record, ensure_ascii=False) for record in records))

@@ -1,0 +1,52 @@
+"""Hugging Face models, loaded quietly and with their labels matched by name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from polyprobe._errors import InputError, NotAvailable
+from polyprobe.data._nli import LABELS
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """A new classification head is expected here, and needs no warning."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load_classifier(name: str) -> tuple[Any, Any]:
+    """A three-way classifier and its tokenizer. A model that already names the three labels keeps its own order."""
+    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+    try:
+        with quietly():
+            config = AutoConfig.from_pretrained(name)
+            names = [str(label).lower() for _, label in sorted(config.id2label.items())]
+            if sorted(names) != sorted(LABELS):
+                if len(names) == len(LABELS):
+                    raise InputError(
+                        f"{name}: its three classes are called {', '.join(names)}, so their order is unknown. "
+                        f"Set id2label in its config.json to {', '.join(LABELS)} in the model's order."
+                    )
+                names = list(LABELS)
+            config.id2label, config.label2id = dict(enumerate(names)), {label: at for at, label in enumerate(names)}
+            model = AutoModelForSequenceClassification.from_pretrained(
+                name, config=config, ignore_mismatched_sizes=True, dtype=torch.float32
+            )
+            return model, AutoTokenizer.from_pretrained(name)
+    except OSError:
+        raise NotAvailable(
+            f"The model '{name}' could not be loaded. Check its name and the network, or set nli.model to a folder."
+        ) from None

@@ -1,0 +1,73 @@
+"""Token batches and the translation loss."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from polyprobe.config._profile import SOURCE, TranslationRecipe
+from polyprobe.nmt._transformer import Transformer
+from polyprobe.nmt._translator import Translator
+from polyprobe.nmt._vocabulary import END, PAD, by_tokens, pad
+
+Subwords = Mapping[str, Iterable[Sequence[str]]]  # language -> sentence -> subword; multi-parallel
+Batch = list[tuple[str, np.ndarray, np.ndarray]]  # language, source ids, [tag, target ids, end]
+
+
+class Translation:
+    """Every English sentence paired with each target: k targets give k times as many pairs."""
+
+    def __init__(self, translator: Translator, train: Subwords, dev: Subwords, recipe: TranslationRecipe) -> None:
+        self._translator, self._recipe = translator, recipe
+        self._train, self._dev = self._pools(train), self._pools(dev)
+
+    def _pools(self, corpus: Subwords) -> list[Batch]:
+        """Pairs that may share a batch: all for the Transformer, one language's for a bridge decoder."""
+        sources = [np.array(self._translator._source.ids(pieces), np.int32) for pieces in corpus[SOURCE]]
+        pools = [
+            [
+                (language, source, np.array([vocabulary.tags[language], *vocabulary.ids(pieces), END], np.int32))
+                for source, pieces in zip(sources, corpus[language], strict=True)
+                if len(source)
+            ]
+            for language, vocabulary in self._translator._targets.items()
+        ]
+        return (
+            [[pair for pool in pools for pair in pool]] if isinstance(self._translator._model, Transformer) else pools
+        )
+
+    def _batches(self, pools: list[Batch], rng: np.random.Generator) -> list[Batch]:
+        batches = []
+        for pool in pools:
+            source, target = np.array([(len(source), len(target) - 1) for _, source, target in pool]).T
+            order = np.lexsort((rng.random(len(pool)), source, target)).tolist()
+            for indices in by_tokens(order, np.maximum(source, target).tolist(), self._recipe.batch_tokens):
+                batches.append([pool[index] for index in indices])
+        return [batches[index] for index in rng.permutation(len(batches))]
+
+    def epoch(self, rng: np.random.Generator) -> list[Batch]:
+        return self._batches(self._train, rng)
+
+    def size(self, batch: Batch) -> int:
+        return sum(len(target) - 1 for _, _, target in batch)
+
+    def _losses(self, batch: Batch, smoothing: float) -> tuple[Tensor, Tensor]:
+        """Cross-entropy summed over the real target tokens, and the model's penalty."""
+        languages, sources, targets = zip(*batch, strict=True)
+        model, device, target = self._translator._model, self._translator._device, pad(targets)
+        gold = target[:, 1:].flatten()
+        real = (gold != PAD).nonzero()[:, 0]
+        states, penalty = model(pad(sources).to(device), target[:, :-1].to(device), languages[0])
+        logits = model.logits(states.flatten(0, 1).index_select(0, real.to(device)), languages[0])
+        return F.cross_entropy(logits, gold[real].to(device), reduction="sum", label_smoothing=smoothing), penalty
+
+    def loss(self, batch: Batch) -> Tensor:
+        # As in the authors' code, the penalty joins the sum before that is divided by the number of tokens.
+        return torch.add(*self._losses(batch, self._recipe.label_smoothing))
+
+    def evaluate(self) -> dict[str, float]:
+        """Cross-entropy per target token, with no smoothing and no penalty."""
+        batches = self._batches(self._dev, np.random.default_rng(0))
+        return {"dev_loss": sum(self._losses(batch, 0.0)[0].item() for batch in batches) / sum(map(self.size, batches))}

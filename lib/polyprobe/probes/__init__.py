@@ -1,0 +1,17 @@
+"""The measuring methods of Mareček et al. 2020, §4."""
+
+from polyprobe.probes._attention import attention_phrases, attention_scores, sharpen
+from polyprobe.probes._bridge import bridge_phrases
+from polyprobe.probes._sentence import sentence
+from polyprobe.probes._structural import structural
+from polyprobe.probes._tree_metrics import directed_tree
+
+__all__ = [
+    "attention_phrases",
+    "attention_scores",
+    "bridge_phrases",
+    "directed_tree",
+    "sentence",
+    "sharpen",
+    "structural",
+]

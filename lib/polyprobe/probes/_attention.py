@@ -1,0 +1,107 @@
+"""Self-attention against syntax: Eq. 1-6 of Mareček §4.2, for all heads at once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from polyprobe._errors import InputError, suggest
+from polyprobe.data._treebank import Sentence
+from polyprobe.data._trees import Span
+from polyprobe.encoders._protocol import Encoder
+from polyprobe.probes import _gold
+
+Phrases = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # head, first, last and weight of each phrase
+
+
+def sharpen(weights: ArrayLike) -> np.ndarray:
+    """Eq. 1 on [..., row, column]: keep each row's largest weight (the first, in a tie) and zero the rest."""
+    matrix = np.asarray(weights)
+    return np.where(np.arange(matrix.shape[-1]) == matrix.argmax(-1)[..., None], matrix, 0)
+
+
+def _runs(weights: np.ndarray) -> Phrases:
+    """Eq. 2 as the prose has it, on [head, row, column]: maximal runs of rows that point at one column."""
+    column, count = weights.argmax(-1), weights.shape[1]
+    starts = np.flatnonzero(np.diff(column, prepend=-1))
+    lengths = np.diff(starts, append=column.size)
+    means = np.add.reduceat(weights.max(-1).ravel(), starts) / lengths
+    starts, lengths, means = (values[lengths > 1] for values in (starts, lengths, means))
+    return starts // count, starts % count, starts % count + lengths - 1, means
+
+
+def _literal(weights: np.ndarray) -> Phrases:
+    """Eq. 2 as printed: every span, weighted by the mean of its rows' maxima, wherever those point."""
+    heads, (first, last) = len(weights), np.triu_indices(weights.shape[1], 1)
+    sums = np.pad(weights.max(-1).cumsum(-1), ((0, 0), (1, 0)))
+    means = (sums[:, last + 1] - sums[:, first]) / (last - first + 1)
+    return np.repeat(np.arange(heads), len(first)), np.tile(first, heads), np.tile(last, heads), means.ravel()
+
+
+_READINGS = {"runs": _runs, "literal": _literal}
+
+
+def attention_phrases(weights: ArrayLike, reading: str = "runs") -> dict[Span, float]:
+    """Eq. 1-2 for one head [row, column]: {(first, last): weight}, from 0, inclusive, two or more tokens."""
+    if reading not in _READINGS:
+        raise InputError(f"There is no reading '{reading}'. {suggest(reading, _READINGS)}")
+    _, first, last, means = _READINGS[reading](_gold.as_matrix(weights, "[row, column]", square=True)[None])
+    return dict(zip(zip(first.tolist(), last.tolist(), strict=True), means.tolist(), strict=True))
+
+
+def _counts(weights: np.ndarray, sentence: Sentence, word_ids: Sequence[int]) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Yield (target, reading, [hit, found, gold] x head): the numerator and the two denominators of Eq. 3-6."""
+    heads = len(weights)
+    if sentence.spans is not None:
+        gold, kinds = _gold.span_matrix(sentence.spans, word_ids), _gold.kinds(word_ids)
+        for reading, extract in _READINGS.items():
+            head, first, last, weight = extract(weights)
+            for target, kind in kinds.items():
+                hit, found = (np.bincount(head, weight * mask[first, last], heads) for mask in (gold & kind, kind))
+                yield target, reading, np.stack([hit, found, np.full(heads, (gold & kind).sum())])
+    edges = _gold.edge_matrix(sentence.heads, word_ids)
+    for reading, matrix in {"sharpened": sharpen(weights), "raw": weights}.items():
+        hit, found = matrix[:, edges].sum(-1), matrix.sum((1, 2))
+        yield _gold.DEPENDENCIES, reading, np.stack([hit, found, np.full(heads, edges.sum() / 2)])
+
+
+def count_heads(examples: Iterable[tuple[np.ndarray, Sentence, Sequence[int]]], layers: Sequence[int]) -> pd.DataFrame:
+    """Pool (attention [layer, head, row, column], sentence, word ids) over a corpus, to a row per head and measure."""
+    totals: dict[tuple[str, str], np.ndarray] = {}
+    for attention, sentence, word_ids in examples:
+        weights = attention.reshape(-1, *attention.shape[2:]).astype(float)
+        for target, reading, counts in _counts(weights, sentence, word_ids):
+            totals[target, reading] = totals.get((target, reading), 0) + counts
+    if not totals:
+        raise InputError("There are no sentences to score. Check the treebank.")
+    rows = [
+        (target, reading, layer, head, *values)
+        for (target, reading), counts in totals.items()
+        for layer, in_layer in zip(layers, counts.T.reshape(len(layers), -1, 3), strict=True)
+        for head, values in enumerate(in_layer, 1)
+    ]
+    return _gold.with_ratios(pd.DataFrame(rows, columns=["target", "reading", "layer", "head", "hit", "found", "gold"]))
+
+
+def attention_scores(weights: ArrayLike, sentence: Sentence, word_ids: Sequence[int] | None = None) -> pd.DataFrame:
+    """Eq. 3-6 for one head [row, column] on one sentence, under each reading. By default a token is a word.
+
+    Columns: target, reading, hit, found, gold, precision and recall. Eq. 6 counts both directions of an edge,
+    so its recall can pass 1.
+    """
+    matrix = _gold.as_matrix(weights, "[row, column]", square=True)
+    word_ids = list(range(len(sentence.words)) if word_ids is None else word_ids)
+    if len(word_ids) != len(matrix) or word_ids != sorted(word_ids) or set(word_ids) != set(range(len(sentence.words))):
+        raise InputError(
+            f"Give word_ids that map the {len(matrix)} tokens onto the {len(sentence.words)} words in order."
+        )
+    return count_heads([(matrix[None, None], sentence, word_ids)], [1]).drop(columns=["layer", "head"])
+
+
+def score_encoder(encoder: Encoder, sentences: Sequence[Sentence]) -> pd.DataFrame:
+    """Eq. 3-6 per head. Summing hit, found and gold over a layer's heads gives the paper's per-layer figures."""
+    layers = [layer for layer in encoder.layers if layer]
+    stream = encoder.stream((sentence.words for sentence in sentences), layers, attention=True)
+    pairs = zip(stream, sentences, strict=True)
+    return count_heads(((np.asarray(e.attention), sentence, e.word_ids) for e, sentence in pairs), layers)

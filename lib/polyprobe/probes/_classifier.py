@@ -1,0 +1,129 @@
+"""SentEval's classifier and its grid search: linear, dropout, sigmoid, linear, trained by Adam.
+
+The settings that share a hidden size are trained side by side as one stacked model. As in SentEval they start from
+the same weights and see the same batches; each stops on its own.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.optim.adam import adam
+
+from polyprobe.config._profile import Classifier
+
+Data = tuple[Tensor, Tensor]  # features [example, dim] and class numbers [example]
+_SCORING_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The grid's dev accuracies, with the winner `selected`, and the winner's weights."""
+
+    grid: pd.DataFrame
+    weights: list[Tensor]
+
+    def predict(self, features: Tensor) -> Tensor:
+        return _predict(self.weights, features)[0]
+
+
+def _logits(weights: list[Tensor], features: Tensor, keep: Tensor | None = None) -> Tensor:
+    """[example, dim] to [setting, example, class]. Weights are [setting, in, out], biases [setting, 1, out]."""
+    output = torch.baddbmm(weights[1], features.expand(len(weights[0]), -1, -1), weights[0])
+    if len(weights) == 2:
+        return output
+    return torch.baddbmm(weights[3], (output if keep is None else output * keep).sigmoid(), weights[2])
+
+
+@torch.no_grad()
+def _predict(weights: list[Tensor], features: Tensor) -> Tensor:
+    return torch.cat([_logits(weights, rows).argmax(-1) for rows in features.split(_SCORING_ROWS)], 1)
+
+
+def _initial(sizes: list[int], generator: torch.Generator) -> list[Tensor]:
+    """Uniform in ±1/√fan-in, as torch's Linear."""
+    shapes = [(shape, fan_in) for fan_in, out in pairwise(sizes) for shape in ((fan_in, out), (1, out))]
+    return [(torch.rand(shape, generator=generator) * 2 - 1) / math.sqrt(fan_in) for shape, fan_in in shapes]
+
+
+class _Stack:
+    """The settings of one hidden size that are still training."""
+
+    def __init__(self, initial: list[Tensor], settings: list[tuple[float, float]], device: torch.device) -> None:
+        self.weights = [tensor.to(device).repeat(len(settings), 1, 1) for tensor in initial]
+        self.means = [torch.zeros_like(tensor) for tensor in self.weights]
+        self.squares = [torch.zeros_like(tensor) for tensor in self.weights]
+        self.steps = [torch.zeros((), device=device) for _ in self.weights]
+        self.dropout, self.decay = torch.tensor(settings, device=device).T[..., None, None]
+        self.drops = any(dropout for dropout, _ in settings)
+
+    def update(self, features: Tensor, labels: Tensor, generator: torch.Generator) -> None:
+        keep = None
+        if self.drops:
+            noise = torch.rand(len(labels), self.weights[0].shape[2], generator=generator).to(features.device)
+            keep = (noise >= self.dropout) / (1 - self.dropout)
+        leaves = [tensor.detach().requires_grad_() for tensor in self.weights]
+        with torch.enable_grad():
+            logits = _logits(leaves, features, keep)
+            loss = F.cross_entropy(logits.flatten(0, 1), labels.repeat(len(logits)), reduction="sum") / len(labels)
+            gradients = list(torch.autograd.grad(loss, leaves))
+        for gradient, tensor in zip(gradients, self.weights, strict=True):
+            gradient.addcmul_(tensor, self.decay)  # an L2 term, as Adam's weight_decay is
+        adam(
+            self.weights, gradients, self.means, self.squares, [], self.steps, fused=True,
+            amsgrad=False, beta1=0.9, beta2=0.999, lr=1e-3, weight_decay=0.0, eps=1e-8, maximize=False,
+        )  # fmt: skip
+
+    def keep(self, rows: list[int]) -> None:
+        for group in (self.weights, self.means, self.squares):
+            group[:] = [tensor[rows] for tensor in group]
+        self.dropout, self.decay = self.dropout[rows], self.decay[rows]
+
+
+def _train(
+    train: Data, dev: Data, sizes: list[int], settings: list[tuple[float, float]], options: Classifier, seed: int
+) -> list[tuple[float, int, list[Tensor]]]:
+    """For each (dropout, weight decay): the best dev accuracy, its epoch and its weights."""
+    (features, labels), order, noise = (
+        train,
+        torch.Generator().manual_seed(seed),
+        torch.Generator().manual_seed(seed + 1),
+    )
+    stack = _Stack(_initial(sizes, order), settings, features.device)
+    best: list[tuple[float, int, list[Tensor]]] = [(-1.0, 0, [])] * len(settings)
+    live, failures, epoch = list(range(len(settings))), [0] * len(settings), 0
+    while live and epoch <= options.max_epochs:
+        for _ in range(options.epochs_per_check):
+            for rows in torch.randperm(len(labels), generator=order).to(features.device).split(options.batch_size):
+                stack.update(features[rows], labels[rows], noise)
+        epoch += options.epochs_per_check
+        right = (_predict(stack.weights, dev[0]) == dev[1]).sum(1).tolist()
+        for row, setting in enumerate(live):
+            if (accuracy := right[row] / len(dev[1])) > best[setting][0]:
+                best[setting] = accuracy, epoch, [tensor[row : row + 1].clone() for tensor in stack.weights]
+            else:
+                failures[setting] += 1  # SentEval never resets this count
+        going = [row for row, setting in enumerate(live) if failures[setting] <= options.tenacity]
+        stack.keep(going)
+        live = [live[row] for row in going]
+    return best
+
+
+def grid_search(train: Data, dev: Data, classes: int, options: Classifier, seed: int) -> Fit:
+    """The first setting with the best dev accuracy wins. A hidden size of 0 is logistic regression."""
+    rows, weights = [], []
+    for hidden in options.hidden:
+        settings = list(product(options.dropout if hidden else [0.0], options.weight_decay))
+        sizes = [train[0].shape[1], *([hidden] if hidden else []), classes]
+        for setting, (accuracy, epochs, found) in zip(
+            settings, _train(train, dev, sizes, settings, options, seed), strict=True
+        ):
+            rows.append((hidden, *setting, epochs, accuracy))
+            weights.append(found)
+    grid = pd.DataFrame(rows, columns=["hidden", "dropout", "weight_decay", "epochs", "dev_accuracy"])
+    winner = int(grid.dev_accuracy.argmax())
+    return Fit(grid.assign(selected=grid.index == winner), weights[winner])

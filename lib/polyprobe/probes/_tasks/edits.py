@@ -1,0 +1,106 @@
+"""The three tasks that damage half of their sentences.
+
+Both classes are drawn from the sentences that could be damaged, so that being eligible gives no label away.
+"""
+
+from collections import defaultdict
+from random import Random
+
+from polyprobe.data._trees import category
+from polyprobe.probes._tasks.corpus import PUNCTUATION, Candidates, Corpus, Example, Parsed
+from polyprobe.text._casing import capitalise
+
+_DOUBLE_QUOTES = frozenset('"“”')
+_REPLACEABLE = frozenset(["NN", "NNS", "VB", "VBD", "VBG", "VBN", "VBP", "VBZ"])
+_BIGRAM_RATIO = 2
+
+
+def _either(corpus: Corpus, rng: Random, original: Example, edited: Example) -> list[Example]:
+    """One of the two, at random; neither if the edit made a sentence that the corpus has."""
+    if tuple(word.lower() for word in edited.words) in corpus.texts:
+        return []
+    return [rng.choice([original, edited])]
+
+
+def bigram_shift(corpus: Corpus, rng: Random) -> Candidates:
+    examples = []
+    for words, tags, _ in corpus.sentences:
+        movable = [
+            tag not in PUNCTUATION and any(map(str.isalnum, word)) for word, tag in zip(words, tags, strict=True)
+        ]
+        places = [at for at in range(1, len(words) - 1) if movable[at] and movable[at + 1]]
+        if places and not _DOUBLE_QUOTES.intersection(words):
+            at = rng.choice(places)
+            shifted = [*words[:at], words[at + 1], words[at], *words[at + 2 :]]
+            examples += _either(corpus, rng, Example("O", words), Example("I", shifted))
+    return Candidates(examples)
+
+
+def odd_man_out(corpus: Corpus, rng: Random) -> Candidates:
+    """The new word has the old one's tag, and its two bigram counts are within a factor of 2 of the old one's."""
+    tagged = {
+        (word, tag)
+        for words, tags, _ in corpus.sentences
+        for word, tag in zip(words, tags, strict=True)
+        if tag in _REPLACEABLE and word.isalpha() and word.islower()
+    }
+    low, high = corpus.band((word for word, _ in tagged), 40, 400)
+    usable: dict[str, set[str]] = defaultdict(set)
+    for word, tag in tagged:
+        if low <= corpus.counts[word] <= high:
+            usable[tag].add(word)
+    followers: dict[str, set[str]] = defaultdict(set)
+    leaders: dict[str, set[str]] = defaultdict(set)
+    for left, right in corpus.bigrams:
+        followers[left].add(right)
+        leaders[right].add(left)
+
+    def comparable(new: tuple[str, str], old: tuple[str, str]) -> bool:
+        return 1 / _BIGRAM_RATIO <= corpus.bigrams[new] / corpus.bigrams[old] <= _BIGRAM_RATIO
+
+    def replacements(words: list[str], tag: str, at: int) -> list[str]:
+        left, word, right = ["", *map(str.lower, words), ""][at : at + 3]
+        others = sorted((followers[left] & leaders[right] & usable[tag]) - {word})
+        return [
+            new for new in others if comparable((left, new), (left, word)) and comparable((new, right), (word, right))
+        ]
+
+    examples = []
+    for words, tags, _ in corpus.sentences:
+        places = [at for at, word in enumerate(words) if word in usable[tags[at]]]
+        rng.shuffle(places)
+        for at in places:
+            if found := replacements(words, tags[at], at):
+                new = rng.choice(found)
+                edited = Example("C", [*words[:at], new, *words[at + 1 :]], new)
+                examples += _either(corpus, rng, Example("O", words, new), edited)
+                break
+    return Candidates(examples, {"band": [low, high]})
+
+
+def _clauses(sentence: Parsed) -> tuple[list[str], list[str], list[str], list[str]] | None:
+    """The first clause, the link, the second clause and the final mark of `S (,) CC S (.)`, with no other CC."""
+    labels = [category(child) for child in sentence.top]
+    if sentence.tags.count("CC") != 1 or " ".join(labels).removesuffix(" .") not in ("S CC S", "S , CC S"):
+        return None
+    first, link = len(sentence.top[0].leaves()), labels.index("CC")
+    second = first + link + len(sentence.top[link + 1].leaves())
+    words = sentence.words
+    return words[:first], words[first : first + link], words[first + link : second], words[second:]
+
+
+def coordination_inversion(corpus: Corpus, rng: Random) -> Candidates:
+    """The stratum is which clause is the longer, as the sentence is shown."""
+    examples = []
+    for sentence in corpus.sentences:
+        if (parts := _clauses(sentence)) is None or not sentence.words[0][0].isupper():
+            continue
+        first, link, second, end = parts
+        keeps_capital = sentence.tags[0].startswith("NNP") or first[0] == "I" or first[0][1:] != first[0][1:].lower()
+        opening = first[0] if keeps_capital else first[0].lower()
+        inverted = [capitalise(second[0], "en"), *second[1:], *link, opening, *first[1:], *end]
+        longer = (len(first) > len(second)) - (len(first) < len(second))
+        if inverted[0][0].isupper():  # or else the missing capital would give the label away
+            pair = Example("O", sentence.words, stratum=longer), Example("I", inverted, stratum=-longer)
+            examples += _either(corpus, rng, *pair)
+    return Candidates(examples)

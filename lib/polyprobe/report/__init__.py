@@ -1,0 +1,1 @@
+"""Run notebooks through papermill, and assemble the report. Reached through `polyprobe run`."""

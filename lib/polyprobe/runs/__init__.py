@@ -1,0 +1,1 @@
+"""Jobs and their store. Nothing here is public; docs/store.md describes the format on disk."""

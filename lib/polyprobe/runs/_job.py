@@ -1,0 +1,84 @@
+"""A costly step, described so that it can be listed, keyed and run anywhere."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from polyprobe._errors import fault
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What a running job gets besides its inputs. None of it enters the key."""
+
+    folder: Path
+    device: str
+    report: Callable[[float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`function(workspace, **inputs)`, whose result is the files that it leaves in the workspace's folder.
+
+    The function receives nothing that the key does not cover: an input that is a Job counts by its key and
+    arrives as its folder, and a Path counts by its content. Raise `version` when the result would change.
+    """
+
+    step: str
+    version: int
+    label: str
+    function: Callable[..., None]
+    inputs: Mapping[str, Any]
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        return {"step": self.step, "version": self.version, "inputs": _walk(self.inputs, _describe)}
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps(self.description, sort_keys=True).encode()).hexdigest()[:20]
+
+    @cached_property
+    def needs(self) -> list["Job"]:
+        leaves: list[Any] = []
+        _walk(self.inputs, leaves.append)
+        return [leaf for leaf in leaves if isinstance(leaf, Job)]
+
+    def arguments(self, folder_of: Callable[["Job"], Path]) -> dict[str, Any]:
+        return _walk(self.inputs, lambda leaf: folder_of(leaf) if isinstance(leaf, Job) else leaf)
+
+
+def _walk(value: Any, visit: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _walk(item, visit) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_walk(item, visit) for item in value]
+    return visit(value)
+
+
+def _describe(leaf: Any) -> Any:
+    if isinstance(leaf, Job):
+        return {"job": f"{leaf.step}/{leaf.key}"}
+    if isinstance(leaf, BaseModel):
+        return leaf.model_dump(mode="json")
+    if not isinstance(leaf, Path):
+        return leaf
+    if leaf.is_dir():
+        return {"folder": [_describe(path) for path in sorted(leaf.iterdir()) if path.is_file()]}
+    if not leaf.exists():
+        raise fault(leaf, None, "no such file", "Check the path.")
+    status = leaf.stat()
+    return {"file": leaf.name, "sha256": _digest(leaf, status.st_size, status.st_ctime_ns)}
+
+
+@cache
+def _digest(path: Path, size: int, changed: int) -> str:
+    """`size` and `changed` are there to miss the cache once the file is edited."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

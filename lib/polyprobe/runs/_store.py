@@ -1,0 +1,108 @@
+"""Folders of finished jobs, and the bounded pool that fills them."""
+
+import platform
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import joblib
+from filelock import FileLock
+
+from polyprobe import __version__
+from polyprobe._errors import fault
+from polyprobe._files import read_json, write_json
+from polyprobe.runs import _progress
+from polyprobe.runs._job import Job, Workspace
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+_LIBRARIES = ("torch", "transformers", "tokenizers", "sacremoses", "sacrebleu", "numpy")
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+    device: str = "auto"
+    workers: int = 1
+
+    def folder(self, job: Job) -> Path:
+        return self.root / job.step / job.key
+
+    def manifest(self, job: Job) -> dict[str, Any] | None:
+        """The manifest of a finished job whose files are all there at their recorded size; else None."""
+        folder = self.folder(job)
+        try:
+            manifest = read_json(folder / MANIFEST)
+        except (FileNotFoundError, ValueError):
+            return None
+        if manifest["format"] > FORMAT:
+            raise fault(folder, None, "a newer polyprobe wrote this result", "Upgrade, or use another store.")
+        files = {folder / name: size for name, size in manifest["files"].items()}
+        return manifest if all(path.is_file() and path.stat().st_size == size for path, size in files.items()) else None
+
+    def pending(self, jobs: Iterable[Job]) -> list[list[Job]]:
+        """What running `jobs` would compute, in waves: each wave needs only the waves before it."""
+        waves: dict[str, tuple[int, Job]] = {}
+
+        def visit(job: Job) -> int:
+            if job.key not in waves:
+                done = self.manifest(job) is not None
+                waves[job.key] = (-1 if done else 1 + max(map(visit, job.needs), default=-1), job)
+            return waves[job.key][0]
+
+        depth = max(map(visit, jobs), default=-1)
+        return [[job for wave, job in waves.values() if wave == number] for number in range(depth + 1)]
+
+    def run(self, jobs: Sequence[Job]) -> list[Path]:
+        """Compute whatever is missing, and return each job's folder."""
+        for wave in self.pending(jobs):
+            steps = ", ".join(dict.fromkeys(job.step for job in wave))
+            with _progress.watch(steps, [self.folder(job) for job in wave]):
+                joblib.Parallel(min(self.workers, len(wave)), batch_size=1)(map(joblib.delayed(self._compute), wave))
+        return [self.folder(job) for job in jobs]
+
+    def get(self, job: Job) -> Path:
+        return self.run([job])[0]
+
+    def _compute(self, job: Job) -> None:
+        import torch
+
+        folder = self.folder(job)
+        folder.mkdir(parents=True, exist_ok=True)
+        # The system frees this lock when its holder dies.
+        with FileLock(folder / ".lock"):
+            if self.manifest(job) is not None:
+                return
+            (folder / MANIFEST).unlink(missing_ok=True)
+            # Sums depend on the number of threads, so it must not depend on how many jobs are left.
+            before, threads = torch.get_num_threads(), max(1, joblib.cpu_count() // self.workers)
+            torch.set_num_threads(threads)
+            workspace = Workspace(folder, self.device, partial(_progress.record, folder))
+            start = time.perf_counter()
+            try:
+                job.function(workspace, **job.arguments(self.folder))
+            except Exception as error:
+                error.add_note(f"In the job '{job.label}' ({job.step}/{job.key}).")
+                raise
+            finally:
+                torch.set_num_threads(before)
+            _write_manifest(job, folder, time.perf_counter() - start, threads)
+
+
+def _write_manifest(job: Job, folder: Path, seconds: float, threads: int) -> None:
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
+    versions = {"polyprobe": __version__, "python": platform.python_version()}
+    record = {
+        "format": FORMAT,
+        "label": job.label,
+        **job.description,
+        "files": {path.relative_to(folder).as_posix(): path.stat().st_size for path in files},
+        "seconds": round(seconds, 2),
+        "threads": threads,
+        "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
+    }
+    write_json(folder / MANIFEST, record)

@@ -1,0 +1,138 @@
+"""Mareček §4.1: the ten probing tasks on every model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from polyprobe._errors import InputError, NotAvailable, suggest
+from polyprobe._files import read_json, write_json
+from polyprobe.config._profile import TASKS, Classifier, TaskSizes
+from polyprobe.data import complete_splits, read_probing_task
+from polyprobe.data._probing import SPLITS
+from polyprobe.data._trees import read_trees
+from polyprobe.encoders._translators import TranslatorEncoder
+from polyprobe.probes._sentence import fit_task
+from polyprobe.probes._tasks.build import build_task, shorten, shortfall
+from polyprobe.probes._tasks.corpus import Corpus
+from polyprobe.runs._job import Job, Workspace
+from polyprobe.studies._study import Study
+from polyprobe.studies._translation import model_jobs, open_model
+
+RUN = "run"
+
+
+def _save(folder: Path, name: str, task: pd.DataFrame, sizes: TaskSizes, notes: list[str]) -> None:
+    task.to_parquet(folder / f"{name}.parquet")
+    reason = shortfall(task, sizes)
+    counts = {split: int((task.split == split).sum()) for split in SPLITS}
+    record = {"classes": task.label.nunique(), **counts, "status": f"not run: {reason}" if reason else RUN}
+    write_json(folder / f"{name}.json", record | {"notes": "; ".join(notes)})
+
+
+def _read(workspace: Workspace, name: str, path: Path, sizes: TaskSizes, seed: int) -> None:
+    given = read_probing_task(path)
+    whole = complete_splits(given, seed)
+    task, notes = shorten(whole, sizes, seed), []
+    if missing := [split for split in SPLITS if split not in set(given.split)]:
+        notes.append(f"no {' or '.join(missing)} file, so cut from the rest")
+    if len(whole) < len(given):
+        notes.append(f"{len(given) - len(whole)} repeated sentences dropped")
+    if task.label.nunique() < whole.label.nunique():
+        notes.append(f"a sample of {whole.label.nunique()} classes")
+    _save(workspace.folder, name, task, sizes, notes)
+
+
+def _build(workspace: Workspace, names: list[str], trees: list[Path], sizes: TaskSizes, seed: int) -> None:
+    corpus = Corpus(tree for path in trees for _, tree in read_trees(path))
+    for name in names:
+        task, record = build_task(name, corpus, sizes, seed)
+        scaling = [
+            f"{key} {'-'.join(map(str, value)) if isinstance(value, list) else value}" for key, value in record.items()
+        ]
+        _save(workspace.folder, name, task, sizes, ["built from trees", *scaling])
+
+
+def _task_job(study: Study, name: str) -> tuple[str, Job]:
+    common = {"sizes": study.profile.probing.sizes, "seed": study.profile.corpus.seed}
+    for source in study._role("probing"):
+        if name in source.files:
+            inputs = {"name": name, "path": study._file(source.files[name])}
+            return source.name, Job("probing-task", 1, name, _read, inputs | common)
+        if name in source.build:
+            inputs = {"names": source.build, "trees": [path for entry in source.trees for path in study._files(entry)]}
+            return source.name, Job("built-tasks", 1, source.name, _build, inputs | common)
+    raise NotAvailable("the catalog has no source for it")
+
+
+def _tasks(study: Study) -> Iterator[tuple[dict[str, Any], Job | None]]:
+    """Each task's description, with its job if it can be run."""
+    study._role("probing")
+    found: dict[str, tuple[str, Job]] = {}
+    reasons = {}
+    for name in study.profile.probing.tasks:
+        try:
+            found[name] = _task_job(study, name)
+        except NotAvailable as error:
+            reasons[name] = f"not run: {error}"
+    study._store.run([job for _, job in found.values()])
+    for name in study.profile.probing.tasks:
+        if name in reasons:
+            yield {"task": name, "source": "", "status": reasons[name], "notes": ""}, None
+        else:
+            source, job = found[name]
+            record = read_json(study._store.folder(job) / f"{name}.json")
+            yield {"task": name, "source": source, **record}, job if record["status"] == RUN else None
+
+
+def _probe(
+    workspace: Workspace, model: Path, tasks: Path, name: str, pooling: str, classifier: Classifier, seed: int
+) -> None:
+    encoder = TranslatorEncoder(open_model(model, workspace.device), pooling)
+    task = pd.read_parquet(tasks / f"{name}.parquet")
+    scores, predictions = fit_task(encoder, task, None, classifier, seed, workspace.device)
+    scores.to_parquet(workspace.folder / "scores.parquet")
+    predictions.to_parquet(workspace.folder / "predictions.parquet")
+
+
+def _probed(study: Study, table: str, only: str | None = None) -> pd.DataFrame:
+    settings, jobs = study.profile.probing, []
+    tasks = [(record, job) for record, job in _tasks(study) if only in (None, record["task"])]
+    for spec, model in model_jobs(study):
+        pooling = settings.bridge_pooling if spec.bridge_heads else settings.transformer_pooling
+        for name, task in ((record["task"], job) for record, job in tasks if job):
+            # SentEval always gives WordContent a logistic regression.
+            classifier = settings.classifier.model_copy(update={"hidden": [0]} if name == "WordContent" else {})
+            inputs = {"model": model, "tasks": task, "name": name, "pooling": pooling, "classifier": classifier}
+            job = Job("probe", 1, f"{name} on {spec.name}", _probe, inputs | {"seed": spec.seed})
+            jobs.append((spec.columns | {"task": name}, job))
+    if not jobs:
+        raise NotAvailable("No probing task can be run. " + " ".join(f"{r['task']}: {r['status']}." for r, _ in tasks))
+    return study._gather(jobs, table)
+
+
+def probing_tasks(study: Study) -> pd.DataFrame:
+    """A row per task: its source, classes and sizes, how it was scaled, and "run" or "not run" with the reason."""
+    columns = ["task", "source", "classes", *SPLITS, "status", "notes"]
+    table = pd.DataFrame([record for record, _ in _tasks(study)], columns=columns)
+    return table.astype(dict.fromkeys(["classes", *SPLITS], "Int64"))
+
+
+def probing_task(study: Study, name: str) -> pd.DataFrame:
+    """The examples of one task, as the probes get them."""
+    if name not in TASKS:
+        raise InputError(f"There is no task '{name}'. {suggest(name, TASKS)}")
+    return pd.read_parquet(study._store.get(_task_job(study, name)[1]) / f"{name}.parquet")
+
+
+def probing_scores(study: Study) -> pd.DataFrame:
+    """A row per model, task and layer, with the columns of `probes.sentence`. Tasks that were not run have none."""
+    return _probed(study, "scores")
+
+
+def probing_predictions(study: Study, name: str) -> pd.DataFrame:
+    """A row per model, layer and test example of one task. `example` is the row number in `probing_task`."""
+    if name not in study.profile.probing.tasks:
+        raise InputError(f"The profile has no task '{name}'. {suggest(name, study.profile.probing.tasks)}")
+    return _probed(study, "predictions", name)

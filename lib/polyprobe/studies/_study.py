@@ -1,0 +1,93 @@
+"""A profile, a catalog and a store, chosen together."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from polyprobe._errors import InputError, NotAvailable, suggest
+from polyprobe._files import PathLike
+from polyprobe.config import load_catalog, load_profile
+from polyprobe.config._catalog import Catalog
+from polyprobe.config._home import default_store
+from polyprobe.config._profile import Profile
+from polyprobe.data import _downloads
+from polyprobe.data._grammar.files import generate
+from polyprobe.runs._job import Job, Workspace
+from polyprobe.runs._store import Store
+
+_ROLES = ("parallel", "second_test", "probing", "phrase_treebank", "dependency_treebank", "nli")
+
+
+def load(
+    profile: PathLike = "quick",
+    data: PathLike | None = None,
+    overrides: str | Sequence[str] = (),
+    store: PathLike | None = None,
+) -> "Study":
+    """`data` names a catalog, and defaults to the profile's. Overrides are `dotted.key=value`. Nothing runs yet."""
+    changes = [
+        part.strip() for part in (overrides.split(";") if isinstance(overrides, str) else overrides) if part.strip()
+    ]
+    settings = load_profile(profile, changes)
+    root = Path(store).expanduser().absolute() if store else default_store()
+    jobs = Store(root, settings.compute.device, settings.compute.workers)
+    return Study(settings, load_catalog(data or settings.data), jobs, changes)
+
+
+def _generate(workspace: Workspace, seed: int, sentences: int) -> None:
+    generate(workspace.folder, seed, sentences)
+
+
+class Study:
+    """Get one from `studies.load`."""
+
+    def __init__(self, profile: Profile, catalog: Catalog, store: Store, overrides: Sequence[str]) -> None:
+        self.profile, self.catalog, self._store = profile, catalog, store
+        self._label = profile.name + (f" with {'; '.join(overrides)}" if overrides else "")
+
+    def __repr__(self) -> str:
+        return f"Study(profile: {self._label}, data: {self.catalog.name}, seeds: {self.profile.seeds})"
+
+    def source(self, *roles: str) -> str:
+        """The line under a figure or table: the data in these catalog roles, the profile and the seeds."""
+        names = []
+        for role in roles:
+            if role not in _ROLES:
+                raise InputError(f"A catalog has no role '{role}'. {suggest(role, _ROLES)}")
+            given = getattr(self.catalog, role)
+            names += [dataset.name for dataset in (given if isinstance(given, list) else [given]) if dataset]
+        kind = "Demonstration on generated data, not evidence." if self.catalog.grammar else "Our measurement."
+        seeds = f"seed{'s' * (len(self.profile.seeds) > 1)} {', '.join(map(str, self.profile.seeds))}"
+        return f"{kind} Data ({self.catalog.name}): {'; '.join(dict.fromkeys(names))}. Profile: {self._label}; {seeds}."
+
+    @cached_property
+    def _rooted(self) -> Catalog:
+        if (grammar := self.catalog.grammar) is None:
+            return self.catalog
+        folder = self._store.get(Job("grammar", 1, "builtin grammar", _generate, grammar.model_dump()))
+        return self.catalog.model_copy(update={"root": str(folder)})
+
+    def _files(self, entry: str) -> list[Path]:
+        return _downloads.locate(self._rooted, entry)
+
+    def _file(self, entry: str) -> Path:
+        return _downloads.locate_one(self._rooted, entry)
+
+    def _role(self, role: str) -> Any:
+        if not (dataset := getattr(self.catalog, role)):
+            raise NotAvailable(
+                f"The catalog '{self.catalog.name}' has no {role} entry. docs/data.md shows how to add one."
+            )
+        return dataset
+
+    def _gather(self, jobs: Sequence[tuple[dict[str, Any], Job]], table: str) -> pd.DataFrame:
+        """Run the jobs and stack one table of each, with the given columns in front and the provenance behind."""
+        folders = self._store.run([job for _, job in jobs])
+        frames = []
+        for (columns, _), folder in zip(jobs, folders, strict=True):
+            frame = pd.read_parquet(folder / f"{table}.parquet")
+            frames.append(frame.assign(**columns)[[*columns, *(name for name in frame if name not in columns)]])
+        return pd.concat(frames, ignore_index=True).assign(catalog=self.catalog.name, profile=self._label)

@@ -1,0 +1,111 @@
+"""Mareček §4.2-4.3: attention against syntax trees."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from polyprobe._errors import InputError, NotAvailable, suggest
+from polyprobe.data import Sentence
+from polyprobe.encoders._translators import TranslatorEncoder
+from polyprobe.probes import _attention, _bridge, _gold
+from polyprobe.runs._job import Job, Workspace
+from polyprobe.studies import _trees
+from polyprobe.studies._scenarios import BRIDGE, TRANSFORMER
+from polyprobe.studies._study import Study
+from polyprobe.studies._translation import model_jobs, open_model
+
+_RUN = "run"
+
+
+class _Source(NamedTuple):
+    trees: str
+    description: str
+    dependencies: str
+    phrases: str
+    job: Job | None
+
+
+def _treebank(study: Study) -> _Source:
+    return _Source("treebank", study._role("phrase_treebank").name, _RUN, _RUN, _trees.phrase_job(study))
+
+
+def _parser(study: Study) -> _Source:
+    study._store.get(job := _trees.parsed_job(study))
+    model = study.catalog.udpipe_model or f"trained on {study._role('dependency_treebank').name}"
+    description = f"the test set, parsed by UDPipe ({model})"
+    try:
+        study._store.get(with_phrases := _trees.with_phrases_job(study))
+    except NotAvailable as error:
+        return _Source("parser", description, _RUN, f"not run: {error}", job)
+    return _Source("parser", f"{description} and Stanza", _RUN, _RUN, with_phrases)
+
+
+def _sources(study: Study) -> Iterator[_Source]:
+    for trees in study.profile.syntax.trees:
+        try:
+            yield _treebank(study) if trees == "treebank" else _parser(study)
+        except NotAvailable as error:
+            yield _Source(trees, "", f"not run: {error}", f"not run: {error}", None)
+
+
+def _usable(study: Study, kind: str) -> dict[str, Job]:
+    sources = list(_sources(study))
+    if usable := {source.trees: source.job for source in sources if source.job and getattr(source, kind) == _RUN}:
+        return usable
+    raise NotAvailable(f"No trees give {kind}. " + " ".join(f"{s.trees}: {getattr(s, kind)}" for s in sources))
+
+
+def _score(workspace: Workspace, model: Path, sentences: Path, threshold: float | None) -> None:
+    encoder, trees = TranslatorEncoder(open_model(model, workspace.device)), _trees.read_sentences(sentences)
+    scores = (
+        _attention.score_encoder(encoder, trees)
+        if threshold is None
+        else _bridge.score_encoder(encoder, trees, threshold)
+    )
+    scores.assign(sentences=len(trees)).to_parquet(workspace.folder / "scores.parquet")
+
+
+def _scored(study: Study, architecture: str, sources: dict[str, Job], threshold: float | None) -> pd.DataFrame:
+    jobs = [
+        (
+            spec.columns | {"trees": trees},
+            Job("attention", 1, spec.name, _score, {"model": model, "sentences": sentences, "threshold": threshold}),
+        )
+        for spec, model in model_jobs(study, architecture)
+        for trees, sentences in sources.items()
+    ]
+    return study._gather(jobs, "scores")
+
+
+def tree_sources(study: Study) -> pd.DataFrame:
+    """Where the trees come from, and whether each source gives dependencies and phrases."""
+    return pd.DataFrame(list(_sources(study))).drop(columns="job")
+
+
+def parsed_sentences(study: Study, trees: str | None = None) -> list[Sentence]:
+    """The sentences that attention is scored on: from the "treebank" or the "parser"; by default the first there is."""
+    usable = _usable(study, "dependencies")
+    if trees is not None and trees not in usable:
+        raise InputError(f"This study has no trees from '{trees}'. {suggest(trees, usable)}")
+    return _trees.read_sentences(study._store.get(usable[trees or next(iter(usable))]))
+
+
+def attention_by_head(study: Study) -> pd.DataFrame:
+    """Eq. 3-6: a row per Transformer, source of trees, target, reading, layer and head."""
+    return _scored(study, TRANSFORMER, _usable(study, "dependencies"), None)
+
+
+def attention_by_layer(study: Study) -> pd.DataFrame:
+    """The same pooled over each layer's heads, as the paper has it, under the readings that the profile chose."""
+    heads, settings = attention_by_head(study), study.profile.syntax
+    heads = heads[heads.reading.isin([settings.phrase_reading, settings.dependency_reading])]
+    counts = ["hit", "found", "gold"]
+    keys = list(heads.columns.drop(["head", *counts, "precision", "recall"]))
+    return _gold.with_ratios(heads.groupby(keys, sort=False)[counts].sum().reset_index())
+
+
+def bridge_scores(study: Study) -> pd.DataFrame:
+    """§4.3: a row per bridge model, source of trees and target, with counts of the heads that gave no phrase."""
+    return _scored(study, BRIDGE, _usable(study, "phrases"), study.profile.syntax.threshold)

@@ -1,0 +1,116 @@
+"""Mareček §3.1-3.2 and Figure 8: train the translators, and score them."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from polyprobe import nmt
+from polyprobe.config._profile import SOURCE, BridgeShape, Decoding, TransformerShape, TranslationRecipe
+from polyprobe.nmt._objective import Translation
+from polyprobe.runs._job import Job, Workspace
+from polyprobe.studies._corpus import read_split, subwords_job, test_set_jobs
+from polyprobe.studies._scenarios import Spec, specs
+from polyprobe.studies._study import Study
+from polyprobe.text._preprocessor import Preprocessor
+from polyprobe.training._device import pick_device
+from polyprobe.training._loop import discard_checkpoint, fit
+
+
+def _train(
+    workspace: Workspace,
+    subwords: Path,
+    shape: TransformerShape | BridgeShape,
+    heads: int,
+    languages: list[str],
+    recipe: TranslationRecipe,
+    seed: int,
+) -> None:
+    torch.manual_seed(seed)
+    translator = nmt.Translator(shape, heads or None, languages, Preprocessor.load(subwords))
+    translator._model.to(pick_device(workspace.device))
+    train, dev = (
+        {language: map(str.split, rows[language]) for language in (SOURCE, *languages)}
+        for rows in (read_split(subwords, "train"), read_split(subwords, "dev"))
+    )
+    history = fit(translator._model, Translation(translator, train, dev, recipe), recipe, seed, workspace)
+    history = history.assign(parameters=sum(tensor.numel() for tensor in translator._model.parameters()))
+    history.to_parquet(workspace.folder / "history.parquet")
+    translator.save(workspace.folder)
+    discard_checkpoint(workspace)
+
+
+def model_jobs(study: Study, architecture: str | None = None) -> list[tuple[Spec, Job]]:
+    subwords, jobs = subwords_job(study), []
+    for spec in specs(study.profile, architecture):
+        section = study.profile.bridge if spec.bridge_heads else study.profile.transformer
+        inputs = {"subwords": subwords, "shape": section.model, "heads": spec.bridge_heads, "languages": spec.languages}
+        jobs.append(
+            (spec, Job("translator", 1, spec.name, _train, inputs | {"recipe": section.training, "seed": spec.seed}))
+        )
+    return jobs
+
+
+def open_model(folder: Path, device: str) -> nmt.Translator:
+    """Jobs come ordered by model, so a worker loads each model once per wave."""
+    return _open_model(folder, (folder / "weights.safetensors").stat().st_mtime_ns, device)
+
+
+@lru_cache(maxsize=1)
+def _open_model(folder: Path, changed: int, device: str) -> nmt.Translator:
+    return nmt.Translator.load(folder, device)
+
+
+def _translate(workspace: Workspace, model: Path, test_set: Path, decoding: Decoding) -> None:
+    translator, rows = open_model(model, workspace.device), read_split(test_set, "test")
+    outputs, scores = [], []
+    for language in (language for language in translator.languages if language in rows):
+        found = translator.translate(list(rows[SOURCE]), language, decoding.beam, decoding.length_penalty)
+        outputs += zip([language] * len(rows), rows[SOURCE], rows[language], found, strict=True)
+        in_language = sum(translator._text.identify(text) == language for text in found) / len(found)
+        result = nmt.translation_scores(found, list(rows[language]))
+        scores.append((language, len(rows), result["bleu"], result["chrf"], in_language, result["signature"]))
+    columns = ["language", "source", "reference", "translation"]
+    pd.DataFrame(outputs, columns=columns).to_parquet(workspace.folder / "translations.parquet")
+    columns = ["language", "sentences", "bleu", "chrf", "in_language", "signature"]
+    pd.DataFrame(scores, columns=columns).to_parquet(workspace.folder / "scores.parquet")
+
+
+def _decoded(study: Study, architecture: str | None, table: str) -> pd.DataFrame:
+    test_sets, decoding = test_set_jobs(study), study.profile.decoding
+    second = study.catalog.second_test
+    jobs = [
+        (
+            spec.columns | {"test_set": name},
+            Job("translations", 1, spec.name, _translate, {"model": model, "test_set": rows, "decoding": decoding}),
+        )
+        for spec, model in model_jobs(study, architecture)
+        for name, rows in test_sets.items()
+        if rows.step == "corpus" or (second and any(set(spec.languages) & set(corpus) for corpus in second.corpora))
+    ]
+    return study._gather(jobs, table)
+
+
+def training_history(study: Study, architecture: str | None = None) -> pd.DataFrame:
+    """A row per model and evaluation on dev. `architecture` is "Transformer", "Attention Bridge" or both."""
+    return study._gather([(spec.columns, job) for spec, job in model_jobs(study, architecture)], "history")
+
+
+def trained_models(study: Study, architecture: str | None = None) -> pd.DataFrame:
+    """A row per model: the checkpoint chosen on dev, and the `folder` for `encoders.load` or `Translator.load`."""
+    jobs = [
+        (spec.columns | {"folder": str(study._store.folder(job))}, job) for spec, job in model_jobs(study, architecture)
+    ]
+    history = study._gather(jobs, "history")
+    return history[history.selected].drop(columns="selected").reset_index(drop=True)
+
+
+def translations(study: Study, architecture: str | None = None) -> pd.DataFrame:
+    """A row per model, language and test sentence: source, reference and translation."""
+    return _decoded(study, architecture, "translations")
+
+
+def translation_scores(study: Study, architecture: str | None = None) -> pd.DataFrame:
+    """A row per model, language and test set: bleu, chrf, and the share of outputs that are `in_language`."""
+    return _decoded(study, architecture, "scores")

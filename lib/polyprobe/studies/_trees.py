@@ -1,0 +1,100 @@
+"""Sentences with trees, from a treebank or from parsers, as stored tables."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from polyprobe._errors import InputError, NotAvailable
+from polyprobe.config._profile import SOURCE
+from polyprobe.data import Sentence, read_treebank
+from polyprobe.probes import _parsers
+from polyprobe.runs._job import Job, Workspace
+from polyprobe.studies._corpus import corpus_job, read_split
+from polyprobe.studies._study import Study
+from polyprobe.text._moses import tokenise
+
+_FILE, _UDPIPE = "sentences.parquet", "model.udpipe"
+
+
+def _write(folder: Path, sentences: Sequence[Sentence]) -> None:
+    rows = [asdict(s) | {"spans": None if s.spans is None else sorted(s.spans)} for s in sentences]
+    pq.write_table(pa.Table.from_pylist(rows), folder / _FILE)
+
+
+def read_sentences(folder: Path) -> list[Sentence]:
+    rows = pq.read_table(folder / _FILE).to_pylist()
+    return [Sentence(**r | {"spans": None if r["spans"] is None else frozenset(map(tuple, r["spans"]))}) for r in rows]
+
+
+def _sample(workspace: Workspace, conllu: list[Path], trees: list[Path | None], size: int | None, seed: int) -> None:
+    sentences = [sentence for pair in zip(conllu, trees, strict=True) for sentence in read_treebank(*pair)]
+    chosen = np.sort(np.random.default_rng(seed).permutation(len(sentences))[:size])
+    _write(workspace.folder, [sentences[index] for index in chosen])
+
+
+def dependency_job(study: Study, split: str, size: int | None) -> Job:
+    treebank = study._role("dependency_treebank")
+    files = study._files(getattr(treebank, split))
+    inputs = {"conllu": files, "trees": [None] * len(files), "size": size, "seed": study.profile.corpus.seed}
+    return Job("treebank", 1, f"{treebank.name} {split}", _sample, inputs)
+
+
+def phrase_job(study: Study) -> Job:
+    treebank = study._role("phrase_treebank")
+    conllu, trees = (
+        [path for entry in entries for path in study._files(entry)] for entries in (treebank.conllu, treebank.trees)
+    )
+    if len(conllu) != len(trees):
+        raise InputError(
+            f"phrase_treebank matches {len(conllu)} CoNLL-U files but {len(trees)} tree files. Pair them up."
+        )
+    inputs = {
+        "conllu": conllu,
+        "trees": trees,
+        "size": study.profile.syntax.sentences,
+        "seed": study.profile.corpus.seed,
+    }
+    return Job("treebank", 1, treebank.name, _sample, inputs)
+
+
+def _train_parser(workspace: Workspace, treebank: Path, iterations: int) -> None:
+    _parsers.train_udpipe(read_sentences(treebank), iterations, workspace.folder / _UDPIPE)
+
+
+def _parse(workspace: Workspace, corpus: Path, model: Path, size: int | None) -> None:
+    sentences = [words for text in read_split(corpus, "test")[SOURCE][:size] if (words := tokenise(text, SOURCE))]
+    _write(workspace.folder, _parsers.parse_dependencies(model / _UDPIPE if model.is_dir() else model, sentences))
+
+
+def _add_phrases(workspace: Workspace, parsed: Path) -> None:
+    sentences = read_sentences(parsed)
+    spans = _parsers.parse_phrases([sentence.words for sentence in sentences])
+    _write(workspace.folder, [replace(sentence, spans=found) for sentence, found in zip(sentences, spans, strict=True)])
+
+
+def parsed_job(study: Study) -> Job:
+    """The test set with UDPipe's dependency trees."""
+    settings = study.profile.syntax
+    model: Path | Job
+    if study.catalog.udpipe_model:
+        model = study._file(study.catalog.udpipe_model)
+    else:
+        inputs = {
+            "treebank": dependency_job(study, "train", settings.udpipe.sentences),
+            "iterations": settings.udpipe.iterations,
+        }
+        model = Job("udpipe", 1, "UDPipe", _train_parser, inputs)
+    return Job(
+        "parsed", 1, "test set", _parse, {"corpus": corpus_job(study), "model": model, "size": settings.sentences}
+    )
+
+
+def with_phrases_job(study: Study) -> Job:
+    """The same with Stanza's phrases too."""
+    if study.profile.syntax.phrase_parser is None:
+        raise NotAvailable("syntax.phrase_parser is null")
+    return Job("phrases", 1, "Stanza on the test set", _add_phrases, {"parsed": parsed_job(study)})

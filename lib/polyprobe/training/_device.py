@@ -1,0 +1,21 @@
+"""Which device, and which precision on it."""
+
+import torch
+
+from polyprobe._errors import InputError
+
+
+def pick_device(name: str | torch.device = "auto") -> torch.device:
+    """`auto` is CUDA, then MPS, then the CPU."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    device = torch.device(next(kind for kind in present if present[kind]) if name == "auto" else name)
+    if not present.get(device.type):
+        raise InputError(f"The device '{name}' is not available here. Set compute.device to auto or cpu.")
+    return device
+
+
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """`auto` takes bfloat16 on a GPU that has it natively."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

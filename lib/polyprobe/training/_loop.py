@@ -1,0 +1,120 @@
+"""Warm-up, accumulation, selection on dev and checkpoints, for any model."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from polyprobe._errors import InputError
+from polyprobe.config._profile import Recipe
+from polyprobe.runs._job import Workspace
+from polyprobe.training import _checkpoint
+from polyprobe.training._device import uses_bfloat16
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+class Objective(Protocol):
+    """A model's data and loss. A batch is whatever `epoch` hands out."""
+
+    def epoch(self, rng: np.random.Generator) -> Sequence[Any]:
+        """One pass over the training data, in random order and always in the same number of batches."""
+
+    def size(self, batch: Any) -> int:
+        """How many tokens or examples the batch's loss is summed over."""
+
+    def loss(self, batch: Any) -> Tensor: ...
+
+    def evaluate(self) -> dict[str, float]:
+        """Dev measures. The weights with the lowest `dev_error` are kept, or else the lowest `dev_loss`."""
+
+
+def rate_factor(update: int, total: int, recipe: Recipe) -> float:
+    """The share of the peak rate at `update` (from 1): a linear rise, then the recipe's decay."""
+    warmup = max(1, round(recipe.warmup * total))
+    if update <= warmup:
+        return update / warmup
+    if recipe.schedule == "inverse_sqrt":
+        return math.sqrt(warmup / update)
+    return (total - update + 1) / (total - warmup + 1)
+
+
+def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, workspace: Workspace) -> pd.DataFrame:
+    """Train, going on from the workspace's checkpoint if it has one, and leave the best weights in `model`.
+
+    Returns a row per evaluation: update, epoch, seconds, train_loss, the dev measures and `selected`.
+    """
+    device = next(model.parameters()).device
+    per_epoch = len(objective.epoch(np.random.default_rng(seed))) / recipe.accumulate
+    total = recipe.updates or math.ceil((recipe.epochs or 0) * per_epoch)
+    stops = {math.ceil(total * (number + 1) / recipe.evaluations) for number in range(recipe.evaluations)}
+    optimizer = _optimizer(model, recipe)
+    progress = _checkpoint.restore(workspace.folder / CHECKPOINT, model, optimizer)
+    batches = islice(_batches(objective, seed), progress.update * recipe.accumulate, None)
+    autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(recipe.precision, device))
+
+    for stop in sorted(stop for stop in stops if stop > progress.update):
+        # Seeding each stretch makes a resumed run draw the same dropout as an unbroken one.
+        torch.manual_seed(seed * 1_000_003 + progress.update)
+        model.train()
+        began, loss_sum, size_sum = time.perf_counter(), torch.zeros((), device=device), 0
+        for update in range(progress.update + 1, stop + 1):
+            for group in optimizer.param_groups:
+                group["lr"] = recipe.learning_rate * rate_factor(update, total, recipe)
+            parts = list(islice(batches, recipe.accumulate))
+            size = sum(map(objective.size, parts))
+            for batch in parts:
+                with autocast:
+                    loss = objective.loss(batch)
+                (loss / size).backward()
+                loss_sum += loss.detach()
+            size_sum += size
+            nn.utils.clip_grad_norm_(model.parameters(), recipe.clip_norm)
+            optimizer.step()
+            optimizer.zero_grad()
+            if update % 50 == 0:
+                workspace.report(update / total)
+        model.eval()
+        with torch.no_grad():
+            row = {"train_loss": loss_sum.item() / size_sum, **objective.evaluate()}
+        if not all(map(math.isfinite, row.values())):
+            raise InputError(f"The loss is no longer finite by update {stop}. Lower training.learning_rate.")
+        seconds = time.perf_counter() - began + (progress.history[-1]["seconds"] if progress.history else 0)
+        progress.update = stop
+        progress.history.append({"update": stop, "epoch": stop / per_epoch, "seconds": seconds, **row})
+        if _selected(progress.history) == len(progress.history) - 1:
+            progress.best = _checkpoint.snapshot(model)
+        _checkpoint.save(workspace.folder / CHECKPOINT, model, optimizer, progress)
+
+    model.load_state_dict(progress.best)
+    model.eval()
+    history = pd.DataFrame(progress.history)
+    return history.assign(selected=history.index == _selected(progress.history))
+
+
+def discard_checkpoint(workspace: Workspace) -> None:
+    """Call once the trained model is saved: the optimiser's state is three times its size."""
+    (workspace.folder / CHECKPOINT).unlink(missing_ok=True)
+
+
+def _selected(history: Sequence[dict[str, float]]) -> int:
+    return int(np.argmin([row.get("dev_error", row["dev_loss"]) for row in history]))
+
+
+def _batches(objective: Objective, seed: int) -> Iterator[Any]:
+    for epoch in count():
+        yield from objective.epoch(np.random.default_rng([seed, epoch]))
+
+
+def _optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    groups = [
+        {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in model.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, recipe.learning_rate, betas=(0.9, recipe.beta2), fused=True)

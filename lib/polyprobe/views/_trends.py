@@ -1,0 +1,113 @@
+"""Measures against the number of target languages: Mareček's Figures 4, 5 and 8."""
+
+import math
+from collections.abc import Mapping
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from polyprobe.views import _theme
+
+Styles = Mapping[int, tuple[str, str]]
+_DOTS = "Dots are single models; lines join their means."
+_TARGETS = {"phrases": "phrases of several words", "subwords": "spans inside one word", "dependencies": "dependencies"}
+
+
+def _series(
+    figure: go.Figure, frame: pd.DataFrame, by: str, value: pd.Series, styles: Styles, row: int, column: int
+) -> None:
+    """A line per value of `by`, through the mean of its models at each number of targets."""
+    shown = {trace.legendgroup for trace in figure.data}
+    for key, group in frame.assign(value=value).groupby(by):
+        name, colour = styles[key]
+        means = group.groupby("targets").value.mean()
+        line = {"mode": "lines", "line": {"color": colour, "width": 2}, "showlegend": name not in shown}
+        figure.add_scatter(
+            x=means.index.tolist(), y=means.round(2).tolist(), name=name, legendgroup=name, row=row, col=column, **line
+        )
+        figure.add_scatter(
+            x=group.targets.tolist(),
+            y=group.value.round(2).tolist(),
+            text=group.model.map(_theme.literal).tolist(),
+            mode="markers",
+            marker={"color": colour, "size": 5},
+            name=name,
+            legendgroup=name,
+            showlegend=False,
+            row=row,
+            col=column,
+        )
+    figure.update_xaxes(tickvals=sorted(set(frame.targets.tolist())), row=row, col=column)
+
+
+def _not_run(figure: go.Figure, text: str, row: int, column: int) -> None:
+    figure.add_scatter(x=[0], y=[0], mode="text", text=[text], showlegend=False, hoverinfo="skip", row=row, col=column)
+    figure.update_xaxes(visible=False, row=row, col=column).update_yaxes(visible=False, row=row, col=column)
+
+
+def probing_accuracy(scores: pd.DataFrame, tasks: pd.DataFrame, source: str) -> go.Figure:
+    """Figure 4, from `studies.probing_scores` and `studies.probing_tasks`."""
+    names, rows = list(tasks.task), math.ceil(len(tasks) / 2)
+    titles = [f"{name}: {kind}" for name in names for kind in ("Bridge", "Transformer")]
+    figure = _theme.panels(rows, 4, titles, 140)
+    figure.for_each_annotation(lambda title: title.update(text=title.text.replace(": ", "<br>"), font_size=11))
+    bridge, transformer = scores[scores.bridge_heads > 0], scores[scores.bridge_heads == 0]
+    sides = (
+        (bridge, "bridge_heads", _theme.bridge_styles(bridge.bridge_heads)),
+        (transformer, "layer", _theme.layer_styles(transformer.layer)),
+    )
+    for index, name in enumerate(names):
+        both = scores[scores.task == name]
+        values = 100 * pd.concat([both.accuracy, both.majority])
+        for side, (frame, by, styles) in enumerate(sides):
+            row, column, part = index // 2 + 1, 2 * (index % 2) + side + 1, frame[frame.task == name]
+            if part.empty:
+                _not_run(figure, "not run", row, column)
+                continue
+            _series(figure, part, by, 100 * part.accuracy, styles, row, column)
+            figure.add_hline(
+                100 * part.majority.iloc[0], line={"color": _theme.GREY, "dash": "dot", "width": 1}, row=row, col=column
+            )
+            figure.update_yaxes(range=[values.min() - 3, values.max() + 3], row=row, col=column)
+    figure.update_yaxes(title_text="accuracy (%)", col=1).update_xaxes(title_text="target languages", row=rows)
+    note = f"{_DOTS} The dotted line is the majority class. A task's two panels share their scale."
+    return _theme.finish(figure, "Figure 4. Probing tasks by number of target languages", source, note)
+
+
+def precision_recall(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
+    """Figure 5, from `studies.attention_by_layer` or `studies.bridge_scores`."""
+    by = "layer" if "layer" in scores else "bridge_heads"
+    styles = _theme.layer_styles(scores.layer) if by == "layer" else _theme.bridge_styles(scores.bridge_heads)
+    groups = list(scores.groupby(["trees", "target"], sort=False))
+    titles = [f"{_TARGETS[target]} ({trees})" for (trees, target), _ in groups for _ in range(2)]
+    figure = _theme.panels(len(groups), 2, titles, 150)
+    for row, (_, part) in enumerate(groups, 1):
+        for column, measure in enumerate(("precision", "recall"), 1):
+            if part[measure].isna().all():
+                _not_run(figure, f"no {measure}: no such spans", row, column)
+                continue
+            _series(figure, part, by, 100 * part[measure], styles, row, column)
+            figure.update_yaxes(title_text=f"{measure} (%)", rangemode="tozero", row=row, col=column)
+    figure.update_xaxes(title_text="target languages", row=len(groups))
+    readings = f" Readings: {', '.join(scores.reading.unique())}." if "reading" in scores else ""
+    return _theme.finish(figure, title, source, _DOTS + readings)
+
+
+def bleu(scores: pd.DataFrame, source: str) -> go.Figure:
+    """Figure 8, from `studies.translation_scores`.
+
+    BLEU differs more between languages than between models, so only languages that were trained at every number
+    of targets count. With all of Table 1, that is every language, each equally often.
+    """
+    sizes = scores.groupby("language").targets.nunique()
+    common = sizes.index[sizes == scores.targets.nunique()]
+    groups = list(scores[scores.language.isin(common)].groupby("test_set", sort=False))
+    figure = _theme.panels(len(groups), 2, [f"test set: {name}" for name, _ in groups for _ in range(2)], 220)
+    styles = {0: ("Transformer", "#08306b")} | _theme.bridge_styles(scores.bridge_heads)
+    for row, (_, part) in enumerate(groups, 1):
+        for column, (measure, name) in enumerate({"bleu": "BLEU", "chrf": "chrF"}.items(), 1):
+            _series(figure, part, "bridge_heads", part[measure], styles, row, column)
+            figure.update_yaxes(title_text=name, rangemode="tozero", row=row, col=column)
+    figure.update_xaxes(title_text="target languages", row=len(groups))
+    note = f"Dots are one model in one language; lines join their means. Languages: {', '.join(common)}."
+    return _theme.finish(figure, "Figure 8. Translation quality by number of target languages", source, note)

@@ -1,0 +1,72 @@
+# Real, openly available files that stand in for the papers' data. Results on them cannot be compared with
+# published numbers. docs/data.md lists where each comes from.
+root: ../../../shared/data
+root_variable: POLYPROBE_DATA
+
+parallel:
+  name: Bible
+  credit: >-
+    New Heart English Bible; Bible kralická 1613; Elberfelder 1905; Vamvas 1850; Pyhä Raamattu 1933/1938; Diodati 1649
+  licence: public domain (not stated for the Italian)
+  corpora:
+    - en: parallel/bible/bible.en.gz
+      cs: parallel/bible/bible.cs.gz
+      de: parallel/bible/bible.de.gz
+      el: parallel/bible/bible.el.gz
+      fi: parallel/bible/bible.fi.gz
+      it: parallel/bible/bible.it.gz
+
+second_test:
+  name: Europarl sample
+  credit: the European Parliament; Koehn 2005; subset by Bugliarello, Mielke, Anastasopoulos, Cotterell and Okazaki 2020
+  licence: none stated; no known restrictions
+  corpora:
+    - en: parallel/europarl/test.en.gz
+      cs: parallel/europarl/test.cs.gz
+      de: parallel/europarl/test.de.gz
+      el: parallel/europarl/test.el.gz
+      fi: parallel/europarl/test.fi.gz
+      it: parallel/europarl/test.it.gz
+
+probing:
+  - name: X-Probe
+    credit: Ravishankar, Øvrelid and Velldal 2019; Wikipedia's contributors
+    licence: not stated; Wikipedia's text is CC BY-SA
+    files:
+      Length: probing/xprobe-en/sentence_length
+      WordContent: probing/xprobe-en/word_content
+      Depth: probing/xprobe-en/tree_depth
+      BigramShift: probing/xprobe-en/bigram_shift
+      Tense: probing/xprobe-en/past_present
+      SubjectNumber: probing/xprobe-en/subj_number
+      ObjectNumber: probing/xprobe-en/obj_number
+      CoordinationInversion: probing/xprobe-en/coordination_inversion
+  - name: SNLI parses
+    credit: Bowman, Angeli, Potts and Manning 2015. The trees are the Stanford Parser's.
+    licence: CC BY-SA 4.0
+    trees: [nli/snli/snli_1.0_*.jsonl.gz]
+    build: [TopConstituents, SemanticOddManOut]
+
+phrase_treebank:
+  name: GUM
+  credit: Zeldes 2017, the annotators and each document's author. The phrase trees are parser output.
+  licence: annotations CC BY 4.0; texts CC BY and CC BY-SA, by genre
+  conllu: [treebank/gum/gum-dev.conllu.gz, treebank/gum/gum-test.conllu.gz]
+  trees: [treebank/gum/gum-dev.ptb.gz, treebank/gum/gum-test.ptb.gz]
+
+dependency_treebank:
+  name: UD English EWT
+  credit: Silveira, Dozat, Manning, Schuster, de Marneffe, Schneider and the treebank's other contributors
+  licence: CC BY-SA 4.0
+  train: treebank/ewt/en_ewt-ud-train.conllu.gz
+  dev: treebank/ewt/en_ewt-ud-dev.conllu.gz
+  test: treebank/ewt/en_ewt-ud-test.conllu.gz
+
+# With no train entry, the dev fold is split by premise.
+nli:
+  name: SNLI-TR 1.0, trained on its dev fold
+  credit: Budur, Özçelik, Güngör and Potts 2020, from SNLI (Bowman, Angeli, Potts and Manning 2015)
+  licence: CC BY-SA 4.0
+  language: tr
+  dev: nli/snli_tr/snli_tr_1.0_dev.jsonl.gz
+  test: nli/snli_tr/snli_tr_1.0_test.jsonl.gz

@@ -1,0 +1,33 @@
+# Small models that really translate, for 2 cores. What is not set here comes from paper.yaml.
+extends: paper
+
+corpus: {max_words: 25, train: 20000, dev: 500, test: 1000, merges: 12000}
+scenarios: {targets: [1, 3, 5], rotations: [de]}
+
+transformer:
+  model: {encoder_layers: 3, decoder_layers: 2, width: 128, heads: 4, feed_forward: 384}
+  training:
+    {updates: 2400, batch_tokens: 1000, accumulate: 1, learning_rate: 4e-3, warmup: 0.15, schedule: linear, evaluations: 8}
+
+bridge:
+  model: {encoder_layers: 1, decoder_layers: 1, width: 192, bridge_hidden: 256, dropout: 0.1}
+  training:
+    {updates: 2000, batch_tokens: 1000, learning_rate: 5e-3, warmup: 0.05, beta2: 0.98, clip_norm: 1.0, evaluations: 8}
+
+probing:
+  sizes: {train: 8000, dev: 2000, test: 2000}
+  classifier: {hidden: [100], dropout: [0.0, 0.1], weight_decay: [1e-5, 1e-3]}
+
+syntax:
+  trees: [treebank, parser]
+  sentences: 1000
+  udpipe: {sentences: 4000, iterations: 3}
+
+structural: {train: 4000, dev: 500}
+
+nli:
+  model: google-bert/bert-base-multilingual-cased
+  train: 4000
+  dev: 500
+  test: 2000
+  training: {epochs: 1, evaluations: 4}

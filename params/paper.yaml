@@ -1,0 +1,146 @@
+# The papers' scale: 21 scenarios x 5 models. It needs GPUs.
+# Every setting is marked `paper` (the paper states it) or `ours` (the paper is silent; the reason follows).
+data: official                # paper
+seeds: [1]                    # ours: neither paper reports repeats
+
+compute:
+  device: auto                # ours
+  workers: 1                  # ours
+
+corpus:
+  max_words: null             # ours: no length filter is mentioned
+  train: null                 # paper: all that is not held out (389,306 there)
+  dev: 1000                   # paper: §3
+  test: 1000                  # paper: §3
+  merges: 100000              # paper: §3
+  seed: 0                     # ours
+
+scenarios:
+  languages: [cs, de, el, fi, it]  # paper: Table 1
+  targets: null               # paper: 1 to 5
+  rotations: null             # paper: all five
+
+transformer:
+  model:
+    encoder_layers: 6         # paper: footnote 4
+    decoder_layers: 6         # paper: footnote 4
+    width: 512                # ours: as in Mareček and Rosa 2019
+    heads: 16                 # paper: footnote 4
+    feed_forward: 4096        # paper: footnote 4
+    dropout: 0.1              # ours
+  training:
+    updates: 100000           # ours: equal for all scenarios, so more targets never means more updates
+    epochs: null              # ours
+    batch_tokens: 4096        # ours; normalising by tokens is in footnote 4
+    accumulate: 2             # ours
+    learning_rate: 7e-4       # ours
+    warmup: 0.08              # ours
+    schedule: inverse_sqrt    # ours
+    beta2: 0.98               # ours
+    weight_decay: 0.0         # ours
+    clip_norm: 1.0            # ours
+    label_smoothing: 0.1      # ours
+    evaluations: 50           # ours
+    precision: auto           # ours
+
+bridge:
+  heads: [10, 20, 40, 80]     # paper: §3.2
+  model:
+    encoder_layers: 2         # paper: footnote 3
+    decoder_layers: 2         # paper: footnote 3
+    width: 512                # paper: footnote 3 (256 per direction in the authors' code)
+    bridge_hidden: 2048       # ours: the default of the authors' code
+    dropout: 0.3              # ours
+    penalty: norm             # ours: as in the authors' code; the paper mentions none
+    penalty_weight: 1.0       # ours: as in the authors' code
+  training:
+    updates: 100000           # ours: as in the example recipe of the authors' code
+    epochs: null              # ours
+    batch_tokens: 8192        # ours: near that recipe's 256 sentences
+    accumulate: 1             # ours
+    learning_rate: 2e-4       # ours: as in that recipe
+    warmup: 0.01              # ours
+    schedule: linear          # ours
+    beta2: 0.999              # ours
+    weight_decay: 0.0         # ours
+    clip_norm: 5.0            # ours
+    label_smoothing: 0.1      # ours
+    evaluations: 50           # ours
+    precision: auto           # ours
+
+decoding:
+  beam: 5                     # ours
+  length_penalty: 1.0         # ours
+
+probing:
+  tasks:                      # paper: §4.1
+    - Length
+    - WordContent
+    - Depth
+    - TopConstituents
+    - BigramShift
+    - Tense
+    - SubjectNumber
+    - ObjectNumber
+    - SemanticOddManOut
+    - CoordinationInversion
+  sizes:
+    train: null               # paper: all of SentEval's files
+    dev: null                 # paper
+    test: null                # paper
+    min_train: 200            # ours
+    min_test: 25              # ours
+  transformer_pooling: mean   # ours
+  bridge_pooling: mean        # ours: the probe's input then has one size for every bridge
+  classifier:
+    hidden: [50, 100, 200]    # ours: the paper says grid search; this is SentEval's documented grid
+    dropout: [0.0, 0.1, 0.2]  # ours: the same
+    weight_decay: [1e-5, 1e-4, 1e-3, 1e-2]  # ours: as in SentEval's code
+    batch_size: 64            # ours: the same
+    epochs_per_check: 4       # ours: the same
+    tenacity: 5               # ours: the same
+    max_epochs: 200           # ours: the same
+
+syntax:
+  trees: [parser, treebank]   # ours: the paper has the parsed test set only
+  sentences: null             # paper: the whole test set
+  phrase_reading: runs        # ours: the prose of §4.2, not Eq. 2 as printed
+  dependency_reading: sharpened  # ours: the notation of Eq. 5
+  threshold: 0.1              # paper: §4.3
+  phrase_parser: stanza       # ours: the paper used the Stanford Parser
+  udpipe:
+    sentences: null           # ours: the paper does not name its model
+    iterations: 10            # ours
+
+structural:
+  layers: null                # ours
+  train: null                 # ours
+  dev: null                   # ours
+  test: null                  # ours
+  probe:
+    rank: 128                 # ours
+    batch_size: 20            # ours: as in Hewitt and Manning's code
+    max_epochs: 40            # ours: the same
+    learning_rate: 1e-3       # ours: the same
+    punctuation: upos         # ours
+
+nli:
+  model: dbmdz/bert-base-turkish-cased  # paper: BERTurk, Budur §4.1
+  train: null                 # paper
+  dev: null                   # paper
+  test: null                  # paper
+  tiny: null                  # ours
+  training:
+    updates: null             # paper
+    epochs: 3                 # paper
+    batch_size: 8             # paper
+    accumulate: 1             # paper
+    max_length: 128           # paper
+    learning_rate: 2e-5       # paper
+    warmup: 0.0               # ours
+    schedule: linear          # ours
+    beta2: 0.999              # ours
+    weight_decay: 0.0         # ours
+    clip_norm: 1.0            # ours
+    evaluations: 12           # ours
+    precision: auto           # ours

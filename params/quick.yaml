@@ -1,0 +1,49 @@
+# Every notebook in minutes on 2 cores, with no network. The models are too small for their scores to mean much.
+# What is not set here comes from paper.yaml.
+extends: paper
+data: builtin
+
+compute: {workers: 2}
+corpus: {max_words: 16, train: 3000, dev: 100, test: 100, merges: 1500}
+scenarios: {targets: [1, 3, 5], rotations: [de]}
+
+transformer:
+  model: {encoder_layers: 2, decoder_layers: 1, width: 64, heads: 4, feed_forward: 128, dropout: 0.0}
+  training:
+    {updates: 600, batch_tokens: 400, accumulate: 1, learning_rate: 8e-3, warmup: 0.15, schedule: linear, evaluations: 6}
+
+bridge:
+  model: {encoder_layers: 1, decoder_layers: 1, width: 48, bridge_hidden: 48, dropout: 0.0}
+  training:
+    {updates: 250, batch_tokens: 400, learning_rate: 2e-2, warmup: 0.05, beta2: 0.98, clip_norm: 1.0, evaluations: 5}
+
+decoding: {beam: 2}
+
+probing:
+  sizes: {train: 600, dev: 150, test: 200}
+  classifier: {hidden: [50], dropout: [0.0], weight_decay: [1e-5, 1e-3], max_epochs: 60}
+
+syntax:
+  trees: [treebank, parser]
+  sentences: 200
+  phrase_parser: null
+  udpipe: {sentences: 200, iterations: 1}
+
+structural:
+  train: 600
+  dev: 100
+  test: 200
+  probe: {rank: 32, max_epochs: 10, learning_rate: 5e-3}
+
+nli:
+  model: tiny
+  train: 4000
+  dev: 300
+  test: 600
+  training: {epochs: 4, batch_size: 32, learning_rate: 1e-3, warmup: 0.1, evaluations: 4}
+  tiny:
+    vocabulary: 2000
+    layers: 2
+    width: 64
+    batch_size: 32
+    training: {updates: 200, learning_rate: 3e-3, warmup: 0.1, evaluations: 2}
