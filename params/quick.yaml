@@ -4,18 +4,18 @@ extends: paper
 data: builtin
 
 compute: {workers: 2}
-corpus: {max_words: 16, train: 3000, dev: 100, test: 100, merges: 1500}
+corpus: {max_words: 12, train: 3000, dev: 100, test: 100, merges: 1500}
 scenarios: {targets: [1, 3, 5], rotations: [de]}
 
 transformer:
   model: {encoder_layers: 2, decoder_layers: 1, width: 64, heads: 4, feed_forward: 128, dropout: 0.0}
   training:
-    {updates: 600, batch_tokens: 400, accumulate: 1, learning_rate: 8e-3, warmup: 0.15, schedule: linear, evaluations: 6}
+    {updates: 1100, batch_tokens: 300, accumulate: 1, learning_rate: 4e-3, warmup: 0.15, schedule: linear, evaluations: 5}
 
 bridge:
   model: {encoder_layers: 1, decoder_layers: 1, width: 48, bridge_hidden: 48, dropout: 0.0}
   training:
-    {updates: 250, batch_tokens: 400, learning_rate: 2e-2, warmup: 0.05, beta2: 0.98, clip_norm: 1.0, evaluations: 5}
+    {updates: 350, batch_tokens: 250, learning_rate: 2e-2, warmup: 0.05, beta2: 0.98, clip_norm: 1.0, evaluations: 5}
 
 decoding: {beam: 2}
 

@@ -15,8 +15,8 @@ def beam_search(
 ) -> list[list[int]]:
     """For each row of `source` [batch, n], the ids with the best log p / length^length_penalty.
 
-    The language tag is forced as the first token and left out of the result. A sentence is finished once its
-    best candidate ends and `beam` have ended, or at three times its length plus ten.
+    The language tag is forced as the first token and left out of the result. A sentence is finished once no
+    open candidate could win by ending at the next step, or at three times its length plus ten.
     """
     device, count = source.device, len(source)
     limits = 3 * (source != PAD).sum(1) + 10
@@ -26,8 +26,6 @@ def beam_search(
     scores = torch.full((count, beam), -math.inf, device=device)
     scores[:, 0] = 0
     best: list[tuple[float, list[int]]] = [(-math.inf, [])] * count
-    ended = torch.zeros(count, dtype=torch.long, device=device)
-    leader_ended = torch.zeros(count, dtype=torch.bool, device=device)
 
     while len(live):
         length = prefixes.shape[1]
@@ -44,10 +42,9 @@ def beam_search(
             sentence, score = int(live[row]), float(endings[row, place]) / length**length_penalty
             if score > best[sentence][0]:
                 best[sentence] = score, prefixes[row * beam + place, 1:].tolist()
-        ended[live] += ends.sum(1)
-        leader_ended[live] |= (ends & (endings >= scores[:, :1])).any(1)
 
-        going = (~(at_limit | (leader_ended[live] & (ended[live] >= beam)))).nonzero()[:, 0]
+        to_beat = torch.tensor([best[sentence][0] for sentence in live.tolist()], device=device)
+        going = (~at_limit & (scores[:, 0] / (length + 1) ** length_penalty > to_beat)).nonzero()[:, 0]
         live, scores, choices = live[going], scores[going], choices[going]
         parents = (going[:, None] * beam + choices // len(vocabulary)).flatten()
         prefixes = torch.cat([prefixes[parents], (choices % len(vocabulary)).reshape(-1, 1)], 1)

@@ -43,7 +43,7 @@ def attention(
         raise InputError(
             f"The weights are {matrix.shape}, but there are {len(rows)} and {len(columns)} labels. Give one head."
         )
-    figure = _heat_map(matrix, rows, columns, "weight", 22)
+    figure = _heat_map(matrix, rows, columns, "weight", 28)
     for top, bottom, first, last in boxes:
         figure.add_shape(
             type="rect",

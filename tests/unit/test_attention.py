@@ -1,0 +1,153 @@
+"""Mareček's Eq. 1-6 and §4.3 on matrices worked by hand."""
+
+from itertools import groupby
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from polyprobe import InputError, probes
+from polyprobe.data import Sentence, read_treebank
+from polyprobe.probes import _attention, _bridge
+from polyprobe.probes._gold import with_ratios
+
+SIX = Sentence(list("abcdef"), ["X"] * 6, [2, 3, 0, 6, 6, 3], frozenset({(0, 1), (3, 5), (2, 5), (0, 5)}))
+# Three words; the second has three subwords. Phrases: the last two words, and the whole.
+SPLIT, WORD_IDS = Sentence(list("abc"), ["X"] * 3, [2, 0, 2], frozenset({(1, 2), (0, 2)})), [0, 1, 1, 1, 2]
+
+
+def pointing(*columns):
+    return np.eye(len(columns))[list(columns)]
+
+
+def row(scores, target, reading):
+    return scores.set_index(["target", "reading"]).loc[target, reading]
+
+
+def test_eq1_keeps_the_first_of_tied_maxima():
+    assert probes.sharpen([[0.2, 0.7, 0.1], [0.4, 0.2, 0.4]]).tolist() == [[0, 0.7, 0], [0.4, 0, 0]]
+
+
+def test_eq2_takes_maximal_runs_and_their_mean():
+    weights = pointing(1, 1, 1, 0, 1, 1) * np.array([0.9, 0.6, 0.3, 1, 0.5, 0.7])[:, None]
+    assert probes.attention_phrases(weights) == pytest.approx({(0, 2): 0.6, (4, 5): 0.6})
+    assert probes.attention_phrases(np.eye(3)) == probes.attention_phrases([[1.0]]) == {}
+
+
+def test_eq2_read_literally_weighs_every_span():
+    weights = np.diag([0.9, 0.5, 0.4])
+    assert probes.attention_phrases(weights, "literal") == pytest.approx({(0, 1): 0.7, (1, 2): 0.45, (0, 2): 0.6})
+
+
+@pytest.mark.parametrize(
+    ("columns", "precision", "recall"),
+    [
+        ((1, 1, 2, 5, 5, 5), 1, 0.5),
+        ((0, 2, 2, 4, 4, 5), 0, 0),
+        ((0, 1, 2, 3, 4, 5), np.nan, 0),
+        ((0, 0, 1, 1, 2, 3), 0.5, 0.25),
+    ],
+)
+def test_eq3_and_eq4(columns, precision, recall):
+    scores = probes.attention_scores(pointing(*columns), SIX)
+    np.testing.assert_allclose(row(scores, "phrases", "runs")[["precision", "recall"]], [precision, recall])
+    np.testing.assert_allclose(row(scores, "phrases", "literal")[["precision", "recall"]], [4 / 15, 1])
+
+
+@pytest.mark.parametrize(
+    ("columns", "phrases", "subwords"),
+    [
+        ((0, 2, 2, 2, 4), [0, 0, 2], [1, 1, 1]),  # puts the word together, which is no phrase
+        ((0, 2, 2, 3, 4), [0, 0, 2], [0, 1, 1]),
+        ((0, 2, 2, 2, 2), [1, 1, 2], [0, 0, 1]),
+        ((0, 1, 2, 2, 2), [0, 1, 2], [0, 0, 1]),  # starts inside a word
+    ],
+)
+def test_spans_inside_a_word_are_scored_apart(columns, phrases, subwords):
+    scores = probes.attention_scores(pointing(*columns), SPLIT, WORD_IDS)
+    assert [row(scores, t, "runs")[["hit", "found", "gold"]].tolist() for t in ("phrases", "subwords")] == [
+        phrases,
+        subwords,
+    ]
+
+
+def test_eq5_and_eq6():
+    weights = [[0.1, 0.6, 0.3], [0.2, 0.3, 0.5], [0.7, 0.2, 0.1]]
+    scores = probes.attention_scores(weights, SPLIT)
+    np.testing.assert_allclose(row(scores, "dependencies", "sharpened")[["precision", "recall"]], [1.1 / 1.8, 1.1 / 2])
+    np.testing.assert_allclose(row(scores, "dependencies", "raw")[["precision", "recall"]], [1.5 / 3, 1.5 / 2])
+
+
+def test_a_words_edges_lie_at_its_last_subword_and_recall_can_pass_1():
+    assert row(probes.attention_scores(pointing(3, 0, 0, 4, 3), SPLIT, WORD_IDS), "dependencies", "raw").recall == 1.5
+    assert row(probes.attention_scores(pointing(1, 1, 1, 1, 1), SPLIT, WORD_IDS), "dependencies", "raw").hit == 0
+
+
+def test_all_heads_at_once_equal_a_plain_loop():
+    attention = np.random.default_rng(0).dirichlet([3, 1, 1, 0.1, 0.1, 3], (4, 2, 3, 6))  # sentence, layer, head, row
+    table = _attention.count_heads([(weights, SIX, range(6)) for weights in attention], [1, 2])
+    table = table.query("target == 'phrases' and reading == 'runs'").set_index(["layer", "head"])
+    for layer, head in np.ndindex(2, 3):
+        hit = found = 0
+        for weights in attention[:, layer, head]:
+            for rows in (list(run) for _, run in groupby(range(6), lambda o, w=weights: w[o].argmax())):
+                weight = weights[rows].max(1).mean() * (len(rows) > 1)
+                hit, found = hit + weight * ((rows[0], rows[-1]) in SIX.spans), found + weight
+        np.testing.assert_allclose(
+            table.loc[(layer + 1, head + 1), ["hit", "found", "gold"]].astype(float), [hit, found, 16]
+        )
+
+
+def test_a_layers_recall_divides_by_its_own_heads():
+    attention = np.array([[pointing(1, 1, 2, 5, 5, 5), np.eye(6)], [np.eye(6), np.eye(6)]])
+    heads = _attention.count_heads([(attention, SIX, range(6))], [1, 2]).query(
+        "target == 'phrases' and reading == 'runs'"
+    )
+    assert with_ratios(heads.groupby("layer")[["hit", "found", "gold"]].sum()).recall.tolist() == [2 / (4 * 2), 0]
+
+
+def test_neighbour_heads_find_the_known_share_of_ewt_edges(samples):
+    sentences = read_treebank(samples / "treebank/ewt/en_ewt-ud-test.conllu.gz")
+    counts = _attention.count_heads(
+        [(np.eye(len(s.words), k=1)[None, None], s, range(len(s.words))) for s in sentences], [1]
+    )
+    neighbours = sum(abs(head - word) == 1 for s in sentences for word, head in enumerate(s.heads, 1) if head)
+    assert row(counts, "dependencies", "raw")[["hit", "gold"]].tolist() == [neighbours, 25_094 - 2_077]
+
+
+BRIDGE = [
+    [0.5, 0.5, 0, 0, 0],
+    [0.2, 0.7, 0.1, 0, 0],
+    [0, 0.4, 0.05, 0.05, 0.5],
+    [0, 0.3, 0.3, 0.4, 0],
+    [0, 0, 0, 0.05, 0.95],
+]
+
+
+def test_bridge_phrases():
+    assert probes.bridge_phrases(BRIDGE) == {(0, 1), (1, 4), (1, 3)}
+    assert probes.bridge_phrases(BRIDGE, threshold=0.45) == {(0, 1)}
+    assert probes.bridge_phrases(np.full((2, 10), 0.1, dtype=np.float32)) == set()
+
+
+def test_bridge_precision_and_recall():
+    encoded = SimpleNamespace(attention=np.array([[[*BRIDGE, [0.1] * 5]]]), word_ids=WORD_IDS)
+    encoder = SimpleNamespace(stream=lambda sentences, attention: [encoded] * 2)
+    scores = _bridge.score_encoder(encoder, [SPLIT] * 2, 0.1)
+    expected = {
+        "target": ["phrases", "subwords"],
+        "hit": [2, 2],
+        "found": [4, 2],
+        "gold": [4, 2],
+        "precision": [0.5, 1],
+        "recall": [0.5, 1],
+    }
+    pd.testing.assert_frame_equal(scores[list(expected)], pd.DataFrame(expected))
+    assert scores[["heads_scored", "heads_silent", "heads_on_one_token"]].iloc[0].tolist() == [12, 2, 2]
+
+
+@pytest.mark.parametrize("weights", [np.ones((2, 3)), np.ones((2, 2, 2)), [[np.nan]]])
+def test_bad_weights(weights):
+    with pytest.raises(InputError):
+        probes.attention_phrases(weights)

@@ -1,0 +1,103 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from polyprobe import InputError
+from polyprobe.config import load_catalog, load_profile
+from polyprobe.config._catalog import Catalog
+from polyprobe.config._loading import _keys
+from polyprobe.config._profile import Profile
+from polyprobe.config._yaml import parse
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("name", ["quick", "laptop", "paper"])
+def test_shipped_profiles_name_a_valid_catalog(name):
+    assert load_catalog(load_profile(name).data).parallel.corpora
+
+
+def test_a_mistyped_key_gives_its_line_and_the_right_key(write):
+    path = write("mine.yaml", "extends: quick\ncorpus:\n  dev: 5\n  mergs: 10\n")
+    with pytest.raises(InputError, match=r"mine.yaml, line 4: unknown key 'corpus.mergs'. Did you mean 'merges'\?"):
+        load_profile(path)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("head=40", "unknown key 'head'"),
+        ("merges=40", "Did you mean 'corpus.merges'"),
+        ("bridge.head=[40]", "Did you mean 'heads'"),
+        ("corpus.merges=many", "setting 'corpus.merges=many': 'corpus.merges' cannot be 'many'"),
+        ("corpus.merges=true", "valid integer"),
+        ("corpus.merges", "Write key=value"),
+        ("probing.tasks=[Tens]", "Did you mean 'Tense'"),
+        ("transformer.training.epochs=2", "either updates or epochs"),
+        ("transformer.model.heads=5", "multiple of heads"),
+        ("scenarios.targets=[6]", "may not exceed"),
+        ("seeds=[1, 1]", "none twice"),
+        ("structural.layers=[9]", "encoder_layers"),
+    ],
+)
+def test_bad_overrides(override, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        load_profile("quick", [override])
+
+
+def test_overrides_change_only_what_they_name():
+    changed = load_profile("quick", "bridge.heads=[40]; bridge.training.learning_rate=1e-4")
+    assert (changed.bridge.heads, changed.bridge.training.learning_rate) == ([40], 0.0001)
+    assert changed.bridge.model == load_profile("quick").bridge.model
+
+
+def test_no_is_norwegian():
+    scenarios = load_profile("paper", ["scenarios.languages=[no, sv]"]).scenarios
+    assert scenarios.languages == ["no", "sv"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("extends: quick\nseeds: [1]\nseeds: [2]\n", "line 3: 'seeds' is given twice"),
+        ("extends: quick\nseeds: [1\ndata: x\n", "line 3: not valid YAML"),
+        ("extends: quik\n", "Did you mean 'quick'"),
+        ("extends: mine.yaml\n", "in a circle"),
+        ("data: builtin\n", "'seeds' is missing"),
+        ("", "a profile is a mapping"),
+    ],
+)
+def test_bad_profiles(write, text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        load_profile(write("mine.yaml", text))
+
+
+def test_catalog_keys_are_checked_inside_lists(write):
+    path = write("mine.yaml", "probing:\n  - name: mine\n    files:\n      Lenght: a.txt\n")
+    with pytest.raises(InputError, match=r"line 4: .*Did you mean 'Length'"):
+        load_catalog(path)
+
+
+def test_a_catalog_root_is_relative_to_its_file_unless_its_variable_is_set(write, tmp_path, monkeypatch):
+    path = write("a/mine.yaml", "root: ../files\nroot_variable: MY_FILES\n")
+    assert Path(load_catalog(path).root) == (tmp_path / "files").resolve()
+    assert (
+        Path(load_catalog(write("b/c/child.yaml", "extends: ../../a/mine.yaml")).root) == (tmp_path / "files").resolve()
+    )
+    monkeypatch.setenv("MY_FILES", str(tmp_path / "other"))
+    assert Path(load_catalog(path).root) == (tmp_path / "other").resolve()
+
+
+def test_paper_yaml_states_and_attributes_every_setting():
+    text = (ROOT / "params" / "paper.yaml").read_text()
+    keys = [key for key in _keys(Profile) if key != ("name",) and key[:2] != ("nli", "tiny")]
+    places, lines = parse(text, "")[1], text.split("\n")
+    for key in (key for key in keys if not any(other[:-1] == key for other in keys)):
+        assert re.search("# (paper|ours)", lines[int(places[key].split()[-1]) - 1]), key
+
+
+@pytest.mark.parametrize(("schema", "page"), [(Profile, "settings.md"), (Catalog, "data.md")])
+def test_every_key_is_documented(schema, page):
+    text = (ROOT / "docs" / page).read_text()
+    assert [key for key in _keys(schema) if not re.search(rf"[`.]{key[-1]}[`.]", text)] == []

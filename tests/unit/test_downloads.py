@@ -1,0 +1,146 @@
+"""The official catalog against a loopback server, with small archives laid out as the publishers' are."""
+
+import hashlib
+import io
+import json
+import tarfile
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from polyprobe import InputError, NotAvailable, studies
+from polyprobe.config import load_catalog
+from polyprobe.config._catalog import Catalog, Download
+from polyprobe.data._downloads import locate
+from polyprobe.studies._trees import dependency_job, read_sentences
+
+CONLLU = "1\tDogs\t_\tNOUN\t_\t_\t2\t_\t_\t_\n2\tbark\t_\tVERB\t_\t_\t0\t_\t_\t_\n\n"
+
+
+def tgz(files):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            served.requests.append(self.path)
+            body = served.files.get(self.path)
+            self.send_response(404 if body is None else 200)
+            self.send_header("Content-Length", str(len(body or b"") + served.missing_bytes))
+            self.end_headers()
+            self.wfile.write(body or b"")
+
+        def log_message(self, *arguments):
+            pass
+
+    served = HTTPServer(("127.0.0.1", 0), Handler)
+    served.files, served.requests, served.missing_bytes = {}, [], 0
+    served.url = f"http://127.0.0.1:{served.server_port}"
+    threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+    yield served
+    served.shutdown()
+    served.server_close()
+
+
+def publisher_file(path):
+    name = Path(path).name
+    if name.endswith("-en.tgz"):
+        sides = {side: "".join(f"{side} {n}\n" for n in range(12)) for side in ("en", name[:2])}
+        return tgz({f"europarl-v7.{name[:5]}.{side}": text for side, text in sides.items()})
+    if "/gum/" in path:
+        genres = ("academic", "bio", "court", "interview", "news", "voyage", "reddit")
+        kinds = {"dep/{}.conllu": CONLLU, "const/{}.ptb": "(ROOT (S (NNS Dogs) (VBP bark)))"}
+        return zipped(
+            {f"gum-{name[:-4]}/{kind.format(f'GUM_{g}_x')}": text for g in genres for kind, text in kinds.items()}
+        )
+    if name.startswith("snli_tr"):
+        pairs = {
+            s: json.dumps({"sentence1": s, "sentence2": "b", "gold_label": "neutral"}) for s in ("train", "dev", "test")
+        }
+        return zipped(
+            {f"snli_tr_1.1_{s}.jsonl": line for s, line in pairs.items()} | {"__MACOSX/._snli_tr_1.1_dev.jsonl": ""}
+        )
+    return (
+        CONLLU
+        if name.endswith(".conllu")
+        else "".join(f"{s}\t{c}\t{s} {c}\n" for s in ("tr", "va", "te") for c in "ab")
+    ).encode()
+
+
+def test_every_role_of_the_official_catalog(server, tmp_path, write):
+    downloads = []
+    for download in load_catalog("official").downloads:
+        path = urlsplit(download.url).path
+        server.files[path] = publisher_file(path)
+        downloads.append({"url": server.url + path, "folder": download.folder})
+    catalog = write("mirror.yaml", json.dumps({"extends": "official", "root": "files", "downloads": downloads}))
+    changes = ["corpus={dev: 2, test: 2}", "syntax.trees=[treebank]", "probing.sizes={min_train: 2, min_test: 2}"]
+    for _ in range(2):
+        study = studies.load("paper", catalog, changes, tmp_path / "store")
+        assert studies.corpus_splits(study).shape == (12, 7)
+        assert studies.probing_tasks(study).status.tolist() == ["run"] * 10
+        assert [sentence.spans for sentence in studies.parsed_sentences(study)] == [{(0, 1)}] * 6
+        for split in ("train", "dev", "test"):
+            assert read_sentences(study._store.get(dependency_job(study, split, None)))[0].heads == [2, 0]
+        assert studies.nli_splits(study).used.tolist() == [1, 1, 1]
+    assert sorted(server.requests) == sorted(server.files)
+
+
+def one_download(server, root, name, checksum=None):
+    return Catalog(
+        name="mine", root=str(root), downloads=[Download(url=f"{server.url}/{name}", folder="set", checksum=checksum)]
+    )
+
+
+# The second is what `git hash-object` prints for this content.
+@pytest.mark.parametrize(
+    "checksum", ["sha256:" + hashlib.sha256(b"hello\n").hexdigest(), "git:ce013625030ba8dba906f756967f9e9ca394464a"]
+)
+def test_a_wrong_file_is_refused_and_the_next_run_mends_it(server, tmp_path, checksum):
+    catalog, server.files["/a.txt"] = one_download(server, tmp_path, "a.txt", checksum), b"other\n"
+    with pytest.raises(InputError, match="the checksum is"):
+        locate(catalog, "set/a.txt")
+    server.files["/a.txt"] = b"hello\n"
+    assert locate(catalog, "set/a.txt")[0].read_bytes() == b"hello\n"
+
+
+def test_a_cut_download_leaves_nothing_and_a_file_placed_by_hand_is_used(server, tmp_path):
+    catalog, archive = one_download(server, tmp_path, "a.tgz"), tgz({"a.txt": "text"})
+    server.files["/a.tgz"], server.missing_bytes = archive[:40], len(archive) - 40
+    with pytest.raises(NotAvailable, match=r"Could not download .*/a.tgz .*save it as .*a.tgz"):
+        locate(catalog, "set/a.txt")
+    assert [path for path in tmp_path.iterdir() if path.suffix != ".lock"] == []
+    (tmp_path / "a.tgz").write_bytes(archive)
+    assert locate(catalog, "set/a.txt")[0].read_text() == "text"
+    assert (tmp_path / "a.tgz").exists()
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "archive", [tgz({"a.txt": "text"})[:-4], tgz({"../out.txt": "text"}), b"<html>"], ids=["cut", "escapes", "html"]
+)
+def test_bad_archives_unpack_nothing(server, tmp_path, archive):
+    server.files["/a.tgz"] = archive
+    with pytest.raises(InputError, match="damaged or unsafe"):
+        locate(one_download(server, tmp_path, "a.tgz"), "set/a.txt")
+    assert not list(tmp_path.rglob("*.txt"))

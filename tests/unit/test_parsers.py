@@ -1,0 +1,50 @@
+import sys
+from random import Random
+from types import SimpleNamespace
+
+import pytest
+
+from polyprobe import InputError, NotAvailable
+from polyprobe.data._grammar import english, meaning
+from polyprobe.probes import _parsers
+
+
+def test_udpipe_learns_the_grammar_and_keeps_the_words(tmp_path):
+    rng = Random(0)
+    sentences = [english.trees(meaning.sample(rng))[1] for _ in range(230)]
+    _parsers.train_udpipe(sentences[:200], 2, tmp_path / "model.udpipe")
+    odd = ["We", "don", "'t", "#", "care"]
+    *parsed, last = _parsers.parse_dependencies(tmp_path / "model.udpipe", [s.words for s in sentences[200:]] + [odd])
+    right = [
+        a == b
+        for ours, gold in zip(parsed, sentences[200:], strict=True)
+        for a, b in zip(ours.heads, gold.heads, strict=True)
+    ]
+    assert sum(right) / len(right) > 0.8
+    assert (last.words, last.heads.count(0)) == (odd, 1)
+
+
+def test_a_file_that_is_no_udpipe_model(write):
+    with pytest.raises(InputError, match="not a UDPipe 1 model"):
+        _parsers.parse_dependencies(write("model.udpipe", "text"), [["a"]])
+
+
+def test_stanzas_trees_become_spans(monkeypatch):
+    """A stand-in with the shape of Stanza's results; its real model needs a download."""
+
+    def node(*children):
+        return SimpleNamespace(children=children)
+
+    def pipeline(language, processors, tokenize_pretokenized, verbose):
+        def parse(sentences):
+            assert (tokenize_pretokenized, sentences) == (True, [["I", "do", "n't"]])
+            word = node(node())
+            return SimpleNamespace(sentences=[SimpleNamespace(constituency=node(node(node(word), node(word, word))))])
+
+        return parse
+
+    monkeypatch.setitem(sys.modules, "stanza", SimpleNamespace(Pipeline=pipeline))
+    assert _parsers.parse_phrases([["I", "don", "'t"]]) == [{(1, 2), (0, 2)}]
+    monkeypatch.setitem(sys.modules, "stanza", None)
+    with pytest.raises(NotAvailable, match="not installed"):
+        _parsers.parse_phrases([["a"]])

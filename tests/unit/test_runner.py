@@ -1,0 +1,81 @@
+import ast
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from polyprobe import InputError
+from polyprobe.cli import main
+from polyprobe.report import _runner
+
+ROOT = Path(__file__).parents[2]
+PARAMETERS = 'profile = "quick"\ndata = None\noverrides = []'
+
+
+@pytest.fixture
+def project(tmp_path, write, monkeypatch):
+    """A working folder with the real params and notebooks of the test's own."""
+    for path in (ROOT / "params").rglob("*.yaml"):
+        write(path.relative_to(ROOT), path.read_text())
+    monkeypatch.chdir(tmp_path)
+
+    def add(name, *cells):
+        cells = [new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}), *map(new_code_cell, cells)]
+        kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        return write(
+            f"notebooks/{name}.ipynb", nbformat.writes(new_notebook(cells=cells, metadata={"kernelspec": kernel}))
+        )
+
+    return add
+
+
+def test_a_failure_names_notebook_cell_and_cause_and_the_rest_still_run(project, tmp_path, capsys):
+    project("01_broken", "x = 1", "x / 0")
+    project("02_absent", "import polyprobe\nraise polyprobe.NotAvailable('no treebank')")
+    project("03_fine", "print(overrides, '</pre><i>')")
+    assert main(["run", "--set", "seeds=[7]"]) == 1
+    assert "01_broken.ipynb, cell In [4]:\n    x / 0\nZeroDivisionError: division by zero" in capsys.readouterr().err
+    index = (tmp_path / "reports/quick/index.html").read_text()
+    assert all(text in index for text in ("Failed: 01_broken", "Not run: no treebank", "<td>done</td>"))
+    assert "[&#39;seeds=[7]&#39;] &lt;/pre&gt;&lt;i&gt;" in (tmp_path / "reports/quick/03_fine.html").read_text()
+    assert main(["run", "--only", "2"]) == 0
+    assert (tmp_path / "reports/quick/index.html").read_text().count("not been run with these settings") == 2
+
+
+def test_progress_from_the_kernel_reaches_the_terminal(project, tmp_path):
+    notebook, lines = project("01_a", "from polyprobe.runs import _progress\n_progress._say('half way')"), []
+    assert _runner.execute(notebook, tmp_path / "out.ipynb", {}, "", lines.append) == ("done", "")
+    assert lines == ["half way"]
+
+
+def test_an_unknown_parameter_is_refused(project, tmp_path):
+    with pytest.raises(InputError, match="no parameter 'profil'. Did you mean 'profile'"):
+        _runner.execute(project("01_a"), tmp_path / "out.ipynb", {"profil": "paper"}, "", print)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--profile", "lapton"], "Did you mean 'laptop'"),
+        (["--data", "open_samples"], "Did you mean 'open-samples'"),
+        (["--only", "77"], "no notebook '77'"),
+        (["--set", "head=40"], "unknown key 'head'"),
+        (["--out", "notebooks"], "would overwrite"),
+    ],
+)
+def test_bad_arguments_stop_before_anything_runs(project, tmp_path, capsys, arguments, message):
+    project("01_a")
+    assert main(["run", *arguments]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "reports").exists()
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_committed_notebooks_are_executed_and_take_literal_parameters(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert cells[0].metadata.tags == ["parameters"]
+    values = {line.targets[0].id: ast.literal_eval(line.value) for line in ast.parse(cells[0].source).body}
+    assert values == {"profile": "quick", "data": None, "overrides": []}
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)

@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+from polyprobe import InputError, encoders, probes
+from polyprobe.config._profile import Classifier
+from polyprobe.probes import _classifier
+
+
+class Numbers(encoders.Encoder):
+    """Layer 1 is the sentence's numbers; layer 0 is blank."""
+
+    layers, pooling = (0, 1), "none"
+
+    def stream(self, sentences, layers=None, attention=False):
+        for words in sentences:
+            vectors = np.array([np.array(words, dtype=float) * layer for layer in layers])
+            yield encoders.Encoded(tuple(layers), vectors[:, None], vectors, words, [0])
+
+
+def xor(size):
+    rng = np.random.default_rng(0)
+    signs = rng.choice([-1, 1], (size, 2))
+    sentences = [" ".join(map(str, point)) for point in 4 * signs + rng.normal(size=signs.shape) / 2]
+    splits = np.resize(["train", "train", "train", "dev", "test"], size)
+    return pd.DataFrame({"split": splits, "label": np.where(signs.prod(1) > 0, "same", "other"), "sentence": sentences})
+
+
+def test_the_grid_is_searched_and_the_choice_recorded():
+    scores = probes.sentence(Numbers(), xor(3000), hidden=[0, 50], dropout=[0.0], weight_decay=[1e-5]).set_index(
+        "layer"
+    )
+    assert scores.loc[1, ["hidden", "settings_tried", "accuracy", "examples"]].tolist() == [50, 2, 1.0, 600]
+    assert scores.accuracy[0] == pytest.approx(0.5, abs=0.06)
+
+
+def test_twenty_rows_get_the_full_grid_on_a_cpu():
+    assert probes.sentence(Numbers(), xor(20), layers=[1], device="cpu").settings_tried.tolist() == [36]
+
+
+def test_the_test_split_chooses_nothing():
+    task = xor(300)
+    flipped = task.assign(
+        label=task.label.where(task.split != "test", task.label.map({"same": "other", "other": "same"}))
+    )
+    first, second = (probes.sentence(Numbers(), rows, layers=[1], hidden=[0, 5]).iloc[0] for rows in (task, flipped))
+    chosen = ["hidden", "dropout", "weight_decay", "epochs", "dev_accuracy"]
+    assert first[chosen].tolist() == second[chosen].tolist()
+    assert first.correct + second.correct == 60
+
+
+def plain_fit(train, dev, dropout, decay, seed):
+    """One setting with torch's own layers and optimiser, on the same random draws."""
+    order, noise = torch.Generator().manual_seed(seed), torch.Generator().manual_seed(seed + 1)
+    first, second, initial = nn.Linear(7, 5), nn.Linear(5, 3), _classifier._initial([7, 5, 3], order)
+    for layer, (weight, bias) in ((first, initial[:2]), (second, initial[2:])):
+        layer.weight.data, layer.bias.data = weight.T.clone(), bias[0].clone()
+    optimizer = torch.optim.Adam([*first.parameters(), *second.parameters()], weight_decay=decay)
+    best, failures, epoch = (-1, 0, None), 0, 0
+    while failures < 6 and epoch <= 200:
+        for _ in range(4):
+            for rows in torch.randperm(len(train[1]), generator=order).split(64):
+                keep = (torch.rand(len(rows), 5, generator=noise) >= dropout) / (1 - dropout)
+                optimizer.zero_grad()
+                nn.functional.cross_entropy(second((first(train[0][rows]) * keep).sigmoid()), train[1][rows]).backward()
+                optimizer.step()
+        epoch += 4
+        accuracy = (second(first(dev[0]).sigmoid()).argmax(1) == dev[1]).sum().item() / len(dev[1])
+        failures += accuracy <= best[0]
+        best = (accuracy, epoch, first.weight.detach().clone()) if accuracy > best[0] else best
+    return best
+
+
+def test_the_stacked_grid_equals_separate_fits():
+    features = torch.randn(1000, 7, generator=torch.Generator().manual_seed(0))
+    labels = (features[:, :3] + 0.5 * features[:, 3:6]).argmax(1)
+    train, dev = (features[:900], labels[:900]), (features[900:], labels[900:])
+    settings = [(0.0, 0.5), (0.0, 1e-5), (0.2, 1e-2)]
+    stacked = _classifier._train(train, dev, [7, 5, 3], settings, Classifier(), seed=3)
+    assert len({epoch for _, epoch, _ in stacked}) > 1
+    for setting, (accuracy, epoch, weights) in zip(settings, stacked, strict=True):
+        expected = plain_fit(train, dev, *setting, seed=3)
+        assert (accuracy, epoch) == expected[:2]
+        torch.testing.assert_close(weights[0][0].T, expected[2], atol=1e-4, rtol=0)
+
+
+def test_bad_tasks_and_options():
+    task = xor(50)
+    with pytest.raises(InputError, match="complete_splits"):
+        probes.sentence(Numbers(), task[task.split != "dev"])
+    with pytest.raises(InputError, match="one label only"):
+        probes.sentence(Numbers(), task.assign(label="same"))
+    with pytest.raises(InputError, match="NaN"):
+        probes.sentence(Numbers(), task.assign(sentence="nan 1"))
+    with pytest.raises(InputError, match="Did you mean 'hidden'"):
+        probes.sentence(Numbers(), task, hiden=[0])

@@ -1,0 +1,125 @@
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from scipy.stats import spearmanr
+
+from polyprobe import encoders, probes
+from polyprobe.data import Sentence, read_treebank
+from polyprobe.probes import _structural, _tree_metrics
+
+
+def random_heads(rng, length):
+    order, heads = rng.permutation(length), [0] * length
+    for at in range(1, length):
+        heads[order[at]] = int(order[rng.integers(at)]) + 1
+    return heads
+
+
+class Planted(encoders.Encoder):
+    """In layer 1 a word marks the edges between it and the root, rotated and mixed with noise. Layer 0 is noise."""
+
+    layers, pooling = (0, 1), "none"
+
+    def __init__(self):
+        self.rng = np.random.default_rng(1)
+        self.rotation = np.linalg.qr(self.rng.normal(size=(16, 16)))[0]
+
+    def stream(self, sentences, layers=None, attention=False):
+        for words in sentences:
+            states = self.rng.normal(size=(2, len(words), 16))
+            states[1, :, :10] = 0
+            for word in range(len(words)):
+                node = word
+                while int(words[node]):
+                    states[1, word, node], node = 1, int(words[node]) - 1
+            states = (states @ self.rotation)[list(layers)]
+            yield encoders.Encoded(tuple(layers), states, states.mean(1), words, list(range(len(words))))
+
+
+def test_planted_trees_are_recovered_and_noise_is_not():
+    rng = np.random.default_rng(0)
+    trees = [random_heads(rng, rng.integers(6, 11)) for _ in range(600)]
+    sentences = [Sentence(list(map(str, heads)), ["X"] * len(heads), heads) for heads in trees]
+    scores = probes.structural(
+        Planted(), sentences[:400], sentences[400:450], sentences[450:], rank=16, learning_rate=0.01
+    )
+    noise, planted = (row for _, row in scores.iterrows())
+    assert min(planted[["uuas", "uas", "root_accuracy"]]) > 0.98
+    assert min(planted[["distance_spearman", "depth_spearman"]]) > 0.9
+    assert max(noise[["uuas", "uas", "root_accuracy"]]) < 0.32  # a random tree on 8 words shares a quarter of its edges
+    assert abs(noise.depth_spearman) < 0.15
+
+
+def test_the_losses_by_hand():
+    identity, states = torch.eye(2), np.array([[0, 0], [1, 1], [3, 1]], dtype=np.float32)
+    gold = _tree_metrics.tree_distances([0, 1, 2])
+    # Squared distances 2, 10 and 4 against 1, 2 and 1, both ways; then 2 against 1 in the shorter sentence.
+    batch = [(states, gold), (states[:2], gold[:2, :2])]
+    assert _structural.summed_loss(_structural.squared_distances, identity, batch).item() == pytest.approx(
+        24 / 9 + 2 / 4
+    )
+    batch = [(states, np.array([0, 1, 2])), (states[1:], np.array([0, 1]))]
+    assert _structural.summed_loss(_structural.squared_depths, identity, batch).item() == pytest.approx(9 / 3 + 11 / 2)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_tree_algorithms_against_networkx(seed):
+    rng = np.random.default_rng(seed)
+    heads, points, depths = random_heads(rng, 8), rng.normal(size=(8, 3)), rng.random(8)
+    gold = nx.Graph((word, head - 1) for word, head in enumerate(heads) if head)
+    np.testing.assert_array_equal(_tree_metrics.tree_distances(heads), nx.floyd_warshall_numpy(gold, range(8)))
+    distances = np.square(points[:, None] - points).sum(-1)
+    assert _tree_metrics.spanning_tree(distances) == {
+        tuple(sorted(e)) for e in nx.minimum_spanning_tree(nx.Graph(distances)).edges
+    }
+    arcs = nx.minimum_spanning_arborescence(nx.DiGraph(distances * (depths[:, None] < depths))).edges
+    assert {(head - 1, word) for word, head in enumerate(probes.directed_tree(distances, depths)) if head} == set(arcs)
+
+
+def test_ties_give_one_tree():
+    assert probes.directed_tree(np.ones((3, 3)), [0.2, 0.2, 1.0]) == [0, 1, 1]
+    assert _tree_metrics.spanning_tree(np.zeros((3, 3))) == {(0, 1), (0, 2)}
+
+
+def test_spearman_against_scipy():
+    predicted, gold = np.random.default_rng(0).random((6, 6)), _tree_metrics.tree_distances([2, 0, 2, 3, 3, 2])
+    expected = np.mean([spearmanr(a, b).statistic for a, b in zip(predicted, gold, strict=True)])
+    assert _tree_metrics.spearman(predicted, gold) == pytest.approx(expected)
+
+
+def summary(sentences, distances, depths, punctuation="upos"):
+    return _tree_metrics.summarise(*_tree_metrics.score(sentences, distances, depths, punctuation))
+
+
+def chain(length):
+    return np.abs(np.arange(length)[:, None] - np.arange(length))
+
+
+def test_scores_by_hand():
+    # Gold: b is the root, with a, d and the stop below it, and c below d. Predicted: a chain that falls away from the stop.
+    sentence = Sentence(list("abcd."), ["DET", "VERB", "ADP", "NOUN", "PUNCT"], [2, 0, 4, 2, 2], xpos=[*"XXXX", "HYPH"])
+    given = [sentence], [chain(5)], [np.array([4, 3, 2, 1, 0])]
+    scores = summary(*given)
+    assert [scores[name] for name in ("uuas", "uas", "uas_without_punctuation", "root_accuracy")] == [
+        2 / 3,
+        2 / 5,
+        2 / 4,
+        0,
+    ]
+    assert summary(*given, "keep")["uuas"] == summary(*given, "xpos")["uuas"] == 2 / 4
+    assert _tree_metrics.score(*given, "upos")[1].word_class.tolist() == ["closed", "open", "closed", "open", "other"]
+
+
+def test_spearman_averages_per_length_inside_the_window():
+    lengths, signs = [5, 5, 5, 6, 4], [1, 1, 1, -1, -1]
+    sentences = [Sentence(["w"] * n, ["X"] * n, list(range(n))) for n in lengths]
+    depths = [sign * np.arange(n) for sign, n in zip(signs, lengths, strict=True)]
+    assert summary(sentences, list(map(chain, lengths)), depths)["depth_spearman"] == pytest.approx(0)
+
+
+def test_the_neighbour_chain_on_ewt(samples):
+    sentences = read_treebank(samples / "treebank/ewt/en_ewt-ud-test.conllu.gz")
+    scores = summary(sentences, [chain(len(s.words)) for s in sentences], [np.arange(len(s.words)) for s in sentences])
+    assert scores["edges"] == 19_952
+    assert scores["uuas"] == scores["chain_uuas"] == 8_589 / 19_952

@@ -1,0 +1,122 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from polyprobe import InputError
+from polyprobe.config._profile import Recipe, TranslationRecipe
+from polyprobe.nmt import Translator
+from polyprobe.nmt._objective import Translation
+from polyprobe.runs._job import Workspace
+from polyprobe.training._loop import fit, rate_factor
+
+
+def recipe(**changes):
+    settings = {"updates": 12, "learning_rate": 0.01, "warmup": 0.1, "batch_tokens": 40, "evaluations": 3}
+    return TranslationRecipe(**settings | changes)
+
+
+@pytest.fixture
+def prepare(new_translator, preprocessor, toy_text, tmp_path):
+    def make(architecture, settings, folder="run", dropout=0.1):
+        translator = new_translator(architecture, dropout)
+        pieces = {code: [preprocessor.encode(line, code) for line in lines] for code, lines in toy_text.items()}
+        (tmp_path / folder).mkdir(exist_ok=True)
+        workspace = Workspace(tmp_path / folder, "cpu", lambda fraction: None)
+        return translator, Translation(translator, pieces, pieces, settings), workspace
+
+    return make
+
+
+def test_schedules_by_hand():
+    linear = Recipe(updates=5, learning_rate=1, warmup=0.4)
+    assert [rate_factor(update, 5, linear) for update in range(1, 6)] == [0.5, 1, 0.75, 0.5, 0.25]
+    assert rate_factor(8, 5, linear.model_copy(update={"schedule": "inverse_sqrt"})) == 0.5
+
+
+def test_token_batches_hold_every_pair_once_within_the_limit(prepare, architecture):
+    _, objective, _ = prepare(architecture, recipe(batch_tokens=60))
+    batches = objective.epoch(np.random.default_rng(0))
+    assert len({target.tobytes() + language.encode() for batch in batches for language, _, target in batch}) == 8
+    assert sum(map(len, batches)) == 8 > len(batches)
+    assert all(len(batch) * max(max(len(s), len(t) - 1) for _, s, t in batch) <= 60 for batch in batches)
+    assert any(len({language for language, _, _ in batch}) > 1 for batch in batches) == (architecture == "transformer")
+
+
+def test_label_smoothing_by_hand_and_no_loss_on_padding(prepare):
+    translator, objective, _ = prepare("transformer", recipe(label_smoothing=0.2))
+    size = len(translator._targets["de"])
+    # Every step gives END a chance of 1/2, and shares the rest evenly.
+    translator._model.target_embedding.weight.data.zero_()
+    translator._model.output_bias.data[2] = math.log(size - 1)
+    batch = [("de", np.array([5]), np.array([3, 2])), ("it", np.array([5]), np.array([4, 6, 2]))]
+    end, other = math.log(2), math.log(2 * (size - 1))
+    uniform = (end + (size - 1) * other) / size
+    assert objective.size(batch) == 3
+    assert objective.loss(batch).item() == pytest.approx(0.8 * (2 * end + other) + 0.2 * 3 * uniform)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_saved_model_answers_in_the_language_asked_for(prepare, architecture, precision, tmp_path):
+    settings = recipe(updates=200, batch_tokens=200, learning_rate=0.02, precision=precision)
+    translator, objective, workspace = prepare(architecture, settings, dropout=0.0)
+    fit(translator._model, objective, settings, 1, workspace)
+    translator.save(tmp_path / "saved")
+    loaded, sentences = Translator.load(tmp_path / "saved"), ["The dogs bark.", "A cat sleeps here."]
+    assert loaded.translate(sentences, "de") == ["Die Hunde bellen.", "Eine Katze schläft hier."]
+    assert loaded.translate(sentences, "it") == ["I cani abbaiano.", "Un gatto dorme qui."]
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(prepare, architecture):
+    unbroken, objective, workspace = prepare(architecture, recipe(), "unbroken")
+    fit(unbroken._model, objective, recipe(), 1, workspace)
+    for allowed in (7, 8):  # the second run has 8 updates to go from the checkpoint at 4
+        resumed, objective, workspace = prepare(architecture, recipe(), "broken")
+        budget, loss = iter(range(allowed)), objective.loss
+        objective.loss = lambda batch, budget=budget, loss=loss: (next(budget), loss(batch))[1]
+        if allowed == 7:
+            with pytest.raises(StopIteration):
+                fit(resumed._model, objective, recipe(), 1, workspace)
+    fit(resumed._model, objective, recipe(), 1, workspace)
+    torch.testing.assert_close(resumed._model.state_dict(), unbroken._model.state_dict(), rtol=0, atol=0)
+
+
+def test_the_best_checkpoint_on_dev_is_kept(prepare):
+    translator, objective, workspace = prepare("transformer", recipe())
+    losses, biases = iter([3.0, 1.0, 2.0]), []
+    objective.evaluate = lambda: biases.append(translator._model.output_bias.clone()) or {"dev_loss": next(losses)}
+    history = fit(translator._model, objective, recipe(), 1, workspace)
+    assert history.selected.tolist() == [False, True, False]
+    assert [torch.equal(translator._model.output_bias, bias) for bias in biases] == [False, True, False]
+
+
+def test_accumulation_equals_one_large_batch(prepare):
+    def gradient(folder, **changes):
+        settings = recipe(updates=1, evaluations=1, clip_norm=1e9, **changes)
+        translator, objective, workspace = prepare("transformer", settings, folder, dropout=0.0)
+        if settings.accumulate > 1:
+            assert len(objective.epoch(np.random.default_rng(0))) == settings.accumulate
+        parts = []
+        translator._model.output_bias.register_hook(lambda part: parts.append(part.clone()))
+        fit(translator._model, objective, settings, 1, workspace)
+        return sum(parts)
+
+    torch.testing.assert_close(gradient("parts", batch_tokens=1, accumulate=8), gradient("whole", batch_tokens=999))
+
+
+def test_epochs_set_the_number_of_updates(prepare):
+    settings = recipe(updates=None, epochs=1.5, batch_tokens=1)
+    translator, objective, workspace = prepare("bridge", settings)
+    assert fit(translator._model, objective, settings, 1, workspace)[["update", "epoch"]].values.tolist()[-1] == [
+        12,
+        1.5,
+    ]
+
+
+def test_a_nan_loss_stops_before_any_checkpoint(prepare):
+    translator, objective, workspace = prepare("transformer", recipe())
+    translator._model.output_bias.data[0] = math.nan
+    with pytest.raises(InputError, match="no longer finite by update 4"):
+        fit(translator._model, objective, recipe(), 1, workspace)
+    assert not list(workspace.folder.iterdir())
