@@ -50,7 +50,7 @@ def test_progress_from_the_kernel_reaches_the_terminal(project, tmp_path):
 
 
 def test_an_unknown_parameter_is_refused(project, tmp_path):
-    with pytest.raises(InputError, match="no parameter 'profil'. Did you mean 'profile'"):
+    with pytest.raises(InputError, match=r"no parameter 'profil'\. Did you mean 'profile'"):
         _runner.execute(project("01_a"), tmp_path / "out.ipynb", {"profil": "paper"}, "", print)
 
 

@@ -97,7 +97,7 @@ def chain(length):
 
 
 def test_scores_by_hand():
-    # Gold: b is the root, with a, d and the stop below it, and c below d. Predicted: a chain that falls away from the stop.
+    # Gold: b is the root, over a, d and the stop; c is below d. Predicted: a chain that hangs from the stop.
     sentence = Sentence(list("abcd."), ["DET", "VERB", "ADP", "NOUN", "PUNCT"], [2, 0, 4, 2, 2], xpos=[*"XXXX", "HYPH"])
     given = [sentence], [chain(5)], [np.array([4, 3, 2, 1, 0])]
     scores = summary(*given)

@@ -127,7 +127,8 @@ def test_the_odd_word_has_the_same_tag_and_like_bigrams():
             "doors",
         ),
         (
-            "(S (NP-TMP (NN today)) (NP-SBJ (NP (NNS boys) (POS ')) (NN team)) (VP (VBZ has) (VP (VBN won) (NP (NN gold)))))",
+            "(S (NP-TMP (NN today)) (NP-SBJ (NP (NNS boys) (POS ')) (NN team))"
+            " (VP (VBZ has) (VP (VBN won) (NP (NN gold)))))",
             "has",
             "team",
             "gold",

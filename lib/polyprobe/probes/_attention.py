@@ -27,8 +27,8 @@ def _runs(weights: np.ndarray) -> Phrases:
     starts = np.flatnonzero(np.diff(column, prepend=-1))
     lengths = np.diff(starts, append=column.size)
     means = np.add.reduceat(weights.max(-1).ravel(), starts) / lengths
-    starts, lengths, means = (values[lengths > 1] for values in (starts, lengths, means))
-    return starts // count, starts % count, starts % count + lengths - 1, means
+    (heads, first), long = np.divmod(starts, count), lengths > 1
+    return heads[long], first[long], (first + lengths - 1)[long], means[long]
 
 
 def _literal(weights: np.ndarray) -> Phrases:

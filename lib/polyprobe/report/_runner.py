@@ -55,6 +55,8 @@ def execute(
                 progress_bar=False,
                 start_timeout=300,
                 config=_transport(scratch),
+                # The kernel would log the interrupt that precedes its shutdown as an error.
+                extra_arguments=["--log-level=CRITICAL"],
             )
         except papermill.PapermillExecutionError as error:
             status, cause = _explain(notebook, error)

@@ -64,7 +64,8 @@ def _open_model(folder: Path, changed: int, device: str) -> nmt.Translator:
 
 def _translate(workspace: Workspace, model: Path, test_set: Path, decoding: Decoding) -> None:
     translator, rows = open_model(model, workspace.device), read_split(test_set, "test")
-    outputs, scores = [], []
+    outputs: list[tuple[str, str, str, str]] = []
+    scores = []
     for language in (language for language in translator.languages if language in rows):
         found = translator.translate(list(rows[SOURCE]), language, decoding.beam, decoding.length_penalty)
         outputs += zip([language] * len(rows), rows[SOURCE], rows[language], found, strict=True)
