@@ -8,6 +8,7 @@ import pytest
 
 def pytest_configure(config: pytest.Config) -> None:
     store = tempfile.TemporaryDirectory(prefix="polyprobe-store-")
-    os.environ["POLYPROBE_STORE"] = store.name
+    os.environ["POLYPROBE_STORE"] = os.path.join(store.name, "store")
+    os.environ["POLYPROBE_USER_DATA"] = os.path.join(store.name, "user-data")
     os.environ["HF_HUB_OFFLINE"] = "1"
     config.add_cleanup(store.cleanup)

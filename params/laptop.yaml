@@ -26,8 +26,27 @@ syntax:
 structural: {train: 4000, dev: 500}
 
 nli:
-  model: google-bert/bert-base-multilingual-cased
   train: 4000
-  dev: 500
   test: 2000
+  curve: 300
+  english_datasets: 1
   training: {epochs: 1, evaluations: 4}
+  translation:
+    translator: Helsinki-NLP/opus-mt-tc-big-en-tr
+    pairs: 300
+    # Used with translator: own.
+    own:
+      corpus: {max_words: 25, train: null, dev: 500, test: 500, merges: 6000, seed: 0}
+      model: {encoder_layers: 3, decoder_layers: 2, width: 128, heads: 4, feed_forward: 384, dropout: 0.1}
+      training: {updates: 3000, batch_tokens: 1000, learning_rate: 4e-3, warmup: 0.15, evaluations: 8}
+  morphology:
+    subsets: [0.25]
+    pretraining:
+      sentences: 150000
+      shards: 10
+      vocabulary: 8000
+      layers: 4
+      width: 128
+      heads: 4
+      training: {accumulate: 2, epochs: 2, learning_rate: 1e-3, evaluations: 8}
+    training: {epochs: 3, batch_size: 16, learning_rate: 2e-4, warmup: 0.1, evaluations: 9}

@@ -125,11 +125,14 @@ structural:
     punctuation: upos         # ours
 
 nli:
-  model: dbmdz/bert-base-turkish-cased  # paper: BERTurk, Budur §4.1
+  models:                     # paper: Budur §4.1
+    - {name: BERT-En, source: google-bert/bert-base-cased}
+    - {name: BERT-Multi, source: google-bert/bert-base-multilingual-cased}
+    - {name: BERTurk, source: dbmdz/bert-base-turkish-cased}
   train: null                 # paper
-  dev: null                   # paper
   test: null                  # paper
-  tiny: null                  # ours
+  curve: null                 # paper
+  english_datasets: null      # paper: Table 8
   training:
     updates: null             # paper
     epochs: 3                 # paper
@@ -138,9 +141,67 @@ nli:
     max_length: 128           # paper
     learning_rate: 2e-5       # paper
     warmup: 0.0               # ours
+    evaluations: 30           # ours
     schedule: linear          # ours
     beta2: 0.999              # ours
     weight_decay: 0.0         # ours
     clip_norm: 1.0            # ours
-    evaluations: 12           # ours
     precision: auto           # ours
+  translation:
+    translator: amazon        # paper: §3.2
+    language_code: null       # ours
+    pairs: null               # paper
+    beam: 4                   # ours; Amazon has none
+    price: 15.0               # ours: US dollars per million characters; check Amazon's present price
+    max_cost: 0.0             # ours: nothing is spent until you raise this
+    concurrency: 4            # ours: the paper made one call at a time
+    min_chrf: 40.0            # ours
+    own: null                 # ours
+  quality:
+    ratings: released         # paper: its experts' ratings came out with NLI-TR 1.1
+    train_sets: 150           # ours: inferred from Table 3; the paper states 500 sets in all
+    other_sets: 50            # ours: the same
+    raters: 10                # paper: §3.3
+    raters_per_set: 5         # paper: §3.3
+  morphology:
+    parsers: [zemberek, boun, google]  # paper: §4.2
+    keep_suffixes: [zemberek] # ours: a control
+    subsets: [0.02, 0.1]      # ours: a control
+    boun_url: null            # ours
+    datasets: null            # paper
+    lemma_sentences: null     # ours
+    pretraining:
+      sentences: 30000000     # paper
+      shards: 30              # paper
+      vocabulary: 32000       # ours: the paper gives no size for the model or its vocabulary
+      layers: 12              # ours: BERT-base
+      width: 768              # ours: the same
+      heads: 12               # ours: the same
+      dropout: 0.1            # ours: the same
+      batch_size: 32          # ours: with accumulate, the paper's 128
+      training:
+        updates: null         # ours
+        epochs: 1             # ours: the paper says one day on a V100
+        accumulate: 4         # ours: with batch_size, the paper's 128
+        learning_rate: 1e-4   # ours
+        warmup: 0.04          # ours
+        evaluations: 50       # ours
+        schedule: linear      # ours
+        beta2: 0.999          # ours
+        weight_decay: 0.01    # ours
+        clip_norm: 1.0        # ours
+        precision: auto       # ours
+    training:
+      updates: null           # paper
+      epochs: 1               # paper
+      batch_size: 8           # paper
+      accumulate: 1           # paper
+      max_length: 128         # paper
+      learning_rate: 2e-5     # paper
+      warmup: 0.0             # ours
+      evaluations: 68         # paper: about every 1,000 steps on SNLI-TR
+      schedule: linear        # ours
+      beta2: 0.999            # ours
+      weight_decay: 0.0       # ours
+      clip_norm: 1.0          # ours
+      precision: auto         # ours

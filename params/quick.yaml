@@ -36,14 +36,36 @@ structural:
   probe: {rank: 32, max_epochs: 10, learning_rate: 5e-3}
 
 nli:
-  model: tiny
-  train: 4000
-  dev: 300
-  test: 600
-  training: {epochs: 4, batch_size: 32, learning_rate: 1e-3, warmup: 0.1, evaluations: 4}
-  tiny:
-    vocabulary: 2000
-    layers: 2
-    width: 64
-    batch_size: 32
-    training: {updates: 200, learning_rate: 3e-3, warmup: 0.1, evaluations: 2}
+  models:
+    - {name: tiny-En, source: "tiny:english"}
+    - {name: tiny-Multi, source: "tiny:multilingual"}
+    - {name: tiny-Target, source: "tiny:target"}
+  train: 1500
+  test: 200
+  curve: 100
+  english_datasets: 1
+  training: &fine_tuning {epochs: 5, batch_size: 32, learning_rate: 3e-3, warmup: 0.1, evaluations: 5}
+  translation:
+    translator: own
+    pairs: 60
+    beam: 2
+    own:
+      corpus: {max_words: 16, train: 4000, dev: 100, test: 100, merges: 1000, seed: 0}
+      model: {encoder_layers: 2, decoder_layers: 1, width: 64, heads: 4, feed_forward: 128, dropout: 0.0}
+      training: {updates: 700, batch_tokens: 300, learning_rate: 4e-3, warmup: 0.15, evaluations: 3}
+  quality: {ratings: simulated, train_sets: 30, other_sets: 10}
+  morphology:
+    subsets: [0.25]
+    datasets: 1
+    lemma_sentences: 100
+    pretraining:
+      sentences: 2000
+      shards: 4
+      vocabulary: 1000
+      layers: 2
+      width: 32
+      heads: 2
+      dropout: 0.0
+      batch_size: 16
+      training: {updates: 100, epochs: null, accumulate: 2, learning_rate: 5e-3, warmup: 0.1, evaluations: 2}
+    training: *fine_tuning

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import lzma
 import os
 import re
 import unicodedata
@@ -22,7 +23,7 @@ _RESAVE = "Save the file as UTF-8 text (gzipped is fine)."
 
 
 def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
-    """Yield (number from 1, NFC text) for a plain or gzipped file in UTF-8, or in UTF-16 with a BOM.
+    """Yield (number from 1, NFC text) for a plain, gzip or xz file in UTF-8, or in UTF-16 with a BOM.
 
     Only a line feed ends a line: a stray carriage return would shift a corpus against its translation.
     """
@@ -43,13 +44,13 @@ def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
         raise fault(path, None, "the file may not be read", "Check its permissions.") from None
     except UnicodeError:
         raise fault(path, number + 1, "the text cannot be decoded", _RESAVE) from None
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise fault(path, number + 1, "the gzip data is cut short or damaged", "Get the file again.") from None
+    except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError):
+        raise fault(path, number + 1, "the compressed data is cut short or damaged", "Get the file again.") from None
 
 
 def _open_text(path: Path) -> io.TextIOWrapper:
     with path.open("rb") as file:
-        opener: Any = gzip.open if file.read(2) == b"\x1f\x8b" else open
+        opener: Any = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open}.get(file.read(2), open)
     with opener(path, "rb") as file:
         wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     # Bad bytes are let through as surrogates, so that the caller can name their line.

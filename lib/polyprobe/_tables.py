@@ -1,10 +1,14 @@
-"""Records from JSON Lines, JSON arrays and delimited text, each with the line it came from."""
+"""Records from JSON Lines, JSON arrays, Parquet and delimited text, each with the line it came from."""
 
 import csv
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from polyprobe._errors import fault
 from polyprobe._files import PathLike, read_lines
@@ -14,6 +18,9 @@ Record = tuple[int, dict[str, Any]]
 
 def read_records(path: PathLike, is_header: Callable[[list[str]], bool], headless: Sequence[str]) -> Iterator[Record]:
     """Yield (line, record). Delimited text whose first row fails `is_header` gets the `headless` column names."""
+    if _is_parquet(path):
+        yield from _parquet(path)
+        return
     lines = ((number, line) for number, line in read_lines(path) if line.strip())
     first = next(lines, None)
     if first is None:
@@ -26,6 +33,20 @@ def read_records(path: PathLike, is_header: Callable[[list[str]], bool], headles
         yield from _array(path)
     else:
         yield from _delimited(path, first[1], is_header, headless)
+
+
+def _is_parquet(path: PathLike) -> bool:
+    with suppress(OSError), open(path, "rb") as file:  # read_lines explains what is wrong with the path
+        return file.read(4) == b"PAR1"
+    return False
+
+
+def _parquet(path: PathLike) -> Iterator[Record]:
+    """Rows count as lines."""
+    try:
+        yield from enumerate(pq.read_table(path).to_pylist(), 1)
+    except pa.ArrowException:
+        raise fault(path, None, "the Parquet data is cut short or damaged", "Get the file again.") from None
 
 
 def _json(path: PathLike, number: int, text: str) -> Any:

@@ -19,4 +19,42 @@ probing:
 
 phrase_treebank: {<<: *grammar, conllu: [treebank/test.conllu], trees: [treebank/test.ptb]}
 dependency_treebank: {<<: *grammar, train: treebank/train.conllu, dev: treebank/dev.conllu, test: treebank/test.conllu}
-nli: {<<: *grammar, language: tr, train: nli/tr-train.jsonl, dev: nli/tr-dev.jsonl, test: nli/tr-test.jsonl}
+
+nli:
+  - <<: *grammar
+    name: Plain
+    english:
+      train: nli/plain/en-train.jsonl
+      dev: nli/plain/en-dev.jsonl
+      test: nli/plain/en-test.jsonl
+    translated:
+      train: nli/plain/tr-train.jsonl
+      dev: nli/plain/tr-dev.jsonl
+      test: nli/plain/tr-test.jsonl
+  - <<: *grammar
+    name: Rich
+    english:
+      train: nli/rich/en-train.jsonl
+      dev: nli/rich/en-dev.jsonl
+      test: nli/rich/en-test.jsonl
+    translated:
+      train: nli/rich/tr-train.jsonl
+      dev: nli/rich/tr-dev.jsonl
+      test: nli/rich/tr-test.jsonl
+
+# No person translated this: it is more of the grammar, and its other translation loses every adverb.
+human_test:
+  <<: *grammar
+  name: Stand-in
+  trained_on: Rich
+  other_translation: nli/rich/tr-careless.jsonl
+  english:
+    dev: nli/human/en-dev.jsonl
+    test: nli/human/en-test.jsonl
+  translated:
+    dev: nli/human/tr-dev.jsonl
+    test: nli/human/tr-test.jsonl
+
+translator_text: {<<: *grammar, corpora: [{en: parallel/tr-en.en, tr: parallel/tr-en.tr}]}
+pretraining_text: {<<: *grammar, files: [parallel/tr-en.tr]}
+lemmas: {<<: *grammar, files: [parallel/tr-stems.conllu]}

@@ -57,24 +57,72 @@ dependency_treebank:
   dev: ewt/dev/en_ewt-ud-dev.conllu
   test: ewt/test/en_ewt-ud-test.conllu
 
-# The names follow version 1.0's archive, with any version number and in any subfolder.
+# NLI-TR's names follow version 1.0's archives, with any version number and in any subfolder.
 nli:
-  name: SNLI-TR 1.1
-  credit: Budur, Özçelik, Güngör and Potts 2020, from SNLI (Bowman, Angeli, Potts and Manning 2015)
+  - name: SNLI
+    credit: Bowman, Angeli, Potts and Manning 2015; in Turkish by Budur, Özçelik, Güngör and Potts 2020
+    licence: CC BY-SA 4.0
+    english:
+      train: snli/snli_1.0/snli_1.0_train.jsonl
+      dev: snli/snli_1.0/snli_1.0_dev.jsonl
+      test: snli/snli_1.0/snli_1.0_test.jsonl
+    translated:
+      train: snli-tr/**/snli_tr_*_train.jsonl
+      dev: snli-tr/**/snli_tr_*_dev.jsonl
+      test: snli-tr/**/snli_tr_*_test.jsonl
+  - name: MultiNLI
+    credit: Williams, Nangia and Bowman 2018; in Turkish by Budur, Özçelik, Güngör and Potts 2020
+    licence: mixed; see the MultiNLI paper
+    english:
+      train: multinli/multinli_1.0/multinli_1.0_train.jsonl
+      matched: multinli/multinli_1.0/multinli_1.0_dev_matched.jsonl
+      mismatched: multinli/multinli_1.0/multinli_1.0_dev_mismatched.jsonl
+    translated:
+      train: multinli-tr/**/multinli_tr_*_train.jsonl
+      matched: multinli-tr/**/multinli_tr_*_dev_matched.jsonl
+      mismatched: multinli-tr/**/multinli_tr_*_dev_mismatched.jsonl
+
+human_test:
+  name: XNLI
+  credit: Conneau, Rinott, Lample, Williams, Bowman, Schwenk and Stoyanov 2018
+  licence: CC BY-NC 4.0 (non-commercial)
+  trained_on: MultiNLI
+  other_translation: xnli-mt/XNLI-MT-1.0/multinli/multinli.train.tr.tsv
+  english: &all_languages {dev: xnli/XNLI-1.0/xnli.dev.tsv, test: xnli/XNLI-1.0/xnli.test.tsv}
+  translated: *all_languages
+
+# The paper used a tenth of BERTurk's corpus, which its authors were given privately.
+pretraining_text:
+  name: CC-100 Turkish
+  credit: Conneau and others 2020; Wenzek and others 2020; Common Crawl
+  licence: Common Crawl's terms of use
+  files: [cc-100/tr.txt.xz]
+
+lemmas:
+  name: UD Turkish BOUN
+  credit: Marşan, Akkurt, Türk, Atmaca, Özateş, Berk, Bedir, Köksal, Öztürk Başaran, Güngör and Özgür
   licence: CC BY-SA 4.0
-  language: tr
-  train: snli-tr/**/snli_tr_*_train.jsonl
-  dev: snli-tr/**/snli_tr_*_dev.jsonl
-  test: snli-tr/**/snli_tr_*_test.jsonl
+  files: [boun/tr_boun-ud-test.conllu]
 
 downloads:
-  # The Europarl site and the NLI-TR README publish no checksum; the archives' own CRCs are checked.
+  # No published checksum was found for these; the archives' own CRCs are checked.
   - {url: 'https://www.statmt.org/europarl/v7/cs-en.tgz', folder: europarl-v7/cs-en}
   - {url: 'https://www.statmt.org/europarl/v7/de-en.tgz', folder: europarl-v7/de-en}
   - {url: 'https://www.statmt.org/europarl/v7/el-en.tgz', folder: europarl-v7/el-en}
   - {url: 'https://www.statmt.org/europarl/v7/fi-en.tgz', folder: europarl-v7/fi-en}
   - {url: 'https://www.statmt.org/europarl/v7/it-en.tgz', folder: europarl-v7/it-en}
   - {url: 'https://nli-tr.s3.eu-central-1.amazonaws.com/snli_tr_1.1.zip', folder: snli-tr}
+  - {url: 'https://nli-tr.s3.eu-central-1.amazonaws.com/multinli_tr_1.1.zip', folder: multinli-tr}
+  - {url: 'https://dl.fbaipublicfiles.com/XNLI/XNLI-1.0.zip', folder: xnli}
+  - {url: 'https://dl.fbaipublicfiles.com/XNLI/XNLI-MT-1.0.zip', folder: xnli-mt}
+  - {url: 'https://data.statmt.org/cc-100/tr.txt.xz', folder: cc-100}
+  # These checksums are the ones in TensorFlow Datasets' loaders.
+  - url: https://nlp.stanford.edu/projects/snli/snli_1.0.zip
+    folder: snli
+    checksum: sha256:afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0dbd3e
+  - url: https://cims.nyu.edu/~sbowman/multinli/multinli_1.0.zip
+    folder: multinli
+    checksum: sha256:049f507b9e36b1fcb756cfd5aeb3b7a0cfcb84bf023793652987f7e7e0957822
   # Pinned by commit: GitHub does not promise an archive's bytes.
   - {url: 'https://github.com/amir-zeldes/gum/archive/72ce5ac14978a324c2fd18d49484e65292cbe316.zip', folder: gum}
   # These checksums are the files' blob ids in their publishers' repositories.
@@ -117,3 +165,6 @@ downloads:
   - url: https://raw.githubusercontent.com/facebookresearch/SentEval/5d6dc117d1ac30357ddaeb7347fb5684e9b87015/data/probing/odd_man_out.txt
     folder: senteval/odd_man_out
     checksum: git:ca1ec154df17e366330c542b48bdca5cfa65bf1c
+  - url: https://raw.githubusercontent.com/UniversalDependencies/UD_Turkish-BOUN/f828b02872123a8dfb336584eab0767c4e55c5f9/tr_boun-ud-test.conllu
+    folder: boun
+    checksum: git:77fa9e5572e7b30c2b5dd4b30e7eb0c2e59c5370

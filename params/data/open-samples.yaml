@@ -62,11 +62,51 @@ dependency_treebank:
   dev: treebank/ewt/en_ewt-ud-dev.conllu.gz
   test: treebank/ewt/en_ewt-ud-test.conllu.gz
 
-# With no train entry, the dev fold is split by premise.
+# With no train fold, the first fold is split by premise.
 nli:
-  name: SNLI-TR 1.0, trained on its dev fold
-  credit: Budur, Özçelik, Güngör and Potts 2020, from SNLI (Bowman, Angeli, Potts and Manning 2015)
+  - name: SNLI
+    credit: Bowman, Angeli, Potts and Manning 2015; in Turkish by Budur, Özçelik, Güngör and Potts 2020
+    licence: CC BY-SA 4.0
+    english:
+      dev: nli/snli/snli_1.0_dev.jsonl.gz
+      test: nli/snli/snli_1.0_test.jsonl.gz
+    translated:
+      dev: nli/snli_tr/snli_tr_1.0_dev.jsonl.gz
+      test: nli/snli_tr/snli_tr_1.0_test.jsonl.gz
+  - name: MultiNLI
+    credit: Williams, Nangia and Bowman 2018; in Turkish by Budur, Özçelik, Güngör and Potts 2020
+    licence: mixed; see the MultiNLI paper
+    english:
+      matched: nli/multinli/multinli_1.0_dev_matched.csv.gz
+      mismatched: nli/multinli/multinli_1.0_dev_mismatched.csv.gz
+    translated:
+      matched: nli/multinli_tr/multinli_tr_1.0_dev_matched.jsonl.gz
+      mismatched: nli/multinli_tr/multinli_tr_1.0_dev_mismatched.jsonl.gz
+
+human_test:
+  name: XNLI
+  credit: Conneau, Rinott, Lample, Williams, Bowman, Schwenk and Stoyanov 2018
+  licence: CC BY-NC 4.0 (non-commercial)
+  trained_on: MultiNLI
+  other_translation: nli/xnli/tr/train.jsonl.gz
+  paired: false
+  english: {dev: nli/xnli/dev-en.tsv.gz, test: nli/xnli/en/test.jsonl.gz}
+  translated: {dev: nli/xnli/dev-tr.tsv.gz, test: nli/xnli/tr/test.jsonl.gz}
+
+translator_text:
+  name: Tatoeba
+  credit: the contributors of Tatoeba
+  licence: CC BY 2.0 FR, as others report it
+  corpora: [{en: turkish/tatoeba/val.en.gz, tr: turkish/tatoeba/val.tr.gz}]
+
+pretraining_text:
+  name: Turkish Tatoeba and Wikipedia
+  credit: the contributors of Tatoeba; Altinok 2023, the Kuzgunlar NER data set and Wikipedia's contributors
+  licence: CC BY 2.0 FR, as others report it; CC BY-SA 4.0
+  files: [turkish/text/tatoeba.txt.gz, turkish/text/wikipedia.txt.gz]
+
+lemmas:
+  name: UD Turkish BOUN
+  credit: Marşan, Akkurt, Türk, Atmaca, Özateş, Berk, Bedir, Köksal, Öztürk Başaran, Güngör and Özgür
   licence: CC BY-SA 4.0
-  language: tr
-  dev: nli/snli_tr/snli_tr_1.0_dev.jsonl.gz
-  test: nli/snli_tr/snli_tr_1.0_test.jsonl.gz
+  files: [turkish/ud/tr_boun-ud-test.conllu.gz]

@@ -17,6 +17,8 @@ def copy_outputs(executed, path):
     for number, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), 1):
         cell.execution_count, cell.outputs = number, ran[cell.id].outputs
         for output in cell.outputs:
+            if "application/vnd.jupyter.widget-view+json" in output.get("data", {}):
+                output.data = {"text/plain": "(A widget. Run the notebook to use it.)"}
             if "execution_count" in output:
                 output.execution_count = number
     nbformat.write(notebook, path)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from polyprobe.config._profile import BridgeShape, TransformerShape
+from polyprobe.config._marecek import BridgeShape, TransformerShape
 from polyprobe.nmt import Translator
 from polyprobe.text._preprocessor import Preprocessor
 

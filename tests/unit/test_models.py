@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from polyprobe.config import load_profile
-from polyprobe.config._profile import BridgeShape
+from polyprobe.config._marecek import BridgeShape
 from polyprobe.nmt._bridge import AttentionBridge, BiGRU, penalty
 from polyprobe.nmt._model import Dropout
 from polyprobe.nmt._transformer import Transformer, positions

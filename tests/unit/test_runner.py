@@ -44,7 +44,7 @@ def test_a_failure_names_notebook_cell_and_cause_and_the_rest_still_run(project,
 
 
 def test_progress_from_the_kernel_reaches_the_terminal(project, tmp_path):
-    notebook, lines = project("01_a", "from polyprobe.runs import _progress\n_progress._say('half way')"), []
+    notebook, lines = project("01_a", "from polyprobe.runs import _progress\n_progress.say('half way')"), []
     assert _runner.execute(notebook, tmp_path / "out.ipynb", {}, "", lines.append) == ("done", "")
     assert lines == ["half way"]
 

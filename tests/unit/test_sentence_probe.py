@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from polyprobe import InputError, encoders, probes
-from polyprobe.config._profile import Classifier
+from polyprobe.config._marecek import Classifier
 from polyprobe.probes import _classifier
 
 

@@ -57,7 +57,7 @@ def test_other_languages_and_a_second_test_set(load):
         ("other text", "de"): 2,
     }
     assert set(scores.catalog) == {"mine"}
-    with pytest.raises(InputError, match="lists 'fi', which the catalog 'mine' lacks"):
+    with pytest.raises(InputError, match="into 'fi', which 'my text' in the catalog lacks"):
         studies.corpus_splits(load("scenarios.languages=[fi]"))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from polyprobe.config._profile import TASKS, TaskSizes
+from polyprobe.config._marecek import TASKS, TaskSizes
 from polyprobe.data._grammar import english, meaning
 from polyprobe.data._trees import parse_tree, read_trees
 from polyprobe.probes._tasks import edits, labels
@@ -136,7 +136,8 @@ def test_the_odd_word_has_the_same_tag_and_like_bigrams():
         ("(S (NP (NN cat) (CC and) (NN dog)) (VP (VBD were) (NP (NNS friends))))", "were", None, None),
         ("(S (NP (PRP we)) (VP (VBD left) (NP-TMP (NN yesterday))))", "left", "we", None),
         (
-            "(S (SBAR (IN if) (S (NP (NN it)) (VP (VBD fell)))) (NP (NNS men)) (VP (VBP give) (NP (PRP us)) (NP (NN tea))))",
+            "(S (SBAR (IN if) (S (NP (NN it)) (VP (VBD fell)))) (NP (NNS men))"
+            " (VP (VBP give) (NP (PRP us)) (NP (NN tea))))",
             "give",
             "men",
             None,

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from polyprobe import InputError
-from polyprobe.config._profile import Recipe, TranslationRecipe
+from polyprobe.config._sections import Recipe, TranslationRecipe
 from polyprobe.nmt import Translator
 from polyprobe.nmt._objective import Translation
 from polyprobe.runs._job import Workspace

@@ -1,10 +1,12 @@
 """The schema of a catalog. docs/data.md explains each key."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from polyprobe.config._profile import SOURCE, Section, TaskName
+from polyprobe.config._marecek import TaskName
+from polyprobe.config._sections import SOURCE, Section
 
 
 class Download(Section):
@@ -63,11 +65,33 @@ class DependencyTreebank(Dataset):
     test: str
 
 
-class NLI(Dataset):
-    language: str
-    train: str | None = None
-    dev: str
-    test: str
+class Inferences(Dataset):
+    """Files by fold. The fold `train` is for training, and any others are scored."""
+
+    english: dict[str, str] = {}
+    translated: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _scorable(self) -> Self:
+        if not (self.english or self.translated) or any(
+            set(side) == {"train"} for side in (self.english, self.translated)
+        ):
+            raise ValueError("give english or translated files, each with a fold other than train")
+        if not all(re.fullmatch(r"[\w-]+", fold) for fold in (*self.english, *self.translated)):
+            raise ValueError("name folds with letters, digits, - and _")
+        return self
+
+
+class HumanTest(Inferences):
+    """Test folds translated by people, and another machine translation of the training set of `trained_on`."""
+
+    trained_on: str
+    other_translation: str | None = None
+    paired: bool = True
+
+
+class Text(Dataset):
+    files: Annotated[list[str], Field(min_length=1)]
 
 
 class Grammar(Section):
@@ -87,7 +111,21 @@ class Catalog(Section):
     phrase_treebank: PhraseTreebank | None = None
     dependency_treebank: DependencyTreebank | None = None
     udpipe_model: str | None = None
-    nli: NLI | None = None
+    nli_language: str = "tr"
+    nli: list[Inferences] = []
+    human_test: HumanTest | None = None
+    translator_text: Parallel | None = None
+    pretraining_text: Text | None = None
+    lemmas: Text | None = None
+
+    @model_validator(mode="after")
+    def _nli_names(self) -> Self:
+        names = [dataset.name for dataset in self.nli]
+        if len(set(names)) < len(names):
+            raise ValueError("give each nli data set a name of its own")
+        if self.human_test and not (self.human_test.trained_on in names and self.human_test.translated):
+            raise ValueError(f"human_test needs translated files, and trained_on must be one of: {', '.join(names)}")
+        return self
 
     @model_validator(mode="after")
     def _one_source_per_task(self) -> Self:

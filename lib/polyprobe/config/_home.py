@@ -1,4 +1,4 @@
-"""Where the notebooks, the params and the store are."""
+"""Where the notebooks, the params, the store and the user's own data are."""
 
 import os
 from pathlib import Path
@@ -13,6 +13,11 @@ def home() -> Path:
         if (folder / "params" / "data").is_dir() and (folder / "notebooks").is_dir():
             return folder
     raise InputError(f"{here}: no params/ and notebooks/ here or above. Run polyprobe inside its checkout.")
+
+
+def user_data() -> Path:
+    """Translations and ratings cost money and time, so they live apart from the store."""
+    return Path(os.environ.get("POLYPROBE_USER_DATA") or home() / "user-data").expanduser().absolute()
 
 
 def default_store() -> Path:

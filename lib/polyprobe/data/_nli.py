@@ -1,13 +1,15 @@
 """NLI pairs, as SNLI, NLI-TR and Hugging Face write them."""
 
+import json
 import unicodedata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from polyprobe._errors import fault
-from polyprobe._files import PathLike
+from polyprobe._files import PathLike, write_text
 from polyprobe._tables import read_records
 from polyprobe.data._parallel import fingerprint
 
@@ -27,12 +29,20 @@ _SPELLINGS: dict[str, str | None] = {
 }
 
 
-def read_nli(path: PathLike) -> pd.DataFrame:
-    """Columns premise, hypothesis and label, then the file's other fields. With no gold, the label is missing."""
-    rows = [_pair(record, path, line) for line, record in read_records(path, _is_header, list(_COLUMNS))]
+def read_nli(path: PathLike, language: str | None = None) -> pd.DataFrame:
+    """Columns premise, hypothesis and label, then the file's other fields. With no gold, the label is missing.
+
+    From a file with a `language` field, such as XNLI's, `language` keeps that language's pairs.
+    """
+    records = read_records(path, _is_header, list(_COLUMNS))
+    rows = [_pair(r, path, line) for line, r in records if language is None or r.get("language", language) == language]
     if not rows:
-        raise fault(path, None, "no pairs", "Check that the file was saved whole.")
-    return pd.DataFrame(rows)
+        raise fault(
+            path, None, f"no pairs{f' in {language!r}' if language else ''}", "Check the file and the language."
+        )
+    # Inferring types where a field is sometimes absent would turn integer ids into floats.
+    pairs = pd.DataFrame(rows, dtype=object)
+    return pairs.assign(**{name: pairs[name].infer_objects() for name in pairs if pairs[name].notna().all()})
 
 
 def _is_header(row: list[str]) -> bool:
@@ -55,6 +65,18 @@ def _pair(record: dict[str, Any], path: PathLike, line: int) -> dict[str, Any]:
         raise fault(path, line, f"unknown label {pair['label']!r}", remedy)
     pair["label"] = _SPELLINGS[spelling]
     return pair | {name: value for name, value in record.items() if name not in pair}
+
+
+def write_nli(pairs: pd.DataFrame, path: PathLike) -> None:
+    """NLI-TR's JSON Lines: sentence1, sentence2, gold_label (`-` for none) and every other field."""
+    names = {"premise": "sentence1", "hypothesis": "sentence2", "label": "gold_label"}
+    records = (
+        pairs.assign(label=pairs.label.astype(object).where(pairs.label.notna(), "-"))
+        .rename(columns=names)
+        .to_dict("records")
+    )
+    present = ({name: value for name, value in record.items() if value == value} for record in records)  # not NaN
+    write_text(Path(path), "".join(json.dumps(record, ensure_ascii=False, sort_keys=True) + "\n" for record in present))
 
 
 def labelled(pairs: pd.DataFrame) -> tuple[pd.DataFrame, int]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from polyprobe._errors import InputError
 from polyprobe._files import PathLike, read_lines
-from polyprobe.config._profile import SOURCE
+from polyprobe.config._sections import SOURCE
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 

@@ -23,6 +23,7 @@ class Sentence:
     heads: list[int]
     spans: frozenset[Span] | None = None
     xpos: list[str] | None = None
+    lemmas: list[str] | None = None
 
 
 def read_treebank(conllu: PathLike, trees: PathLike | None = None) -> list[Sentence]:
@@ -69,11 +70,11 @@ def _sentence(rows: Sequence[tuple[int, list[str]]], path: PathLike) -> Sentence
             raise fault(path, number, f"the head is {fields[6]!r}", f"Give a number from 0 to {len(rows)}.")
         if not fields[1].strip():
             raise fault(path, number, "the word is empty", "Fill in its form.")
-    words, upos, xpos = ([fields[column] for _, fields in rows] for column in (1, 3, 4))
+    words, lemmas, upos, xpos = ([fields[column] for _, fields in rows] for column in (1, 2, 3, 4))
     heads = [int(fields[6]) for _, fields in rows]
     if heads.count(0) != 1 or -1 in depths(heads):
         raise fault(path, rows[0][0], "the heads do not form a tree", "Give the sentence one root and no cycle.")
-    return Sentence(words, upos, heads, xpos=xpos)
+    return Sentence(words, upos, heads, xpos=xpos, lemmas=lemmas)
 
 
 def depths(heads: Sequence[int]) -> list[int]:

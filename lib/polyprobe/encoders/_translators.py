@@ -10,7 +10,7 @@ from torch import Tensor
 
 from polyprobe._errors import InputError, suggest
 from polyprobe._files import PathLike
-from polyprobe.config._profile import SOURCE
+from polyprobe.config._sections import SOURCE
 from polyprobe.encoders._protocol import Encoded, Encoder, checked_words, chosen_layers
 from polyprobe.nmt._bridge import AttentionBridge
 from polyprobe.nmt._transformer import Transformer

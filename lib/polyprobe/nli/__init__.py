@@ -1,1 +1,26 @@
-"""Fine-tuning BERT for natural language inference (Budur et al. 2020, §4.1). Nothing here is public yet."""
+"""Budur et al. 2020: translate an NLI data set, check the translation, and see how tokenizers treat it."""
+
+from polyprobe.nli._checks import check_translation
+from polyprobe.nli._design import assign_raters, sample_sets
+from polyprobe.nli._negation import negation_splits
+from polyprobe.nli._quality import agreement, majority_labels, quality_table, released_ratings
+from polyprobe.nli._ratings import export_sheets, read_ratings
+from polyprobe.nli._statistics import corpus_statistics
+from polyprobe.nli._translating import translate, translation_cost, translator
+
+__all__ = [
+    "agreement",
+    "assign_raters",
+    "check_translation",
+    "corpus_statistics",
+    "export_sheets",
+    "majority_labels",
+    "negation_splits",
+    "quality_table",
+    "read_ratings",
+    "released_ratings",
+    "sample_sets",
+    "translate",
+    "translation_cost",
+    "translator",
+]

@@ -1,6 +1,14 @@
-"""A tiny BERT made on the spot, so that `quick` has something to fine-tune with no network."""
+"""Train WordPiece and a BERT from scratch on shards of text that stay on disk (Budur §4.2).
 
-from collections.abc import Sequence
+The text has no documents, so the task is masked words alone, without next-sentence prediction.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,65 +17,142 @@ import torch.nn.functional as F
 from tokenizers import BertWordPieceTokenizer
 from torch import Tensor
 
-from polyprobe.config._profile import TinyBert
+from polyprobe._errors import InputError
+from polyprobe.config._budur import Pretraining
 from polyprobe.nli._finetuning import random_batches
+from polyprobe.nmt._vocabulary import pad
 
 _SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 _MASKED, _MAX_LENGTH = 0.15, 128
+_DEV, _DEV_EVERY, _MAX_DEV = "dev.txt", 20, 2000
+_CHUNK = 10_000
+Batch = tuple[list[np.ndarray], int]  # sentences as ids, and the seed of their masks
 
 
-def new_bert(sentences: Sequence[str], shape: TinyBert) -> tuple[Any, Any]:
-    """An untrained cased BERT, and a WordPiece tokenizer learned from `sentences`."""
+def write_shards(sentences: Iterable[str], folder: Path, shards: int) -> None:
+    """Deal sentences out in turn, so that shards are equal and each holds every source. A few go to dev.txt."""
+    with ExitStack() as stack:
+        names = [_DEV, *(f"shard-{number:03}.txt" for number in range(shards))]
+        dev, *train = (stack.enter_context((folder / name).open("w", encoding="utf-8", newline="\n")) for name in names)
+        seen = dealt = 0
+        for seen, sentence in enumerate(filter(None, (" ".join(line.split()) for line in sentences)), 1):
+            held_out = seen % _DEV_EVERY == 0 and seen <= _DEV_EVERY * _MAX_DEV
+            print(sentence, file=dev if held_out else train[dealt % shards])
+            dealt += not held_out
+    if seen < max(_DEV_EVERY, 2 * shards):
+        raise InputError(f"{seen} sentences are too few to pretrain on in {shards} shards. Give more text.")
+
+
+def shard_files(folder: Path) -> list[Path]:
+    """The training shards, then dev."""
+    return [*sorted(folder.glob("shard-*.txt")), folder / _DEV]
+
+
+def lines(files: Iterable[Path]) -> Iterator[str]:
+    for path in files:
+        with path.open(encoding="utf-8", newline="\n") as file:
+            yield from (line.rstrip("\n") for line in file)
+
+
+def new_bert(files: Sequence[Path], shape: Pretraining) -> tuple[Any, Any]:
+    """An untrained cased BERT, and a WordPiece tokenizer learned from the files."""
     from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
-    # The trainer numbers ## pieces in hash order and breaks ties by number; listing them first makes it repeatable.
-    pieces = sorted({"##" + letter for sentence in sentences for letter in sentence if letter.isalnum()})
     trainer = BertWordPieceTokenizer(lowercase=False, strip_accents=False)
-    trainer.train_from_iterator(sentences, shape.vocabulary, special_tokens=_SPECIAL + pieces, show_progress=False)
+    # The trainer numbers ## pieces in hash order and breaks ties by number; listing them first makes it repeatable.
+    letters: set[str] = set()
+    for line in lines(files):
+        letters.update(line)
+    pieces = sorted("##" + letter for letter in letters if not letter.isspace())
+    trainer.train_from_iterator(
+        lines(files),
+        shape.vocabulary,
+        limit_alphabet=len(letters),
+        special_tokens=_SPECIAL + pieces,
+        show_progress=False,
+    )
     tokenizer = BertTokenizer(vocab=trainer.get_vocab(), do_lower_case=False, strip_accents=False)
     config = BertConfig(
         vocab_size=len(tokenizer),
         hidden_size=shape.width,
         num_hidden_layers=shape.layers,
-        num_attention_heads=4,
-        intermediate_size=2 * shape.width,
-        attention_probs_dropout_prob=0.0,
+        num_attention_heads=shape.heads,
+        intermediate_size=4 * shape.width,
+        hidden_dropout_prob=shape.dropout,
+        attention_probs_dropout_prob=shape.dropout,
+        # BERT's 0.02 is for width 768; a narrow model with it hardly starts to learn.
+        initializer_range=0.02 * math.sqrt(768 / shape.width),
     )
     return BertForMaskedLM(config), tokenizer
 
 
+class Shard:
+    """A text file's token ids, memory-mapped from `scratch`."""
+
+    def __init__(self, text: Path, tokenizer: Any, scratch: Path) -> None:
+        sentences, lengths = lines([text]), []
+        with (path := scratch / f"{text.stem}.ids").open("wb") as file:
+            while chunk := list(islice(sentences, _CHUNK)):
+                encoded = tokenizer(chunk, truncation=True, max_length=_MAX_LENGTH)["input_ids"]
+                np.fromiter(chain.from_iterable(encoded), np.int32).tofile(file)
+                lengths.append(np.fromiter(map(len, encoded), np.int64))
+        self._ids, self._starts = np.memmap(path, np.int32, "r"), np.concatenate([[0], *lengths]).cumsum()
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self._ids[self._starts[row] : self._starts[row + 1]]
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """One pass: the shards in random order, and each shard's sentences in random order."""
+
+    shards: Sequence[Shard]
+    batch_size: int
+    rng: np.random.Generator
+
+    def __len__(self) -> int:
+        return sum(math.ceil(len(shard) / self.batch_size) for shard in self.shards)
+
+    def __iter__(self) -> Iterator[Batch]:
+        for shard in (self.shards[number] for number in self.rng.permutation(len(self.shards))):
+            for rows in random_batches(len(shard), self.batch_size, self.rng):
+                yield [shard[row] for row in rows], int(self.rng.integers(2**31))
+
+
+def mask(ids: np.ndarray, count: int, vocabulary: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Hide `count` tokens of `ids` in place: 80% masked, 10% replaced, 10% kept (Devlin et al. 2019).
+
+    Returns their flat positions and their true ids.
+    """
+    chosen = rng.permutation(np.flatnonzero(ids >= len(_SPECIAL)))[:count]
+    gold, luck = ids.flat[chosen], rng.random(len(chosen))
+    others = rng.integers(len(_SPECIAL), vocabulary, len(chosen))
+    ids.flat[chosen] = np.select([luck < 0.8, luck < 0.9], [_SPECIAL.index("[MASK]"), others], gold)
+    return chosen, gold
+
+
 class MaskedWords:
-    """The objective of Devlin et al. 2019: predict 15% of the tokens, 80% of them masked and 10% replaced."""
+    """The objective: predict 15% of the tokens. The last shard is dev."""
 
-    def __init__(self, model: Any, tokenizer: Any, train: Sequence[str], dev: Sequence[str], batch_size: int) -> None:
-        self._model, self._tokenizer, self._batch_size = model, tokenizer, batch_size
-        self._train, self._dev = (
-            tokenizer(list(sentences), truncation=True, max_length=_MAX_LENGTH)["input_ids"]
-            for sentences in (train, dev)
-        )
+    def __init__(self, model: Any, shards: Sequence[Shard], batch_size: int) -> None:
+        self._model, self._shards, self._batch_size = model, shards, batch_size
 
-    def _batches(self, sentences: list[list[int]], rng: np.random.Generator) -> list[tuple[list[list[int]], int]]:
-        """Each batch with the seed of its masks."""
-        batches = random_batches(len(sentences), self._batch_size, rng)
-        return [([sentences[row] for row in rows], int(rng.integers(2**31))) for rows in batches]
+    def epoch(self, rng: np.random.Generator) -> Shuffled:
+        return Shuffled(self._shards[:-1], self._batch_size, rng)
 
-    def epoch(self, rng: np.random.Generator) -> list[tuple[list[list[int]], int]]:
-        return self._batches(self._train, rng)
+    def size(self, batch: Batch) -> int:
+        return max(1, round(_MASKED * int((np.concatenate(batch[0]) >= len(_SPECIAL)).sum())))
 
-    def size(self, batch: tuple[list[list[int]], int]) -> int:
-        return max(1, round(_MASKED * sum(token >= len(_SPECIAL) for ids in batch[0] for token in ids)))
-
-    def loss(self, batch: tuple[list[list[int]], int]) -> Tensor:
-        rng, longest = np.random.default_rng(batch[1]), max(map(len, batch[0]))
-        ids = np.array([sentence + [0] * (longest - len(sentence)) for sentence in batch[0]])
-        chosen = rng.permutation(np.flatnonzero(ids >= len(_SPECIAL)))[: self.size(batch)]
-        gold, luck = ids.flat[chosen], rng.random(len(chosen))
-        others = rng.integers(len(_SPECIAL), len(self._tokenizer), len(chosen))
-        ids.flat[chosen] = np.select([luck < 0.8, luck < 0.9], [self._tokenizer.mask_token_id, others], gold)
+    def loss(self, batch: Batch) -> Tensor:
+        ids = pad(batch[0]).numpy()
+        chosen, gold = mask(ids, self.size(batch), self._model.config.vocab_size, np.random.default_rng(batch[1]))
         inputs, places, answers = (torch.from_numpy(array).to(self._model.device) for array in (ids, chosen, gold))
         states = self._model.bert(inputs, attention_mask=inputs != 0).last_hidden_state
         return F.cross_entropy(self._model.cls(states.flatten(0, 1)[places]), answers, reduction="sum")
 
     def evaluate(self) -> dict[str, float]:
-        batches = self._batches(self._dev, np.random.default_rng(0))
+        batches = list(Shuffled(self._shards[-1:], self._batch_size, np.random.default_rng(0)))
         return {"dev_loss": sum(self.loss(batch).item() for batch in batches) / sum(map(self.size, batches))}

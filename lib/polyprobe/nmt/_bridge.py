@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from polyprobe.config._profile import BridgeShape
+from polyprobe.config._marecek import BridgeShape
 from polyprobe.nmt._model import Dropout, Model, State, embedding
 from polyprobe.nmt._vocabulary import PAD
 

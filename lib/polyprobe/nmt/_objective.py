@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from polyprobe.config._profile import SOURCE, TranslationRecipe
+from polyprobe.config._sections import SOURCE, TranslationRecipe
 from polyprobe.nmt._transformer import Transformer
 from polyprobe.nmt._translator import Translator
 from polyprobe.nmt._vocabulary import END, PAD, by_tokens, pad

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from polyprobe.config._profile import TransformerShape
+from polyprobe.config._marecek import TransformerShape
 from polyprobe.nmt._model import Dropout, Model, State, embedding
 from polyprobe.nmt._vocabulary import PAD
 

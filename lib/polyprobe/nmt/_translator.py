@@ -9,7 +9,8 @@ from safetensors.torch import load_file, save_file
 
 from polyprobe._errors import InputError, fault, suggest
 from polyprobe._files import PathLike, read_json, write_json
-from polyprobe.config._profile import SOURCE, BridgeShape, TransformerShape
+from polyprobe.config._marecek import BridgeShape, TransformerShape
+from polyprobe.config._sections import SOURCE
 from polyprobe.nmt._bridge import AttentionBridge
 from polyprobe.nmt._model import Model
 from polyprobe.nmt._search import beam_search

@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.optim.adam import adam
 
-from polyprobe.config._profile import Classifier
+from polyprobe.config._marecek import Classifier
 
 Data = tuple[Tensor, Tensor]  # features [example, dim] and class numbers [example]
 _SCORING_ROWS = 2048

@@ -9,7 +9,7 @@ import torch
 
 from polyprobe._errors import InputError
 from polyprobe.config._loading import options
-from polyprobe.config._profile import Classifier
+from polyprobe.config._marecek import Classifier
 from polyprobe.data._probing import SPLITS
 from polyprobe.encoders._protocol import Encoder, chosen_layers
 from polyprobe.probes._classifier import grid_search

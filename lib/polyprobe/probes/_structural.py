@@ -10,7 +10,7 @@ from torch import Tensor
 
 from polyprobe._errors import InputError
 from polyprobe.config._loading import options
-from polyprobe.config._profile import StructuralProbe
+from polyprobe.config._marecek import StructuralProbe
 from polyprobe.data._treebank import Sentence, depths
 from polyprobe.encoders._protocol import Encoder, chosen_layers
 from polyprobe.probes import _tree_metrics

@@ -20,6 +20,7 @@ from polyprobe.report._runner import NOT_RUN
 from polyprobe.studies import Study
 
 _PLOTLY = "application/vnd.plotly.v1+json"
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), autoescape=True, trim_blocks=True)
 
 
@@ -32,7 +33,12 @@ def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings
         section: dict[str, Any] = {"name": source.stem, "title": _title(nbformat.read(source, 4), source.stem)}
         if executed and state.get("settings") == settings:
             blocks = list(_blocks(executed))
-            section |= {"status": state["status"], "cause": state["cause"], "blocks": blocks}
+            partly = state["status"] == NOT_RUN and any(block.get("result") for block in blocks)
+            section |= {
+                "status": "not run in full" if partly else state["status"],
+                "cause": state["cause"],
+                "blocks": blocks,
+            }
             write_text(folder / f"{source.stem}.html", _render("notebook.html", section=section))
         else:
             section |= {"status": NOT_RUN, "cause": "It has not been run with these settings.", "blocks": []}
@@ -72,6 +78,8 @@ def _output(output: Any) -> dict[str, Any]:
     data = output.get("data", {})
     if _PLOTLY in data:
         return {"figure": data[_PLOTLY], "result": True}
+    if _WIDGET in data:
+        return {"text": "(A widget. Open the notebook in JupyterLab to use it.)"}
     if "text/html" in data:
         return {"html": Markup(data["text/html"]), "result": output.metadata.get("text/html", {}).get("report", False)}
     if "image/png" in data:

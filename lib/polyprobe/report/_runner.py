@@ -66,6 +66,7 @@ def execute(
                 f"{notebook.name}: the kernel died, most likely for lack of memory. Lower compute.workers.",
             )
         result = nbformat.read(running, 4)
+    result.metadata.pop("widgets", None)  # a widget is of no use without its kernel
     result.metadata["polyprobe"] = {"settings": settings, "status": status, "cause": cause}
     with atomically(output) as part:
         nbformat.write(result, part)

@@ -8,7 +8,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -42,9 +42,8 @@ def watch(title: str, folders: Sequence[Path]) -> Iterator[None]:
     start, at_start, stop = time.monotonic(), sum(map(_fraction, folders)), threading.Event()
 
     def follow() -> None:
-        # Every 5 seconds at first, then less often, so that a night's log stays short.
-        while not stop.wait(min(300.0, max(5.0, (time.monotonic() - start) / 4))):
-            _say(describe(title, [_fraction(folder) for folder in folders], at_start, time.monotonic() - start))
+        while not stop.wait(_pause(time.monotonic() - start)):
+            say(describe(title, [_fraction(folder) for folder in folders], at_start, time.monotonic() - start))
 
     thread = threading.Thread(target=follow, daemon=True)
     thread.start()
@@ -53,7 +52,27 @@ def watch(title: str, folders: Sequence[Path]) -> Iterator[None]:
     finally:
         stop.set()
         thread.join()
-    _say(f"{title}: computed {len(folders)} in {duration(time.monotonic() - start)}")
+    say(f"{title}: computed {len(folders)} in {duration(time.monotonic() - start)}")
+
+
+@contextmanager
+def counting(title: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    """For work outside the store: call the result with each number of units done."""
+    start, done, due = time.monotonic(), 0, 5.0
+
+    def advance(count: int) -> None:
+        nonlocal done, due
+        done, elapsed = done + count, time.monotonic() - start
+        if done and elapsed > due:
+            say(f"{title}: {done:,} of {total:,} {unit} done, about {duration(elapsed * (total - done) / done)} left")
+            due = elapsed + _pause(elapsed)
+
+    yield advance
+
+
+def _pause(elapsed: float) -> float:
+    """Every 5 seconds at first, then less often, so that a night's log stays short."""
+    return min(300.0, max(5.0, elapsed / 4))
 
 
 def _fraction(folder: Path) -> float:
@@ -65,7 +84,7 @@ def _fraction(folder: Path) -> float:
         return 0.0
 
 
-def _say(line: str) -> None:
+def say(line: str) -> None:
     logging.getLogger("polyprobe").info(line)
     if path := os.environ.get(VARIABLE):
         with open(path, "a", encoding="utf-8") as file:

@@ -2,8 +2,13 @@
 
 from polyprobe.studies._corpus import corpus_splits, intersection, preprocessing_steps, subword_counts
 from polyprobe.studies._findings import trends
-from polyprobe.studies._inference import nli_history, nli_predictions, nli_splits
+from polyprobe.studies._human import disagreements, human_splits, human_translations, tokenizer_statistics
+from polyprobe.studies._morphology import morphological_parsers, parser_statistics, stemmed_pairs
+from polyprobe.studies._nli_quality import example_sets, nli_statistics, rating_folder, ratings, translation_checks
+from polyprobe.studies._nli_runs import Results, nli_splits, pretrained_encoders
+from polyprobe.studies._nli_translation import machine_translations, translation_plan
 from polyprobe.studies._probing import probing_predictions, probing_scores, probing_task, probing_tasks
+from polyprobe.studies._published import published
 from polyprobe.studies._scenarios import scenarios
 from polyprobe.studies._structure import structural_scores, structural_words
 from polyprobe.studies._study import Study, load
@@ -17,28 +22,43 @@ from polyprobe.studies._syntax import (
 from polyprobe.studies._translation import trained_models, training_history, translation_scores, translations
 
 __all__ = [
+    "Results",
     "Study",
     "attention_by_head",
     "attention_by_layer",
     "bridge_scores",
     "corpus_splits",
+    "disagreements",
+    "example_sets",
+    "human_splits",
+    "human_translations",
     "intersection",
     "load",
-    "nli_history",
-    "nli_predictions",
+    "machine_translations",
+    "morphological_parsers",
     "nli_splits",
+    "nli_statistics",
     "parsed_sentences",
+    "parser_statistics",
     "preprocessing_steps",
+    "pretrained_encoders",
     "probing_predictions",
     "probing_scores",
     "probing_task",
     "probing_tasks",
+    "published",
+    "rating_folder",
+    "ratings",
     "scenarios",
+    "stemmed_pairs",
     "structural_scores",
     "structural_words",
     "subword_counts",
+    "tokenizer_statistics",
     "trained_models",
     "training_history",
+    "translation_checks",
+    "translation_plan",
     "translation_scores",
     "translations",
     "tree_sources",

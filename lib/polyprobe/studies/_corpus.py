@@ -6,7 +6,8 @@ import pandas as pd
 
 from polyprobe._errors import InputError, suggest
 from polyprobe.config._catalog import Parallel
-from polyprobe.config._profile import SOURCE
+from polyprobe.config._marecek import Corpus
+from polyprobe.config._sections import SOURCE
 from polyprobe.data._parallel import fingerprint, intersect, split_corpus
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._study import Study
@@ -17,9 +18,8 @@ from polyprobe.text._subwords import WORD_START, join
 Corpora = list[dict[str, Path]]
 
 
-def _corpora(study: Study, dataset: Parallel) -> Corpora:
-    """Only the files of the profile's languages: no other language may thin the intersection."""
-    wanted = study.profile.scenarios.languages
+def _corpora(study: Study, dataset: Parallel, wanted: list[str]) -> Corpora:
+    """Only the files of the wanted languages: no other language may thin the intersection."""
     return [
         {language: study._file(entry) for language, entry in corpus.items() if language in (SOURCE, *wanted)}
         for corpus in dataset.corpora
@@ -42,15 +42,18 @@ def _prepare(
     lines.to_parquet(workspace.folder / "lines.parquet")
 
 
-def corpus_job(study: Study) -> Job:
-    dataset = study._role("parallel")
+def split_job(study: Study, dataset: Parallel, languages: list[str], settings: Corpus) -> Job:
     given = [language for corpus in dataset.corpora for language in corpus if language != SOURCE]
-    for language in study.profile.scenarios.languages:
+    for language in languages:
         if language not in given:
-            problem = f"scenarios.languages lists '{language}', which the catalog '{study.catalog.name}' lacks"
+            problem = f"The study translates into '{language}', which '{dataset.name}' in the catalog lacks"
             raise InputError(f"{problem}. {suggest(language, given)}")
-    inputs = {"corpora": _corpora(study, dataset), **study.profile.corpus.model_dump(exclude={"merges"})}
+    inputs = {"corpora": _corpora(study, dataset, languages), **settings.model_dump(exclude={"merges"})}
     return Job("corpus", 1, dataset.name, _prepare, inputs)
+
+
+def corpus_job(study: Study) -> Job:
+    return split_job(study, study._role("parallel"), study.profile.scenarios.languages, study.profile.corpus)
 
 
 def _prepare_second_test(
@@ -69,7 +72,9 @@ def _prepare_second_test(
 def test_set_jobs(study: Study) -> dict[str, Job]:
     """The held-out part of the corpus, and the catalog's second test set if it has one, by name."""
     jobs, settings = {study._role("parallel").name: corpus_job(study)}, study.profile.corpus
-    if (second := study.catalog.second_test) and (corpora := _corpora(study, second)):
+    if (second := study.catalog.second_test) and (
+        corpora := _corpora(study, second, study.profile.scenarios.languages)
+    ):
         inputs = {"corpora": corpora, "corpus": corpus_job(study), "max_words": settings.max_words}
         inputs |= {"size": settings.test, "seed": settings.seed}
         jobs[second.name] = Job("second-test", 1, second.name, _prepare_second_test, inputs)
@@ -102,9 +107,12 @@ def _learn_subwords(workspace: Workspace, corpus: Path, merges: int) -> None:
     pd.DataFrame(counts, columns=columns).to_parquet(workspace.folder / "counts.parquet")
 
 
+def subwords_of(corpus: Job, merges: int) -> Job:
+    return Job("subwords", 1, "truecasers and joint BPE", _learn_subwords, {"corpus": corpus, "merges": merges})
+
+
 def subwords_job(study: Study) -> Job:
-    inputs = {"corpus": corpus_job(study), "merges": study.profile.corpus.merges}
-    return Job("subwords", 1, "truecasers and joint BPE", _learn_subwords, inputs)
+    return subwords_of(corpus_job(study), study.profile.corpus.merges)
 
 
 def intersection(study: Study) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from polyprobe._errors import InputError, NotAvailable, suggest
 from polyprobe._files import read_json, write_json
-from polyprobe.config._profile import TASKS, Classifier, TaskSizes
+from polyprobe.config._marecek import TASKS, Classifier, TaskSizes
 from polyprobe.data import complete_splits, read_probing_task
 from polyprobe.data._probing import SPLITS
 from polyprobe.data._trees import read_trees
@@ -61,7 +61,7 @@ def _task_job(study: Study, name: str) -> tuple[str, Job]:
             inputs = {"name": name, "path": study._file(source.files[name])}
             return source.name, Job("probing-task", 1, name, _read, inputs | common)
         if name in source.build:
-            inputs = {"names": source.build, "trees": [path for entry in source.trees for path in study._files(entry)]}
+            inputs = {"names": source.build, "trees": study._all_files(source.trees)}
             return source.name, Job("built-tasks", 1, source.name, _build, inputs | common)
     raise NotAvailable("the catalog has no source for it")
 

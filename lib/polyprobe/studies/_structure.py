@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from polyprobe.config._profile import StructuralProbe
+from polyprobe.config._marecek import StructuralProbe
 from polyprobe.data._probing import SPLITS
 from polyprobe.encoders._translators import TranslatorEncoder
 from polyprobe.probes._structural import fit_treebank

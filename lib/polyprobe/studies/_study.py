@@ -18,7 +18,23 @@ from polyprobe.data._grammar.files import generate
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.runs._store import Store
 
-_ROLES = ("parallel", "second_test", "probing", "phrase_treebank", "dependency_treebank", "nli")
+_ROLES = (
+    "parallel",
+    "second_test",
+    "probing",
+    "phrase_treebank",
+    "dependency_treebank",
+    "nli",
+    "human_test",
+    "translator_text",
+    "pretraining_text",
+    "lemmas",
+)
+_RATINGS = {
+    "simulated": "SIMULATED ratings: random answers, which say nothing about the translation.",
+    "collected": "Ratings collected for this study.",
+    "released": "Ratings released with the data, by its makers.",
+}
 
 
 def load(
@@ -52,14 +68,20 @@ class Study:
         return f"Study(profile: {self._label}, data: {self.catalog.name}, seeds: {self.profile.seeds})"
 
     def source(self, *roles: str) -> str:
-        """The line under a figure or table: the data in these catalog roles, the profile and the seeds."""
+        """The line under a figure or table: the data in these catalog roles, the profile and the seeds.
+
+        The further role "ratings" says where the ratings of `studies.ratings` come from.
+        """
         names = []
-        for role in roles:
+        for role in (role for role in roles if role != "ratings"):
             if role not in _ROLES:
                 raise InputError(f"A catalog has no role '{role}'. {suggest(role, _ROLES)}")
             given = getattr(self.catalog, role)
             names += [dataset.name for dataset in (given if isinstance(given, list) else [given]) if dataset]
         kind = "Demonstration on generated data, not evidence." if self.catalog.grammar else "Our measurement."
+        if "ratings" in roles:
+            origin = self.profile.nli.quality.ratings
+            kind = _RATINGS[origin] if origin == "simulated" else f"{kind} {_RATINGS[origin]}"
         seeds = f"seed{'s' * (len(self.profile.seeds) > 1)} {', '.join(map(str, self.profile.seeds))}"
         return f"{kind} Data ({self.catalog.name}): {'; '.join(dict.fromkeys(names))}. Profile: {self._label}; {seeds}."
 
@@ -67,11 +89,14 @@ class Study:
     def _rooted(self) -> Catalog:
         if (grammar := self.catalog.grammar) is None:
             return self.catalog
-        folder = self._store.get(Job("grammar", 1, "builtin grammar", _generate, grammar.model_dump()))
+        folder = self._store.get(Job("grammar", 2, "builtin grammar", _generate, grammar.model_dump()))
         return self.catalog.model_copy(update={"root": str(folder)})
 
     def _files(self, entry: str) -> list[Path]:
         return _downloads.locate(self._rooted, entry)
+
+    def _all_files(self, entries: Sequence[str]) -> list[Path]:
+        return [path for entry in entries for path in self._files(entry)]
 
     def _file(self, entry: str) -> Path:
         return _downloads.locate_one(self._rooted, entry)

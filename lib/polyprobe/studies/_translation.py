@@ -7,7 +7,8 @@ import pandas as pd
 import torch
 
 from polyprobe import nmt
-from polyprobe.config._profile import SOURCE, BridgeShape, Decoding, TransformerShape, TranslationRecipe
+from polyprobe.config._marecek import Bridge, BridgeShape, Decoding, Transformer, TransformerShape
+from polyprobe.config._sections import SOURCE, TranslationRecipe
 from polyprobe.nmt._objective import Translation
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._corpus import read_split, subwords_job, test_set_jobs
@@ -41,15 +42,17 @@ def _train(
     discard_checkpoint(workspace)
 
 
+def training_job(subwords: Job, section: Transformer | Bridge, spec: Spec) -> Job:
+    inputs = {"subwords": subwords, "shape": section.model, "heads": spec.bridge_heads, "languages": spec.languages}
+    return Job("translator", 1, spec.name, _train, inputs | {"recipe": section.training, "seed": spec.seed})
+
+
 def model_jobs(study: Study, architecture: str | None = None) -> list[tuple[Spec, Job]]:
-    subwords, jobs = subwords_job(study), []
-    for spec in specs(study.profile, architecture):
-        section = study.profile.bridge if spec.bridge_heads else study.profile.transformer
-        inputs = {"subwords": subwords, "shape": section.model, "heads": spec.bridge_heads, "languages": spec.languages}
-        jobs.append(
-            (spec, Job("translator", 1, spec.name, _train, inputs | {"recipe": section.training, "seed": spec.seed}))
-        )
-    return jobs
+    subwords, profile = subwords_job(study), study.profile
+    return [
+        (spec, training_job(subwords, profile.bridge if spec.bridge_heads else profile.transformer, spec))
+        for spec in specs(profile, architecture)
+    ]
 
 
 def open_model(folder: Path, device: str) -> nmt.Translator:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from polyprobe._errors import InputError, NotAvailable
-from polyprobe.config._profile import SOURCE
+from polyprobe.config._sections import SOURCE
 from polyprobe.data import Sentence, read_treebank
 from polyprobe.probes import _parsers
 from polyprobe.runs._job import Job, Workspace
@@ -36,29 +36,22 @@ def _sample(workspace: Workspace, conllu: list[Path], trees: list[Path | None], 
     _write(workspace.folder, [sentences[index] for index in chosen])
 
 
+def sample_job(study: Study, label: str, conllu: list[Path], size: int | None, trees: list[Path] | None = None) -> Job:
+    inputs = {"conllu": conllu, "trees": trees or [None] * len(conllu), "size": size, "seed": study.profile.corpus.seed}
+    return Job("treebank", 2, label, _sample, inputs)
+
+
 def dependency_job(study: Study, split: str, size: int | None) -> Job:
     treebank = study._role("dependency_treebank")
-    files = study._files(getattr(treebank, split))
-    inputs = {"conllu": files, "trees": [None] * len(files), "size": size, "seed": study.profile.corpus.seed}
-    return Job("treebank", 1, f"{treebank.name} {split}", _sample, inputs)
+    return sample_job(study, f"{treebank.name} {split}", study._files(getattr(treebank, split)), size)
 
 
 def phrase_job(study: Study) -> Job:
     treebank = study._role("phrase_treebank")
-    conllu, trees = (
-        [path for entry in entries for path in study._files(entry)] for entries in (treebank.conllu, treebank.trees)
-    )
+    conllu, trees = study._all_files(treebank.conllu), study._all_files(treebank.trees)
     if len(conllu) != len(trees):
-        raise InputError(
-            f"phrase_treebank matches {len(conllu)} CoNLL-U files but {len(trees)} tree files. Pair them up."
-        )
-    inputs = {
-        "conllu": conllu,
-        "trees": trees,
-        "size": study.profile.syntax.sentences,
-        "seed": study.profile.corpus.seed,
-    }
-    return Job("treebank", 1, treebank.name, _sample, inputs)
+        raise InputError(f"phrase_treebank has {len(conllu)} CoNLL-U files but {len(trees)} tree files. Pair them up.")
+    return sample_job(study, treebank.name, conllu, study.profile.syntax.sentences, trees)
 
 
 def _train_parser(workspace: Workspace, treebank: Path, iterations: int) -> None:

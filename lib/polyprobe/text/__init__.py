@@ -1,5 +1,6 @@
-"""Casing, Moses tokenising, truecasing and subwords."""
+"""Casing, Moses tokenising, truecasing, subwords and Turkish morphology."""
 
 from polyprobe.text._casing import lower
+from polyprobe.text._morphology.stemmer import stemmer
 
-__all__ = ["lower"]
+__all__ = ["lower", "stemmer"]

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import count, islice
 from typing import Any, Protocol
 
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from polyprobe._errors import InputError
-from polyprobe.config._profile import Recipe
+from polyprobe.config._sections import Recipe
 from polyprobe.runs._job import Workspace
 from polyprobe.training import _checkpoint
 from polyprobe.training._device import uses_bfloat16
@@ -20,10 +20,14 @@ from polyprobe.training._device import uses_bfloat16
 CHECKPOINT = "checkpoint.safetensors"
 
 
+class Epoch(Sized, Iterable[Any], Protocol):
+    """Batches, which need not all be in memory."""
+
+
 class Objective(Protocol):
     """A model's data and loss. A batch is whatever `epoch` hands out."""
 
-    def epoch(self, rng: np.random.Generator) -> Sequence[Any]:
+    def epoch(self, rng: np.random.Generator) -> Epoch:
         """One pass over the training data, in random order and always in the same number of batches."""
 
     def size(self, batch: Any) -> int:
@@ -32,7 +36,7 @@ class Objective(Protocol):
     def loss(self, batch: Any) -> Tensor: ...
 
     def evaluate(self) -> dict[str, float]:
-        """Dev measures. The weights with the lowest `dev_error` are kept, or else the lowest `dev_loss`."""
+        """With a `dev_loss` among these measures, the weights where it is lowest are kept; else the last."""
 
 
 def rate_factor(update: int, total: int, recipe: Recipe) -> float:
@@ -104,7 +108,7 @@ def discard_checkpoint(workspace: Workspace) -> None:
 
 
 def _selected(history: Sequence[dict[str, float]]) -> int:
-    return int(np.argmin([row.get("dev_error", row["dev_loss"]) for row in history]))
+    return int(np.argmin([row["dev_loss"] for row in history])) if "dev_loss" in history[0] else len(history) - 1
 
 
 def _batches(objective: Objective, seed: int) -> Iterator[Any]:

@@ -58,18 +58,18 @@ def attention(
     return _theme.finish(figure, title, source, note, below=105, left=120)
 
 
-def confusion(predictions: pd.DataFrame, title: str, source: str) -> go.Figure:
+def confusion(predictions: pd.DataFrame, title: str, source: str, predicted: str = "predicted label") -> go.Figure:
     """Gold `label` against `predicted`, matched by name, as counts and as shares of each gold label."""
-    present = {*predictions.label, *predictions.predicted}
-    names = list(LABELS) if present <= set(LABELS) else sorted(present)
+    if predictions.empty:
+        _theme.blank(figure := _theme.panels(1, 1, [], 60), "not run", 1, 1)
+        return _theme.finish(figure, title, source)
+    gold = list(LABELS) if set(predictions.label) <= set(LABELS) else sorted(set(predictions.label))
+    given = gold + sorted(set(predictions.predicted) - set(gold))
     counts = pd.crosstab(predictions.label.to_numpy(), predictions.predicted.to_numpy())
-    counts = counts.reindex(index=names, columns=names, fill_value=0).to_numpy()
+    counts = counts.reindex(index=gold, columns=given, fill_value=0).to_numpy()
     shares = counts / counts.sum(1, keepdims=True).clip(min=1)
-    figure = _heat_map(shares, names, names, "share", 90 if len(names) < 8 else 40)
-    text = [
-        [f"{count}<br>{share:.0%}" for count, share in zip(*row, strict=True)]
-        for row in zip(counts, shares, strict=True)
-    ]
+    figure = _heat_map(shares, gold, given, "share", 70 if len(gold) < 8 else 40)
+    text = [[f"{n}<br>{share:.0%}" for n, share in zip(*row, strict=True)] for row in zip(counts, shares, strict=True)]
     figure.update_traces(text=text, texttemplate="%{text}")
-    figure.update_xaxes(title_text="predicted label").update_yaxes(title_text="gold label")
+    figure.update_xaxes(title_text=_theme.literal(predicted)).update_yaxes(title_text="gold label")
     return _theme.finish(figure, title, source, "Each cell gives its count and its share of the row.", left=120)

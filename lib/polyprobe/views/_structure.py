@@ -23,7 +23,7 @@ def uas_by_length(words: pd.DataFrame, layer: int, source: str) -> go.Figure:
     figure = _theme.panels(1, 1, [], 320)
     for targets, group in _at(words[words.length > 1], layer).groupby("targets"):
         lengths, name = group.groupby("length").right.agg(["mean", "size"]), f"{targets} target{'s' * (targets > 1)}"
-        style = {"name": name, "legendgroup": name, "marker_color": _theme.target_colour(targets)}
+        style = {"name": name, "legendgroup": name, "marker_color": _theme.colour(targets)}
         figure.add_scatter(x=lengths.index.tolist(), y=lengths["mean"].round(2).tolist(), mode="markers", **style)
         if len(lengths) > 1:
             line, ends = (
@@ -51,7 +51,7 @@ def uas_by_word_class(words: pd.DataFrame, layer: int, source: str) -> go.Figure
                 text=group.model.map(_theme.literal).tolist(),
                 boxpoints="all",
                 pointpos=0,
-                marker_color=_theme.target_colour(targets),
+                marker_color=_theme.colour(targets),
                 name="",
                 showlegend=False,
                 row=1,

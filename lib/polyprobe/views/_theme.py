@@ -20,8 +20,9 @@ def literal(text: object) -> str:
     return html.escape(str(text), quote=False).replace("$", "&#36;")
 
 
-def target_colour(targets: int) -> str:
-    return _OKABE_ITO[(targets - 1) % len(_OKABE_ITO)]
+def colour(number: int) -> str:
+    """For the nth of several things, from 1: a number of targets, or a model."""
+    return _OKABE_ITO[(number - 1) % len(_OKABE_ITO)]
 
 
 def _ramp(values: Iterable[int], scale: str, start: float, end: float) -> dict[int, str]:
@@ -56,6 +57,12 @@ def panels(rows: int, columns: int, titles: Sequence[str], height: int) -> go.Fi
         horizontal_spacing=0.07,
     )
     return figure.update_annotations(font_size=12).update_layout(height=total)
+
+
+def blank(figure: go.Figure, text: str, row: int, column: int) -> None:
+    """A panel with only a word on why it is empty."""
+    figure.add_scatter(x=[0], y=[0], mode="text", text=[text], showlegend=False, hoverinfo="skip", row=row, col=column)
+    figure.update_xaxes(visible=False, row=row, col=column).update_yaxes(visible=False, row=row, col=column)
 
 
 def finish(figure: go.Figure, title: str, source: str, note: str = "", below: int = 50, left: int = 65) -> go.Figure:

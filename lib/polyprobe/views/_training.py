@@ -9,8 +9,7 @@ from polyprobe.views import _theme
 
 
 def learning_curves(history: pd.DataFrame, title: str, source: str) -> go.Figure:
-    """Dev and training loss, from `studies.training_history` or `studies.nli_history`. A panel per bridge size."""
-    history = history.assign(**{name: 0 for name in ("bridge_heads", "targets") if name not in history})
+    """Dev and training loss, from `studies.training_history`. A panel per bridge size."""
     groups = list(history.groupby("bridge_heads"))
     columns = min(2, len(groups))
     rows = math.ceil(len(groups) / columns)
@@ -18,10 +17,10 @@ def learning_curves(history: pd.DataFrame, title: str, source: str) -> go.Figure
         rows, columns, [f"{heads} heads" if heads else "" for heads, _ in groups], 260 if rows == 1 else 200
     )
     for index, (_, panel) in enumerate(groups):
-        for (model, _), run in panel.groupby(["model", "seed"], sort=False):
+        for model, run in panel.groupby("model", sort=False):
             targets = int(run.targets.iloc[0])
-            name = f"{targets} target{'s' * (targets > 1)}" if targets else _theme.literal(model)
-            colour, first = _theme.target_colour(max(1, targets)), all(trace.name != name for trace in figure.data)
+            name = f"{targets} target{'s' * (targets > 1)}"
+            colour, first = _theme.colour(targets), all(trace.name != name for trace in figure.data)
             common = {"x": run["update"].tolist(), "name": name, "legendgroup": name, "text": _theme.literal(model)}
             common |= {"row": index // columns + 1, "col": index % columns + 1}
             marker = {"size": [11 if chosen else 4 for chosen in run.selected], "opacity": 1}

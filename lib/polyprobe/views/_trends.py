@@ -40,11 +40,6 @@ def _series(
     figure.update_xaxes(tickvals=sorted(set(frame.targets.tolist())), row=row, col=column)
 
 
-def _not_run(figure: go.Figure, text: str, row: int, column: int) -> None:
-    figure.add_scatter(x=[0], y=[0], mode="text", text=[text], showlegend=False, hoverinfo="skip", row=row, col=column)
-    figure.update_xaxes(visible=False, row=row, col=column).update_yaxes(visible=False, row=row, col=column)
-
-
 def probing_accuracy(scores: pd.DataFrame, tasks: pd.DataFrame, source: str) -> go.Figure:
     """Figure 4, from `studies.probing_scores` and `studies.probing_tasks`."""
     names, rows = list(tasks.task), math.ceil(len(tasks) / 2)
@@ -62,7 +57,7 @@ def probing_accuracy(scores: pd.DataFrame, tasks: pd.DataFrame, source: str) -> 
         for side, (frame, by, styles) in enumerate(sides):
             row, column, part = index // 2 + 1, 2 * (index % 2) + side + 1, frame[frame.task == name]
             if part.empty:
-                _not_run(figure, "not run", row, column)
+                _theme.blank(figure, "not run", row, column)
                 continue
             _series(figure, part, by, 100 * part.accuracy, styles, row, column)
             figure.add_hline(
@@ -84,7 +79,7 @@ def precision_recall(scores: pd.DataFrame, title: str, source: str) -> go.Figure
     for row, (_, part) in enumerate(groups, 1):
         for column, measure in enumerate(("precision", "recall"), 1):
             if part[measure].isna().all():
-                _not_run(figure, f"no {measure}: no such spans", row, column)
+                _theme.blank(figure, f"no {measure}: no such spans", row, column)
                 continue
             _series(figure, part, by, 100 * part[measure], styles, row, column)
             figure.update_yaxes(title_text=f"{measure} (%)", rangemode="tozero", row=row, col=column)

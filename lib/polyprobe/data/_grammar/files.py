@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -29,7 +30,7 @@ def _meanings(rng: Random) -> Iterator[meaning.Meaning]:
 
 
 def generate(folder: Path, seed: int, sentences: int) -> None:
-    """Write `sentences` parallel lines, twice as many English trees, and about as many NLI pairs."""
+    """Write `sentences` parallel lines, twice as many English trees, and two NLI data sets."""
     rng = Random(seed)
     meanings = _meanings(rng)
     _parallel(folder / "parallel", list(islice(meanings, sentences)), rng)
@@ -38,7 +39,7 @@ def generate(folder: Path, seed: int, sentences: int) -> None:
         trees = [english.trees(item) for item in islice(meanings, size)]
         _write(folder / "treebank" / f"{split}.ptb", (brackets for brackets, _ in trees))
         write_text(folder / "treebank" / f"{split}.conllu", "".join(as_conllu(sentence) for _, sentence in trees))
-    _inferences(folder / "nli", {"train": 3 * tenth, "dev": tenth // 3 + 1, "test": tenth // 3 + 1}, rng)
+    _inferences(folder / "nli", tenth, rng)
 
 
 def _parallel(folder: Path, meanings: list[meaning.Meaning], rng: Random) -> None:
@@ -53,24 +54,41 @@ def _parallel(folder: Path, meanings: list[meaning.Meaning], rng: Random) -> Non
         _write(folder / f"{code}-en.en", (sentence for sentence, _ in pairs))
         _write(folder / f"{code}-en.{code}", (translation for _, translation in pairs))
     stems = sorted({pair for item in meanings for pair in language("tr").words(item)})
-    _write(folder / "tr-stems.tsv", map("\t".join, stems))
+    _write(
+        folder / "tr-stems.conllu",
+        (f"1\t{word}\t{stem}\tX\t_\t_\t0\troot\t_\t_\n" for word, stem in stems if word.isalpha()),
+    )
 
 
-def _inferences(folder: Path, premises: dict[str, int], rng: Random) -> None:
+def _inferences(folder: Path, tenth: int, rng: Random) -> None:
+    """A plain and a rich data set, and a further test set that stands in for a human translation."""
     seen: dict[meaning.Clause, dict[str, meaning.Clause]] = {}
-    for split, count in premises.items():
-        first = len(seen)
-        while len(seen) < first + count:
-            seen.setdefault(*meaning.sample_inferences(rng))
-        for code in ("en", "tr"):
-            records = (
-                {
-                    "pairID": f"{number}{label[0]}",
-                    "gold_label": label,
-                    "sentence1": language(code).text(meaning.Meaning(premise)),
-                    "sentence2": language(code).text(meaning.Meaning(hypothesis)),
-                }
+    for name, richness in {"plain": 0.4, "rich": 0.8, "human": 0.8}.items():
+        for fold in ("dev", "test") if name == "human" else ("train", "dev", "test"):
+            first = len(seen)
+            while len(seen) < first + (2 * tenth if fold == "train" else tenth // 4 + 1):
+                seen.setdefault(*meaning.sample_inferences(rng, richness))
+            pairs = [
+                (f"{number}{label[0]}", label, premise, hypothesis)
                 for number, (premise, hypotheses) in islice(enumerate(seen.items()), first, None)
                 for label, hypothesis in hypotheses.items()
-            )
-            _write(folder / f"{code}-{split}.jsonl", (json.dumps(record, ensure_ascii=False) for record in records))
+            ]
+            for code in ("en", "tr"):
+                _write_pairs(folder / name / f"{code}-{fold}.jsonl", pairs, code)
+            if (name, fold) == ("rich", "train"):
+                careless = [(*pair[:2], *map(_without_adverb, pair[2:])) for pair in pairs]
+                _write_pairs(folder / name / "tr-careless.jsonl", careless, "tr")
+
+
+def _without_adverb(clause: meaning.Clause) -> meaning.Clause:
+    """A second, worse translation for Table 6: it loses adverbs, and so breaks some labels."""
+    return replace(clause, event=replace(clause.event, adverb=None))
+
+
+def _write_pairs(path: Path, pairs: Iterable[tuple], code: str) -> None:
+    records = (
+        (identifier, label, *(language(code).text(meaning.Meaning(clause)) for clause in clauses))
+        for identifier, label, *clauses in pairs
+    )
+    fields = ("pairID", "gold_label", "sentence1", "sentence2")
+    _write(path, (json.dumps(dict(zip(fields, record, strict=True)), ensure_ascii=False) for record in records))

@@ -123,10 +123,10 @@ def _vary(rng: Random, premise: Clause) -> Clause:
     return Clause(thin(premise.subject), event, premise.past, premise.negated != (rng.random() < 0.5))
 
 
-def sample_inferences(rng: Random) -> tuple[Clause, dict[str, Clause]]:
+def sample_inferences(rng: Random, richness: float) -> tuple[Clause, dict[str, Clause]]:
     """A premise, and one hypothesis for each of the three labels."""
     while True:
-        premise = replace(_clause(rng, 0.6, 0), fronted=None)
+        premise = replace(_clause(rng, richness, 0), fronted=None)
         variants = [variant for variant in (_vary(rng, premise) for _ in range(20)) if variant != premise]
         if len(hypotheses := {relation(premise, variant): variant for variant in variants}) == 3:
             return premise, hypotheses

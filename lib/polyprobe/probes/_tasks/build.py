@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from polyprobe.config._profile import TaskSizes
+from polyprobe.config._marecek import TaskSizes
 from polyprobe.data._probing import SPLITS
 from polyprobe.probes._tasks import edits, labels
 from polyprobe.probes._tasks.corpus import Corpus, Example

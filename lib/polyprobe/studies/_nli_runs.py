@@ -1,0 +1,151 @@
+"""Fine-tuning runs and their results, for all three case studies. Budur §4.1 is the plain case."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import torch
+
+from polyprobe._errors import NotAvailable
+from polyprobe.config._budur import TINY, Encoder, FineTuning
+from polyprobe.nli import _models
+from polyprobe.nli._finetuning import Inference, predict
+from polyprobe.runs._job import Job, Workspace
+from polyprobe.studies._nli_pairs import dataset_job, read_pairs
+from polyprobe.studies._nli_pretraining import pretraining_job, text_job
+from polyprobe.studies._nli_translation import translated_name
+from polyprobe.studies._study import Study
+from polyprobe.training._device import pick_device
+from polyprobe.training._loop import discard_checkpoint, fit
+
+Pretrained = str | Path | Job
+
+
+@dataclass(frozen=True)
+class Results:
+    """Tables whose rows start with model, trained_on and seed."""
+
+    accuracy: pd.DataFrame  # per run and fold; a run that cannot be made has one row, whose status says why
+    curves: pd.DataFrame  # per run, evaluation and fold: the training `examples` seen, and the accuracy
+    predictions: pd.DataFrame  # per run and scored pair
+
+
+class Run(NamedTuple):
+    columns: dict[str, Any]
+    job: Job | None
+    status: str = "run"
+
+
+def planned(columns: dict[str, Any], make: Callable[[], Job]) -> Run:
+    try:
+        return Run(columns, make())
+    except NotAvailable as error:
+        return Run(columns, None, f"not run: {error}")
+
+
+def save_scores(workspace: Workspace, predictions: pd.DataFrame, **more: Any) -> None:
+    predictions.to_parquet(workspace.folder / "predictions.parquet")
+    folds = predictions.assign(correct=predictions.label == predictions.predicted).groupby("fold", sort=False)
+    counts = folds.agg(correct=("correct", "sum"), pairs=("correct", "size"), truncated=("truncated", "sum"))
+    counts = counts.assign(accuracy=counts.correct / counts.pairs, **more)
+    counts["majority"] = folds.label.agg(lambda labels: labels.value_counts(normalize=True).max())
+    counts.reset_index().to_parquet(workspace.folder / "accuracy.parquet")
+
+
+def _fine_tune(
+    workspace: Workspace,
+    pretrained: str | Path,
+    pairs: Path,
+    recipe: FineTuning,
+    share: float,
+    curve: int | None,
+    seed: int,
+) -> None:
+    train, scored = read_pairs(pairs)
+    train = train[: math.ceil(share * len(train))]
+    torch.manual_seed(seed)
+    model, tokenizer = _models.load_classifier(str(pretrained))
+    model.to(pick_device(workspace.device))
+    watched = scored.groupby("fold").head(curve or len(scored))
+    history = fit(model, Inference(model, tokenizer, train, watched, recipe), recipe, seed, workspace)
+    history["examples"] = (history.epoch * len(train)).round().astype(int)
+    columns = ["update", "examples", "seconds", "train_loss"]
+    curves = history.melt(columns, list(history.filter(like="accuracy:")), "fold", "accuracy")
+    curves.assign(fold=curves.fold.str.removeprefix("accuracy:")).to_parquet(workspace.folder / "curves.parquet")
+    save_scores(workspace, predict(model, tokenizer, scored, recipe.max_length), train_pairs=len(train))
+    _models.save(model, tokenizer, workspace.folder)
+    discard_checkpoint(workspace)
+
+
+def fine_tuning_job(
+    study: Study, pretrained: Pretrained, pairs: Job, recipe: FineTuning, seed: int, share: float = 1.0
+) -> Job:
+    inputs = {"pretrained": pretrained, "pairs": pairs, "recipe": recipe, "share": share, "seed": seed}
+    label = f"{getattr(pretrained, 'label', pretrained)} on {pairs.label}"
+    job = Job("fine-tune", 2, label, _fine_tune, inputs | {"curve": study.profile.nli.curve})
+    if (
+        isinstance(pretrained, str)
+        and study._store.manifest(job) is None
+        and (reason := _unreachable(study, pretrained))
+    ):
+        raise NotAvailable(reason)
+    return job
+
+
+@cache
+def _unreachable(study: Study, name: str) -> str | None:
+    """Asked once per study: with no network, each try can take long."""
+    try:
+        _models.require(name)
+    except NotAvailable as error:
+        return str(error)
+    return None
+
+
+def encoder_runs(study: Study, trained_on: str, pairs: Callable[[], Job]) -> Iterator[Run]:
+    """Each of the profile's models and seeds on one set of pairs."""
+    pairs = cache(pairs)
+
+    def job(model: Encoder, seed: int) -> Job:
+        pretrained: Pretrained = model.source
+        if model.source in TINY:
+            pretrained = pretraining_job(study, text_job(study, model.source.removeprefix("tiny:")), seed)
+        elif (folder := Path(model.source).expanduser()).is_dir():
+            pretrained = folder.absolute()
+        return fine_tuning_job(study, pretrained, pairs(), study.profile.nli.training, seed)
+
+    for model in study.profile.nli.models:
+        for seed in study.profile.seeds:
+            yield planned({"model": model.name, "trained_on": trained_on, "seed": seed}, partial(job, model, seed))
+
+
+def collect(study: Study, runs: Sequence[Run], curves: bool = True) -> Results:
+    jobs = [(run.columns, run.job) for run in runs if run.job]
+    missing = pd.DataFrame([run.columns | {"status": run.status} for run in runs if not run.job])
+    empty = pd.DataFrame(columns=[*runs[0].columns, "fold", "examples", "accuracy"])
+    if not jobs:
+        return Results(
+            missing.assign(fold=None, accuracy=math.nan), empty, empty.iloc[:, :-2].assign(label=None, predicted=None)
+        )
+    folders = [(columns | {"folder": str(study._store.folder(job))}, job) for columns, job in jobs]
+    accuracy = pd.concat([study._gather(folders, "accuracy").assign(status="run"), missing], ignore_index=True)
+    return Results(accuracy, study._gather(jobs, "curves") if curves else empty, study._gather(jobs, "predictions"))
+
+
+def pretrained_encoders(study: Study, english: bool = False) -> Results:
+    """Table 4: each model fine-tuned and scored on each translated data set. With `english`, Table 8."""
+    runs: list[Run] = []
+    for dataset in study._role("nli")[: study.profile.nli.english_datasets if english else None]:
+        name = dataset.name if english else translated_name(study, dataset)
+        runs += encoder_runs(study, name, partial(dataset_job, study, dataset, english))
+    return collect(study, runs)
+
+
+def nli_splits(study: Study) -> pd.DataFrame:
+    """A row per translated data set and fold: the pairs read, those dropped for each reason, and those used."""
+    jobs = [({"dataset": translated_name(study, d)}, dataset_job(study, d, False)) for d in study._role("nli")]
+    return study._gather(jobs, "counts").drop(columns=["catalog", "profile"])

@@ -1,0 +1,1 @@
+"""Turkish morphological parsers behind one interface (Budur §4.2)."""
