@@ -20,7 +20,8 @@ lab: setup
 	$(BIN)jupyter lab notebooks
 
 bench: setup
-	$(BIN)python tests/benchmarks/translation_quality.py
+	set -e; for name in $(or $(ONLY),translation_quality nli_translation parsers nli_accuracy); do \
+		$(BIN)python tests/benchmarks/$$name.py; done
 
 setup: $(READY)
 

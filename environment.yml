@@ -24,6 +24,7 @@ dependencies:
   - pydantic>=2.8,<3
   - pytorch>=2.11
   - pyyaml
+  - requests
   - sacrebleu
   - safetensors
   - scipy
@@ -41,6 +42,7 @@ dependencies:
   - pytest
   - ruff
   - types-pyyaml
+  - types-requests
   - pip:
       - sacremoses>=0.1.1  # conda-forge has only 0.0.53
       - ufal.udpipe

@@ -40,11 +40,12 @@ nli:
     - {name: tiny-En, source: "tiny:english"}
     - {name: tiny-Multi, source: "tiny:multilingual"}
     - {name: tiny-Target, source: "tiny:target"}
-  train: 1500
+  train: 1200
   test: 200
   curve: 100
   english_datasets: 1
-  training: &fine_tuning {epochs: 5, batch_size: 32, learning_rate: 3e-3, warmup: 0.1, evaluations: 5}
+  training: &fine_tuning
+    {epochs: 4, batch_size: 32, max_length: 64, learning_rate: 3e-3, warmup: 0.1, evaluations: 4}
   translation:
     translator: own
     pairs: 60
@@ -59,7 +60,7 @@ nli:
     datasets: 1
     lemma_sentences: 100
     pretraining:
-      sentences: 2000
+      sentences: 1000
       shards: 4
       vocabulary: 1000
       layers: 2

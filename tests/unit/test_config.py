@@ -91,7 +91,7 @@ def test_a_catalog_root_is_relative_to_its_file_unless_its_variable_is_set(write
 
 def test_paper_yaml_states_and_attributes_every_setting():
     text = (ROOT / "params" / "paper.yaml").read_text()
-    keys = [key for key in _keys(Profile) if key != ("name",) and key[:2] != ("nli", "tiny")]
+    keys = [key for key in _keys(Profile) if key != ("name",) and not {"own", "models"} & set(key[:-1])]
     places, lines = parse(text, "")[1], text.split("\n")
     for key in (key for key in keys if not any(other[:-1] == key for other in keys)):
         assert re.search("# (paper|ours)", lines[int(places[key].split()[-1]) - 1]), key

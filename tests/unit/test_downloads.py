@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import lzma
 import tarfile
 import threading
 import zipfile
@@ -16,6 +17,7 @@ from polyprobe import InputError, NotAvailable, studies
 from polyprobe.config import load_catalog
 from polyprobe.config._catalog import Catalog, Download
 from polyprobe.data._downloads import locate
+from polyprobe.studies._nli_pretraining import text_job
 from polyprobe.studies._trees import dependency_job, read_sentences
 
 CONLLU = "1\tDogs\t_\tNOUN\t_\t_\t2\t_\t_\t_\n2\tbark\t_\tVERB\t_\t_\t0\t_\t_\t_\n\n"
@@ -73,13 +75,26 @@ def publisher_file(path):
         return zipped(
             {f"gum-{name[:-4]}/{kind.format(f'GUM_{g}_x')}": text for g in genres for kind, text in kinds.items()}
         )
-    if name.startswith("snli_tr"):
+    if "nli_" in name:
+        stem, labels = name.removesuffix(".zip"), ("entailment", "neutral", "contradiction")
+        folds = ("train", "dev", "test") if stem.startswith("snli") else ("train", "dev_matched", "dev_mismatched")
+        folder = "" if "_tr_" in stem else f"{stem}/"
         pairs = {
-            s: json.dumps({"sentence1": s, "sentence2": "b", "gold_label": "neutral"}) for s in ("train", "dev", "test")
+            f: "\n".join(json.dumps({"sentence1": f, "sentence2": stem, "gold_label": x}) for x in labels)
+            for f in folds
         }
         return zipped(
-            {f"snli_tr_1.1_{s}.jsonl": line for s, line in pairs.items()} | {"__MACOSX/._snli_tr_1.1_dev.jsonl": ""}
+            {f"{folder}{stem}_{f}.jsonl": text for f, text in pairs.items()} | {f"__MACOSX/._{stem}_train.jsonl": ""}
         )
+    if name == "XNLI-1.0.zip":
+        rows = "language\tgold_label\tsentence1\tsentence2\n" + "".join(
+            f"{c}\tneutral\t{c}\tb\n" for c in ("de", "en", "tr")
+        )
+        return zipped({f"XNLI-1.0/xnli.{fold}.tsv": rows for fold in ("dev", "test")})
+    if name == "XNLI-MT-1.0.zip":
+        return zipped({"XNLI-MT-1.0/multinli/multinli.train.tr.tsv": 'premise\thypo\tlabel\n" a\tb\tcontradictory\n'})
+    if name.endswith(".xz"):
+        return lzma.compress(b"bir belge\n\n" * 100)
     return (
         CONLLU
         if name.endswith(".conllu")
@@ -95,6 +110,7 @@ def test_every_role_of_the_official_catalog(server, tmp_path, write):
         downloads.append({"url": server.url + path, "folder": download.folder})
     catalog = write("mirror.yaml", json.dumps({"extends": "official", "root": "files", "downloads": downloads}))
     changes = ["corpus={dev: 2, test: 2}", "syntax.trees=[treebank]", "probing.sizes={min_train: 2, min_test: 2}"]
+    changes += ["compute.workers=1", "nli.morphology={parsers: [], keep_suffixes: []}"]
     for _ in range(2):
         study = studies.load("paper", catalog, changes, tmp_path / "store")
         assert studies.corpus_splits(study).shape == (12, 7)
@@ -102,7 +118,11 @@ def test_every_role_of_the_official_catalog(server, tmp_path, write):
         assert [sentence.spans for sentence in studies.parsed_sentences(study)] == [{(0, 1)}] * 6
         for split in ("train", "dev", "test"):
             assert read_sentences(study._store.get(dependency_job(study, split, None)))[0].heads == [2, 0]
-        assert studies.nli_splits(study).used.tolist() == [1, 1, 1]
+        assert studies.nli_splits(study).used.tolist() == [3] * 6
+        assert len(studies.translation_checks(study)) == 18
+        assert studies.human_splits(study).used.tolist() == [3, 1, 1, 1, 1, 1]
+        assert studies.parser_statistics(study).parser.tolist() == ["No parser"]
+        assert len(list(study._store.get(text_job(study)).glob("shard-*"))) == 30
     assert sorted(server.requests) == sorted(server.files)
 
 

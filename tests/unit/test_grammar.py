@@ -80,4 +80,4 @@ def test_files_are_seeded_and_read_by_the_ordinary_readers(tmp_path):
 
     assert content("a", 1) == content("b", 1) != content("c", 2)
     assert len(data.read_treebank(tmp_path / "a/treebank/train.conllu", tmp_path / "a/treebank/train.ptb")) == 108
-    assert data.read_nli(tmp_path / "a/nli/tr-train.jsonl").label.value_counts().tolist() == [18, 18, 18]
+    assert data.read_nli(tmp_path / "a/nli/plain/tr-train.jsonl").label.value_counts().tolist() == [12, 12, 12]

@@ -97,7 +97,7 @@ def test_layers_pool_their_heads_under_the_chosen_reading(load):
 
 
 def test_the_source_line_tells_demonstrations_from_measurements():
-    assert studies.load().source("nli").startswith("Demonstration on generated data")
+    assert studies.load().source("parallel").startswith("Demonstration on generated data")
     line = studies.load("quick", "open-samples", "seeds=[1, 2]").source("parallel", "probing")
     assert (
         line == "Our measurement. Data (open-samples): Bible; X-Probe; SNLI parses. "

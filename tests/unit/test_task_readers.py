@@ -103,3 +103,14 @@ def test_nli_faults(write, text, message):
 def test_real_nli_files_have_their_documented_labels(samples, name, counts):
     kept, dropped = data.labelled(data.read_nli(samples / "nli" / name))
     assert [*kept.label.value_counts()[["entailment", "neutral", "contradiction"]], dropped] == counts
+
+
+def test_parquet_exports_and_xnlis_many_languages(tmp_path):
+    path = tmp_path / "test.parquet"
+    pd.DataFrame(
+        {"premise": ["a", "b", "c"], "hypothesis": "h", "label": [2, 0, -1], "language": ["tr", "en", "tr"]}
+    ).to_parquet(path)
+    pairs = data.read_nli(path, "tr")
+    assert (pairs.premise.tolist(), pairs.label.fillna("none").tolist()) == (["a", "c"], ["contradiction", "none"])
+    with pytest.raises(InputError, match="no pairs in 'de'"):
+        data.read_nli(path, "de")

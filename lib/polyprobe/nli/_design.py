@@ -50,7 +50,7 @@ def assign_raters(items: pd.DataFrame, raters: int = 10, per_set: int = 5, seed:
     rng = np.random.default_rng(seed)
     shared, panels = np.zeros((raters, raters)), {}
     few = math.comb(raters, per_set) <= _MAX_PANELS
-    options = np.array(list(combinations(range(raters), per_set))) if few else np.empty(0)
+    options = np.array(list(combinations(range(raters), per_set)) if few else [], dtype=int)
     for name in rng.permutation(items["set"].unique().tolist()).tolist():
         if not few:  # a random choice of panels, all from the least loaded
             options = (shared.diagonal() + rng.random((_MAX_PANELS, raters))).argsort(1)[:, :per_set]

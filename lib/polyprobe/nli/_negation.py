@@ -14,7 +14,8 @@ _SUFFIX = re.compile(
 )
 _NEGATIVE_WORDS = {
     "en": r"not|no|never|nobody|nothing|none|nowhere|neither|nor|cannot|\w+n['’]t",
-    "tr": r"değil\w*|yok\w*|hiç\w*|asla|hayır|kimse\w*|ne|\w+s[ıiuü]z\w*|\w\w+m[ae](?:m|yın|yin|dan|den|s[ae]\w*|y[ae]b\w+)",
+    "tr": r"değil\w*|yok\w*|hiç\w*|asla|hayır|kimse\w*|ne|"
+    r"\w+s[ıiuü]z\w*|\w\w+m[ae](?:m|yın|yin|dan|den|s[ae]\w*|y[ae]b\w+)",
     "de": r"nicht\w*|kein\w*|nie|niemals|niemand\w*|nirgend\w*|nein|weder|ohne",
     "fr": r"ne|n['’]\w+|pas|non|jamais|rien|aucun\w*|sans",
     "it": r"non|no|mai|niente|nulla|nessun\w*|né|senza",

@@ -33,7 +33,7 @@ def released_ratings(pairs: pd.DataFrame, fold: str) -> pd.DataFrame:
 
 
 def majority_labels(ratings: pd.DataFrame) -> pd.DataFrame:
-    """A row per pair that all its raters have labelled: gold, majority, whether they are `consistent`, and the mean score.
+    """A row per pair that all its raters have labelled: gold, majority, `consistent`, and the mean score.
 
     The majority is more than half of the votes, so three of five. With none, the label is `broken`.
     """

@@ -29,7 +29,7 @@ def _as_text(text: str) -> str:
 
 
 def export_sheets(plan: pd.DataFrame, folder: PathLike) -> list[Path]:
-    """Write `rater-N.csv` for each rater of an `assign_raters` plan, without gold labels. No sheet is ever overwritten."""
+    """Write `rater-N.csv` for each rater of an `assign_raters` plan, without gold labels. None is overwritten."""
     folder = Path(folder)
     saved = {"format": FORMAT, "rows": plan.astype(object).where(plan.notna(), None).to_dict("records")}
     if not (folder / _PLAN).exists():
@@ -103,7 +103,7 @@ def answers_of(folder: Path, rater: int, items: pd.DataFrame) -> dict[str, Answe
 
 
 def read_ratings(folder: PathLike) -> pd.DataFrame:
-    """The plan with each rater's `score` (1-5) and `label`, from sheets and widget alike; missing where not yet given."""
+    """The plan with each rater's `score` (1-5) and `label`, from sheets and widget; missing until given."""
     plan, folder = read_plan(Path(folder)), Path(folder)
     expected = {f"rater-{rater}.{suffix}" for rater in plan.rater.unique() for suffix in ("csv", "jsonl")}
     for path in folder.glob("rater*"):

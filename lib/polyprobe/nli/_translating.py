@@ -107,7 +107,8 @@ def translate(
             plan = f"{len(missing):,} sentences ({sum(map(len, missing)):,} characters) by {backend.name}"
             if cost and spent + cost > max_cost:
                 raise NotAvailable(
-                    f"{plan} would cost ${cost:,.2f} on top of ${spent:,.2f} spent; raise max_cost from ${max_cost:,.2f}"
+                    f"{plan} would cost ${cost:,.2f} on top of ${spent:,.2f} spent; "
+                    f"raise max_cost from ${max_cost:,.2f}"
                 )
             _progress.say(f"translating {plan}" + (f" for ${cost:,.2f}" if cost else ""))
             with _progress.counting("translating", len(missing), "sentences") as advance:

@@ -2,6 +2,7 @@
 
 import platform
 import time
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -61,7 +62,9 @@ class Store:
         """Compute whatever is missing, and return each job's folder."""
         for wave in self.pending(jobs):
             steps = ", ".join(dict.fromkeys(job.step for job in wave))
-            with _progress.watch(steps, [self.folder(job) for job in wave]):
+            with _progress.watch(steps, [self.folder(job) for job in wave]), warnings.catch_warnings():
+                # joblib replaces a worker that has grown, between jobs, and warns of it. A crash still raises.
+                warnings.filterwarnings("ignore", "A worker stopped while some jobs")
                 joblib.Parallel(min(self.workers, len(wave)), batch_size=1)(map(joblib.delayed(self._compute), wave))
         return [self.folder(job) for job in jobs]
 

@@ -64,7 +64,7 @@ def _machine_test_set(study: Study) -> Path:
     score = _nli_translation.chrf(_nli_translation.translate(study, english[:_TRIAL], translator), human[:_TRIAL])
     if score < settings.min_chrf:
         raise NotAvailable(
-            f"the translator's chrF against the human translation is {score:.0f}, under min_chrf ({settings.min_chrf:g})"
+            f"the translator's chrF against the test set is {score:.0f}, under min_chrf ({settings.min_chrf:g})"
         )
     translated = _nli_translation.translate(study, english, translator)
     path = _nli_translation.export_folder(test.name, translator) / "scored.jsonl"

@@ -107,7 +107,7 @@ def rating_folder(study: Study) -> Path:
 
 
 def ratings(study: Study) -> pd.DataFrame:
-    """A row per item and rater. `origin` is the profile's choice: simulated, collected here, or released with the data."""
+    """A row per item and rater. `origin` is simulated, collected or released, as the profile says."""
     origin = study.profile.nli.quality.ratings
     if origin == "simulated":
         table = simulate_ratings(_plan(study), study.profile.corpus.seed)

@@ -1,4 +1,4 @@
-"""Budur §3.1-3.2: the catalog's NLI data sets in both languages, translated here where the catalog has no translation."""
+"""Budur §3.1-3.2: the NLI data sets in both languages, translated here where the catalog has no translation."""
 
 import re
 from collections.abc import Iterator

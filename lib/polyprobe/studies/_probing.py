@@ -1,5 +1,6 @@
 """Mareček §4.1: the ten probing tasks on every model."""
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,11 @@ def _read(workspace: Workspace, name: str, path: Path, sizes: TaskSizes, seed: i
 
 
 def _build(workspace: Workspace, names: list[str], trees: list[Path], sizes: TaskSizes, seed: int) -> None:
-    corpus = Corpus(tree for path in trees for _, tree in read_trees(path))
+    gc.disable()  # collecting among a million live tree nodes would double the time
+    try:
+        corpus = Corpus(tree for path in trees for _, tree in read_trees(path))
+    finally:
+        gc.enable()
     for name in names:
         task, record = build_task(name, corpus, sizes, seed)
         scaling = [

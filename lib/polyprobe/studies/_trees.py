@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -30,14 +31,14 @@ def read_sentences(folder: Path) -> list[Sentence]:
     return [Sentence(**r | {"spans": None if r["spans"] is None else frozenset(map(tuple, r["spans"]))}) for r in rows]
 
 
-def _sample(workspace: Workspace, conllu: list[Path], trees: list[Path | None], size: int | None, seed: int) -> None:
-    sentences = [sentence for pair in zip(conllu, trees, strict=True) for sentence in read_treebank(*pair)]
+def _sample(workspace: Workspace, conllu: list[Path], trees: list[Path] | None, size: int | None, seed: int) -> None:
+    sentences = [sentence for pair in zip_longest(conllu, trees or []) for sentence in read_treebank(*pair)]
     chosen = np.sort(np.random.default_rng(seed).permutation(len(sentences))[:size])
     _write(workspace.folder, [sentences[index] for index in chosen])
 
 
 def sample_job(study: Study, label: str, conllu: list[Path], size: int | None, trees: list[Path] | None = None) -> Job:
-    inputs = {"conllu": conllu, "trees": trees or [None] * len(conllu), "size": size, "seed": study.profile.corpus.seed}
+    inputs = {"conllu": conllu, "trees": trees, "size": size, "seed": study.profile.corpus.seed}
     return Job("treebank", 2, label, _sample, inputs)
 
 

@@ -62,6 +62,7 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
     progress = _checkpoint.restore(workspace.folder / CHECKPOINT, model, optimizer)
     batches = islice(_batches(objective, seed), progress.update * recipe.accumulate, None)
     autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(recipe.precision, device))
+    reported = time.monotonic()
 
     for stop in sorted(stop for stop in stops if stop > progress.update):
         # Seeding each stretch makes a resumed run draw the same dropout as an unbroken one.
@@ -82,8 +83,9 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
             nn.utils.clip_grad_norm_(model.parameters(), recipe.clip_norm)
             optimizer.step()
             optimizer.zero_grad()
-            if update % 50 == 0:
+            if time.monotonic() > reported + 2:
                 workspace.report(update / total)
+                reported = time.monotonic()
         model.eval()
         with torch.no_grad():
             row = {"train_loss": loss_sum.item() / size_sum, **objective.evaluate()}

@@ -28,7 +28,7 @@ def accuracy_table(accuracy: pd.DataFrame, title: str, source: str) -> Table:
     missing = accuracy[accuracy.status != "run"].groupby("status", sort=False).model.unique()
     notes = [f"{', '.join(models)}: {status}." for status, models in missing.items()]
     if len(done) and (cut := int(done.truncated.max())):
-        notes.append(f"Up to {cut} pairs of a fold were cut to the maximum length.")
+        notes.append(f"Pairs cut to the maximum length: at most {cut} in a fold.")
     return table(frame, title, " ".join([*notes, source]))
 
 

@@ -61,7 +61,7 @@ def attention(
 def confusion(predictions: pd.DataFrame, title: str, source: str, predicted: str = "predicted label") -> go.Figure:
     """Gold `label` against `predicted`, matched by name, as counts and as shares of each gold label."""
     if predictions.empty:
-        _theme.blank(figure := _theme.panels(1, 1, [], 60), "not run", 1, 1)
+        _theme.blank(figure := _theme.panels(1, 1, [], 60), "no pairs to show", 1, 1)
         return _theme.finish(figure, title, source)
     gold = list(LABELS) if set(predictions.label) <= set(LABELS) else sorted(set(predictions.label))
     given = gold + sorted(set(predictions.predicted) - set(gold))

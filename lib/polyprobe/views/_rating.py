@@ -48,7 +48,8 @@ class RatingForm:
     def _show(self, at: int) -> None:
         self._at, item = at, self._items[at]
         rows = "".join(
-            f"<tr><th align=left>{part.capitalize()}&emsp;</th><td>{_literal(item[f'{part}_en'])}<br><b>{_literal(item[part])}</b></td></tr>"
+            f"<tr><th align=left>{part.capitalize()}&emsp;</th>"
+            f"<td>{_literal(item[f'{part}_en'])}<br><b>{_literal(item[part])}</b></td></tr>"
             for part in ("premise", "hypothesis")[: 1 + item["is_pair"]]
         )
         subject = "hypothesis, then label the pair" if item["is_pair"] else "premise"

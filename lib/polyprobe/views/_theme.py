@@ -53,7 +53,7 @@ def panels(rows: int, columns: int, titles: Sequence[str], height: int) -> go.Fi
         rows,
         columns,
         subplot_titles=[literal(title) for title in titles],
-        vertical_spacing=gap / total,
+        vertical_spacing=gap / total if rows > 1 else 0,
         horizontal_spacing=0.07,
     )
     return figure.update_annotations(font_size=12).update_layout(height=total)

@@ -15,13 +15,15 @@ _LONGEST = 60  # letters; no real word is longer, and the parsers' search grows 
 
 
 def choose(word: str, analyses: Sequence[Analysis]) -> Analysis | None:
-    """A name only where an apostrophe marks one or nothing else fits; then the fewest derivations and suffixes.
+    """A name only where an apostrophe marks one or nothing else fits; then the fewest derivations and suffixes,
+    then the shortest stem.
 
-    The paper does not say which analysis it takes. This rule needs no context, so it can be cached by type.
+    The paper does not say which analysis it takes. This rule needs no context, so it can be cached by type. Of six
+    such rules, it was the best for all three local parsers on UD Turkish BOUN's dev set.
     """
     named = word[:1].isupper() and "'" in word
     return min(
-        analyses, key=lambda a: (a.proper != named, a.derivations, len(a.suffixes), -len(a.stem), a), default=None
+        analyses, key=lambda a: (a.proper != named, a.derivations, len(a.suffixes), len(a.stem), a), default=None
     )
 
 

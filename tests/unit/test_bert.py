@@ -1,27 +1,35 @@
 import json
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 
-from polyprobe import InputError, NotAvailable, studies
+from polyprobe import InputError, NotAvailable
 from polyprobe.config import load_profile
 from polyprobe.nli._finetuning import predict
 from polyprobe.nli._models import load_classifier
-from polyprobe.nli._pretraining import new_bert
+from polyprobe.nli._pretraining import MaskedWords, Shard, lines, mask, new_bert, shard_files, write_shards
 
+SHAPE = load_profile("quick").nli.morphology.pretraining
 SENTENCES = ["Işık açık.", "ışık kapalı.", "Çay çok sıcak, çok."] * 2
 
 
 @pytest.fixture(scope="module")
-def bert():
-    return new_bert(SENTENCES, load_profile("quick").nli.tiny)
+def text(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("text") / "text.txt").write_text("\n".join(SENTENCES), encoding="utf-8")
+    return [path]
 
 
-def test_wordpiece_is_repeatable_and_keeps_turkish_letters(bert):
+@pytest.fixture(scope="module")
+def bert(text):
+    return new_bert(text, SHAPE)
+
+
+def test_wordpiece_is_repeatable_and_keeps_turkish_letters(bert, text):
     assert bert[1].tokenize("Işık ışık Çay") == ["Işık", "ışık", "Çay"]
-    assert new_bert(SENTENCES, load_profile("quick").nli.tiny)[1].get_vocab() == bert[1].get_vocab()
+    assert new_bert(text, SHAPE)[1].get_vocab() == bert[1].get_vocab()
 
 
 def test_predictions_are_matched_by_name_and_keep_their_order(bert):
@@ -61,13 +69,29 @@ def test_a_models_own_label_order_is_kept_and_an_unknown_one_refused(bert, tmp_p
         load_classifier(str(tmp_path / "absent" / "model"))
 
 
-def test_no_premise_is_in_two_splits_when_dev_stands_in_for_train(write, tmp_path):
-    dev = "".join(f"Premise {n}.\th{h}\t{'-' if n == h == 0 else 'neutral'}\n" for n in range(20) for h in range(3))
-    write("dev.tsv", dev)
-    write("test.tsv", "premise 7\th\tneutral\n")
-    catalog = write("mine.yaml", "nli: {name: mine, language: en, dev: dev.tsv, test: test.tsv}")
-    counts = studies.nli_splits(study := studies.load("quick", catalog, store=tmp_path / "store"))
-    assert counts[["pairs", "no_gold_label", "premise_held_out", "used"]].sum().tolist() == [61, 1, 3, 57]
-    [folder] = study._store.root.glob("nli-pairs/*")
-    train, dev = (set(pd.read_parquet(folder / f"{split}.parquet").premise) for split in ("train", "dev"))
-    assert (len(train | dev), train & dev, "Premise 7." in train | dev) == (19, set(), False)
+def test_an_epoch_reads_every_sentence_once_shard_by_shard(tmp_path):
+    sentences = [f"sentence {number}" for number in range(100)]
+    write_shards(sentences, tmp_path, 5)
+    files = shard_files(tmp_path)
+    assert [len(list(lines([path]))) for path in files] == [19] * 5 + [5]
+    model, tokenizer = new_bert(files[:-1], SHAPE)
+    objective = MaskedWords(model, [Shard(path, tokenizer, tmp_path) for path in files], batch_size=4)
+    home = {tuple(tokenizer(line)["input_ids"]): at for at, path in enumerate(files[:-1]) for line in lines([path])}
+    orders = []
+    for seed in (0, 1):
+        epoch = objective.epoch(np.random.default_rng(seed))
+        read = [tuple(ids.tolist()) for batch, _ in epoch for ids in batch]
+        assert (len(epoch), sorted(read)) == (25, sorted(home))
+        orders.append([home[ids] for ids in read[::19]])
+    assert sorted(orders[0]) == [0, 1, 2, 3, 4]
+    assert orders[0] != orders[1]
+
+
+def test_masking_follows_berts_shares_and_spares_special_tokens():
+    original = np.tile([2, 7, 8, 9, 3, 0], (5000, 1))
+    ids = original.copy()
+    chosen, gold = mask(ids, 10_000, 1000, np.random.default_rng(0))
+    assert (gold == original.flat[chosen]).all()
+    assert (np.delete(ids, chosen) == np.delete(original, chosen)).all()
+    assert set(gold) == {7, 8, 9}
+    assert [(ids.flat[chosen] == 4).mean(), (ids.flat[chosen] == gold).mean()] == pytest.approx([0.8, 0.1], abs=0.015)

@@ -1,0 +1,92 @@
+import json
+import logging
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from polyprobe import InputError, NotAvailable, text
+from polyprobe.text._morphology.parsers import Analysis
+from polyprobe.text._morphology.stemmer import Stemmer, choose
+
+
+@pytest.mark.parametrize("name", ["zemberek", "google", "starlang"])
+def test_the_real_parsers(name):
+    root = logging.getLogger()
+    before = root.level, list(root.handlers)
+    try:
+        stemmer = text.stemmer(name)
+    except NotAvailable as reason:
+        pytest.skip(str(reason))
+    assert (root.level, root.handlers) == before
+    stems = {
+        "gelmedi": "gel",
+        "kitabı": "kitap",
+        "Işıklarda": "Işık",
+        "İzmir’de": "İzmir",
+        "xqz": "xqz",
+        ",": ",",
+        "": "",
+    }
+    assert stemmer(list(stems)) == list(stems.values())
+    assert len(stemmer._analyse("gelmedi").suffixes) == 2
+    # A cache would hide a parser that remembers, so ask a new parser, in the other order.
+    words = ["verecek", "verebilir", "gözlerim", "gözlük", "aldı", "alındı", "ağacı", "ağaç"]
+    assert stemmer(words) == text.stemmer(name)(words[::-1])[::-1]
+
+
+def test_the_choice_does_not_depend_on_the_order_of_analyses():
+    name, derived, plain = (
+        Analysis("Ada", ("m",), True),
+        Analysis("ad", ("a", "m"), derivations=1),
+        Analysis("ada", ("m",)),
+    )
+    assert choose("Adam", [name, derived, plain]) == choose("Adam", [plain, derived, name]) == plain
+    assert choose("Ada'm", [plain, name]) == name
+
+
+def test_each_word_type_is_parsed_once():
+    asked = []
+    stemmer = Stemmer(lambda word: asked.append(word) or [Analysis(word[:2], ())])
+    assert stemmer(["evde", "atlar", "evde", "."]) + stemmer(["evde"]) == ["ev", "at", "ev", ".", "ev"]
+    assert asked == ["evde", "atlar"]
+    with pytest.raises(InputError, match="Did you mean 'zemberek'"):
+        text.stemmer("zembrek")
+
+
+def test_boun_against_a_stand_in_with_its_published_format(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    answers = {
+        "okumadı": "okumadı\n\toku[Verb] mA[Neg] DH[Past] [A3sg]\n\tokuma[Noun] [A3sg] YDH[Verb Past]\n" + "-" * 50,
+        "evlik": "evlik\n\tev[Noun] [A3sg] [Pnon] [Nom] lHk[Noun Ness] [A3sg]\n" + "-" * 50,
+        "xqz": "xqz\n\txqz[Unknown] \n" + "-" * 50,
+    }
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            word = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["textarea"]
+            self.send_response(200 if self.path == "/evaluate" else 404)
+            self.end_headers()
+            self.wfile.write(json.dumps({"text": answers.get(word, "")}).encode())
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        try:
+            stemmer = text.stemmer("boun", url=url)
+            assert [stemmer._analyse(word) for word in answers] == [
+                Analysis("oku", ("mA", "DH")),
+                Analysis("ev", ("lHk",)),
+                None,
+            ]
+            with pytest.raises(InputError, match="BOUN's format"):
+                stemmer(["başka"])
+            with pytest.raises(NotAvailable, match="no BOUN parser answers"):
+                text.stemmer("boun", url=f"{url}/wrong")(["ev"])
+        finally:
+            server.shutdown()
+    with pytest.raises(NotAvailable, match="your own server"):
+        text.stemmer("boun")
