@@ -107,6 +107,8 @@ def test_with_no_model_at_all_tables_and_figures_say_not_run(load):
 def test_unpaired_training_sets_are_matched_and_marked(load):
     sets = _training_sets(study := load())
     assert list(sets) == ["Mine-TR (unpaired)", "People's translation (unpaired)"]
+    assert studies.human_splits(study)["from"][0] == "dev, whole"
+    assert "Mine (its dev fold stands in for train)" in study.source("nli")
     for train, scored in map(read_pairs, study._store.run(list(sets.values()))):
         assert len(train) == 18
         assert pd.concat([train, scored]).premise.str.endswith(" .").all()

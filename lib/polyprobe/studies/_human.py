@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 from polyprobe import nli
 from polyprobe._errors import InputError, NotAvailable, suggest
+from polyprobe.config._catalog import Inferences
 from polyprobe.config._sections import SOURCE
 from polyprobe.data import read_nli, write_nli
 from polyprobe.nli import _models
@@ -24,10 +25,13 @@ from polyprobe.training._device import pick_device
 _TRIAL = 100  # pairs by which a translator is judged before it gets the rest
 
 
+def _trained_on(study: Study) -> Inferences:
+    return next(dataset for dataset in study.catalog.nli if dataset.name == study._role("human_test").trained_on)
+
+
 def _training_sets(study: Study) -> dict[str, Job]:
     """A data set with no training fold lends its first fold, whole."""
-    test = study._role("human_test")
-    [dataset] = [dataset for dataset in study.catalog.nli if dataset.name == test.trained_on]
+    test, dataset = study._role("human_test"), _trained_on(study)
     files, mark = _nli_translation.translated_files(study, dataset), "" if test.paired else " (unpaired)"
     sets = {_nli_translation.translated_name(study, dataset): files.get(TRAIN) or next(iter(files.values()))}
     if test.other_translation:
@@ -98,7 +102,10 @@ def human_translations(study: Study, machine: bool = False) -> Results:
 def human_splits(study: Study) -> pd.DataFrame:
     """As `nli_splits`, for the training sets of Table 6."""
     jobs = [({"trained_on": name}, job) for name, job in _training_sets(study).items()]
-    return study._gather(jobs, "counts").drop(columns=["catalog", "profile"])
+    table = study._gather(jobs, "counts").drop(columns=["catalog", "profile"])
+    if TRAIN not in (folds := _trained_on(study).translated or _trained_on(study).english):
+        table.loc[0, "from"] = f"{next(iter(folds))}, whole"
+    return table
 
 
 def _first_run(results: Results, model: str) -> tuple[pd.DataFrame, Tokenizer]:

@@ -10,7 +10,7 @@ import pandas as pd
 from polyprobe._errors import InputError, NotAvailable, suggest
 from polyprobe._files import PathLike
 from polyprobe.config import load_catalog, load_profile
-from polyprobe.config._catalog import Catalog
+from polyprobe.config._catalog import Catalog, Dataset, Inferences
 from polyprobe.config._home import default_store
 from polyprobe.config._profile import Profile
 from polyprobe.data import _downloads
@@ -53,6 +53,12 @@ def load(
     return Study(settings, load_catalog(data or settings.data), jobs, changes)
 
 
+def _described(dataset: Dataset) -> str:
+    if type(dataset) is Inferences and "train" not in (folds := dataset.translated or dataset.english):
+        return f"{dataset.name} (its {next(iter(folds))} fold stands in for train)"
+    return dataset.name
+
+
 def _generate(workspace: Workspace, seed: int, sentences: int) -> None:
     generate(workspace.folder, seed, sentences)
 
@@ -77,7 +83,7 @@ class Study:
             if role not in _ROLES:
                 raise InputError(f"A catalog has no role '{role}'. {suggest(role, _ROLES)}")
             given = getattr(self.catalog, role)
-            names += [dataset.name for dataset in (given if isinstance(given, list) else [given]) if dataset]
+            names += [_described(dataset) for dataset in (given if isinstance(given, list) else [given]) if dataset]
         kind = "Demonstration on generated data, not evidence." if self.catalog.grammar else "Our measurement."
         if "ratings" in roles:
             origin = self.profile.nli.quality.ratings

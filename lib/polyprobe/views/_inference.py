@@ -56,4 +56,6 @@ def accuracy_curves(curves: pd.DataFrame, title: str, source: str, axis: str = "
             )
     figure.update_xaxes(title_text=_theme.literal(axis), row=rows).update_yaxes(matches="y")
     figure.update_yaxes(title_text="accuracy (%)", col=1)
-    return _theme.finish(figure, title, source, "Means over seeds. All panels share their vertical scale.")
+    return _theme.finish(
+        figure, title, source, "Means over seeds. During training, at most nli.curve pairs of a fold are scored."
+    )
