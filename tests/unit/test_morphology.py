@@ -31,7 +31,7 @@ def test_the_real_parsers(name):
     assert stemmer(list(stems)) == list(stems.values())
     assert len(stemmer._analyse("gelmedi").suffixes) == 2
     # A cache would hide a parser that remembers, so ask a new parser, in the other order.
-    words = ["verecek", "verebilir", "gözlerim", "gözlük", "aldı", "alındı", "ağacı", "ağaç"]
+    words = ["verecek", "verebilir", "gözlerim", "gözlük", "aldı", "alındı", "ağacı", "ağaç", "Zorbu'da", "Zorbular"]
     assert stemmer(words) == text.stemmer(name)(words[::-1])[::-1]
 
 

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
@@ -89,18 +90,33 @@ def google() -> Parser:
     return parse
 
 
+@cache
+def _mend_starlang() -> None:
+    """It removes flags that some of its roots do not have, and then raises."""
+    from Dictionary.TxtWord import TxtWord
+
+    remove = TxtWord.removeFlag
+    TxtWord.removeFlag = lambda word, flag: remove(word, flag) if word.containsFlag(flag) else None
+
+
 def starlang() -> Parser:
     with _contained():
         from MorphologicalAnalysis.FsmMorphologicalAnalyzer import FsmMorphologicalAnalyzer
 
         analyser = FsmMorphologicalAnalyzer()
+    _mend_starlang()
 
     def parse(word: str) -> list[Analysis]:
-        found = analyser.morphologicalAnalysis(word)
+        # Starlang adds the names that it meets to its lexicon, which would make later answers depend on the order.
+        # So it sees only lower-case words, and a name's stem is what stands before the apostrophe.
+        name, apostrophe, suffix = word.partition("'")
+        if apostrophe:
+            return [Analysis(name, (suffix,), proper=True)]
+        found = analyser.morphologicalAnalysis(lower(word, "tr"))
         return [
             Analysis(
                 parse.getWord().getName(),
-                tuple(re.findall(r"\+'?(\w+)", parse.withList())),
+                tuple(re.findall(r"\+(\w+)", parse.withList())),
                 "+PROP" in parse.transitionList(),
                 parse.transitionList().count("^DB"),
             )
