@@ -92,7 +92,9 @@ def _rows(path: PathLike, lines: list[str], delimiter: str) -> list[tuple[int, l
     plain = [(number, line.split(delimiter)) for number, line in enumerate(lines, 1)]
     if delimiter == "\t" and not _is_quoted(plain):
         return plain
-    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, strict=True)
+    reader = csv.reader(
+        (line + "\n" for line in lines), delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t"
+    )
     try:
         return [(reader.line_num, row) for row in reader]
     except csv.Error as error:

@@ -62,8 +62,9 @@ RECORD = {"sentence1": PAIR[0], "sentence2": PAIR[1], "gold_label": PAIR[2]}
         'gold_label\tsentence1\tsentence2\n2\t"""Gel"" dedi, sonra gitti."\tSustu.\n',
         'Premise,Hypothesis,Label\n"""Gel"" dedi, sonra gitti.",Sustu.,Contradiction\n,,\n',
         'premise;hypothesis;label\n"""Gel"" dedi, sonra gitti.";Sustu.;2\n',
+        'premise, hypothesis, label\n"""Gel"" dedi, sonra gitti.", Sustu., 2\n',
     ],
-    ids=["jsonl", "array", "bare-tsv", "quoted-tsv", "csv", "semicolons"],
+    ids=["jsonl", "array", "bare-tsv", "quoted-tsv", "csv", "semicolons", "spaced"],
 )
 def test_nli_layouts(write, text):
     assert data.read_nli(write("pairs", text))[["premise", "hypothesis", "label"]].values.tolist() == [PAIR]
