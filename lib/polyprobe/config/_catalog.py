@@ -71,6 +71,11 @@ class Inferences(Dataset):
     english: dict[str, str] = {}
     translated: dict[str, str] = {}
 
+    def _stand_in(self) -> str | None:
+        """The fold that lends its pairs for training, if there is no `train`."""
+        folds = self.translated or self.english
+        return None if "train" in folds else next(iter(folds))
+
     @model_validator(mode="after")
     def _scorable(self) -> Self:
         if not (self.english or self.translated) or any(

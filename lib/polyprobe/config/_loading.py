@@ -22,10 +22,14 @@ def load_profile(name: PathLike = "quick", overrides: str | Sequence[str] = ()) 
     """A profile by name or path. Each override is `dotted.key=value`; one string may hold several, split by `;`."""
     path = _find(name, "params", "profile")
     values, places = _read(path, "params", "profile")
-    for override in overrides.split(";") if isinstance(overrides, str) else overrides:
-        if override.strip():
-            _override(values, places, override.strip())
+    for override in split_overrides(overrides):
+        _override(values, places, override)
     return _validate(Profile, {"name": path.stem} | values, places, path)
+
+
+def split_overrides(overrides: str | Sequence[str]) -> list[str]:
+    parts = overrides.split(";") if isinstance(overrides, str) else overrides
+    return [part.strip() for part in parts if part.strip()]
 
 
 def load_catalog(name: PathLike) -> Catalog:

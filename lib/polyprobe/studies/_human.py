@@ -103,8 +103,8 @@ def human_splits(study: Study) -> pd.DataFrame:
     """As `nli_splits`, for the training sets of Table 6."""
     jobs = [({"trained_on": name}, job) for name, job in _training_sets(study).items()]
     table = study._gather(jobs, "counts").drop(columns=["catalog", "profile"])
-    if TRAIN not in (folds := _trained_on(study).translated or _trained_on(study).english):
-        table.loc[0, "from"] = f"{next(iter(folds))}, whole"
+    if fold := _trained_on(study)._stand_in():
+        table.loc[0, "from"] = f"{fold}, whole"
     return table
 
 
@@ -116,9 +116,8 @@ def _first_run(results: Results, model: str) -> tuple[pd.DataFrame, Tokenizer]:
     tokenizer = Tokenizer.from_file(str(Path(run.folder) / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    return rows[(rows.model == model) & (rows.trained_on == run.trained_on) & (rows.seed == run.seed)].reset_index(
-        drop=True
-    ), tokenizer
+    of_run = (rows.model == model) & (rows.trained_on == run.trained_on) & (rows.seed == run.seed)
+    return rows[of_run].reset_index(drop=True), tokenizer
 
 
 def disagreements(study: Study, results: Results, right: str, wrong: str) -> pd.DataFrame:

@@ -91,10 +91,11 @@ def morphological_parsers(study: Study, subsets: bool = False) -> Results:
     """Table 5 and Figure 1. With `subsets`, also separate runs on nested shares of the training pairs (`share`)."""
     settings, runs = study.profile.nli.morphology, []
     shares = [*sorted(set(settings.subsets if subsets else [])), 1.0]
+    text = text_job(study)
     for pairs, version, share, seed in product(_pairs(study), _versions(study), shares, study.profile.seeds):
         job = None
         if version.status == "run":
-            pretrained = pretraining_job(study, version.of(text_job(study)), seed)
+            pretrained = pretraining_job(study, version.of(text), seed)
             job = fine_tuning_job(study, pretrained, version.of(pairs), settings.training, seed, share)
         runs.append(
             Run({"model": version.name, "trained_on": pairs.label, "seed": seed, "share": share}, job, version.status)

@@ -12,6 +12,7 @@ from polyprobe._files import PathLike
 from polyprobe.config import load_catalog, load_profile
 from polyprobe.config._catalog import Catalog, Dataset, Inferences
 from polyprobe.config._home import default_store
+from polyprobe.config._loading import split_overrides
 from polyprobe.config._profile import Profile
 from polyprobe.data import _downloads
 from polyprobe.data._grammar.files import generate
@@ -44,9 +45,7 @@ def load(
     store: PathLike | None = None,
 ) -> "Study":
     """`data` names a catalog, and defaults to the profile's. Overrides are `dotted.key=value`. Nothing runs yet."""
-    changes = [
-        part.strip() for part in (overrides.split(";") if isinstance(overrides, str) else overrides) if part.strip()
-    ]
+    changes = split_overrides(overrides)
     settings = load_profile(profile, changes)
     root = Path(store).expanduser().absolute() if store else default_store()
     jobs = Store(root, settings.compute.device, settings.compute.workers)
@@ -54,8 +53,8 @@ def load(
 
 
 def _described(dataset: Dataset) -> str:
-    if type(dataset) is Inferences and "train" not in (folds := dataset.translated or dataset.english):
-        return f"{dataset.name} (its {next(iter(folds))} fold stands in for train)"
+    if type(dataset) is Inferences and (fold := dataset._stand_in()):
+        return f"{dataset.name} (its {fold} fold stands in for train)"
     return dataset.name
 
 

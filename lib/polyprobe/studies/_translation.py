@@ -10,6 +10,7 @@ from polyprobe import nmt
 from polyprobe.config._marecek import Bridge, BridgeShape, Decoding, Transformer, TransformerShape
 from polyprobe.config._sections import SOURCE, TranslationRecipe
 from polyprobe.nmt._objective import Translation
+from polyprobe.nmt._translator import WEIGHTS
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._corpus import read_split, subwords_job, test_set_jobs
 from polyprobe.studies._scenarios import Spec, specs
@@ -57,7 +58,7 @@ def model_jobs(study: Study, architecture: str | None = None) -> list[tuple[Spec
 
 def open_model(folder: Path, device: str) -> nmt.Translator:
     """Jobs come ordered by model, so a worker loads each model once per wave."""
-    return _open_model(folder, (folder / "weights.safetensors").stat().st_mtime_ns, device)
+    return _open_model(folder, (folder / WEIGHTS).stat().st_mtime_ns, device)
 
 
 @lru_cache(maxsize=1)
