@@ -21,6 +21,7 @@ scenarios:
   rotations: null             # paper: all five
 
 transformer:
+  trainer: polyprobe          # ours: the paper used OpenNMT-py, which is `opennmt`
   model:
     encoder_layers: 6         # paper: footnote 4
     decoder_layers: 6         # paper: footnote 4
@@ -91,6 +92,7 @@ probing:
     min_train: 200            # ours
     min_test: 25              # ours
   transformer_pooling: mean   # ours
+  senteval: null              # ours: the paper used SentEval; give a copy's path to use it
   bridge_pooling: mean        # ours: the probe's input then has one size for every bridge
   classifier:
     hidden: [50, 100, 200]    # ours: the paper says grid search; this is SentEval's documented grid
@@ -123,6 +125,15 @@ structural:
     max_epochs: 40            # ours: the same
     learning_rate: 1e-3       # ours: the same
     punctuation: upos         # ours
+
+your_model:                   # ours: notebook 14
+  source: google-bert/bert-base-cased  # ours
+  layers: null                # ours
+  pooling: mean               # ours
+  subwords: mean              # ours
+  language: null              # ours
+  subword_model: null         # ours
+  across_papers: true         # ours
 
 nli:
   models:                     # paper: Budur §4.1

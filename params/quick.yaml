@@ -35,6 +35,8 @@ structural:
   test: 200
   probe: {rank: 32, max_epochs: 10, learning_rate: 5e-3}
 
+your_model: {source: "tiny:english"}
+
 nli:
   models:
     - {name: tiny-En, source: "tiny:english"}

@@ -12,6 +12,10 @@ class NotAvailable(InputError):
     """A model, parser or data set cannot be had. Studies report it as "not run", with this message."""
 
 
+class NoAttention(NotAvailable):
+    """The model works, but has no self-attention to show or score."""
+
+
 class DownloadFailed(NotAvailable):
     """Unlike data that a catalog leaves out, this fails the notebook that cannot do without it."""
 

@@ -107,3 +107,8 @@ def _is_quoted(rows: list[tuple[int, list[str]]]) -> bool:
     return all(
         len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "") for cell in cells
     )
+
+
+def sheet_text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polyprobe import InputError, __version__
+from polyprobe._files import write_text
 
 __all__: list[str] = []
 
@@ -27,6 +28,10 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--only", metavar="NN", help="run these notebooks only, such as 01 02", **many)  # type: ignore[arg-type]
     run.add_argument("--set", metavar="key=value", help="change settings, such as corpus.merges=2000", **many)  # type: ignore[arg-type]
     run.add_argument("--out", type=Path, metavar="DIR", help="where the report goes; default: reports/<profile>")
+    run.set_defaults(act=_run)
+    init = commands.add_parser("init", help="copy the notebooks and params into a folder, to edit them")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.set_defaults(act=_init)
     return parser
 
 
@@ -34,17 +39,34 @@ def _say(line: str) -> None:
     print(line, flush=True)
 
 
+def _init(arguments: argparse.Namespace) -> int:
+    from polyprobe.config._home import originals
+
+    kept = []
+    for pattern in ("notebooks/*.ipynb", "params/**/*.yaml"):
+        for source in sorted(originals().glob(pattern)):
+            target = arguments.folder.expanduser() / source.relative_to(originals())
+            if not target.exists():
+                write_text(target, source.read_text("utf-8"))
+            elif target.read_bytes() != source.read_bytes():
+                kept.append(str(target))
+    _say(f"The notebooks and params are in {arguments.folder}. From there, start polyprobe run or jupyter lab.")
+    if kept:
+        _say(f"Kept your versions of: {', '.join(kept)}")
+    return 0
+
+
 def _run(arguments: argparse.Namespace) -> int:
     # Imported here, so that --help need not wait for torch.
     from polyprobe import studies
-    from polyprobe.config._home import home
+    from polyprobe.config._home import home, project
     from polyprobe.report import _pages, _runner
     from polyprobe.runs._progress import duration
 
     study = studies.load(arguments.profile, arguments.data, arguments.set)
-    notebooks = _runner.select(home() / "notebooks", arguments.only)
+    notebooks = _runner.select(project() / "notebooks", arguments.only)
     folder = arguments.out or home() / "reports" / study.profile.name
-    if folder.resolve() == (home() / "notebooks").resolve():
+    if folder.resolve() == (project() / "notebooks").resolve():
         raise InputError(f"{folder}: the report would overwrite the notebooks. Give --out another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     described = study.profile.model_dump_json(exclude={"compute"}) + study.catalog.model_dump_json()
@@ -64,7 +86,7 @@ def _run(arguments: argparse.Namespace) -> int:
             print(cause, file=sys.stderr, flush=True)
         if status == _runner.FAILED:
             failed.append(notebook.stem)
-    index = _pages.write_report(folder, _runner.select(home() / "notebooks"), study, settings)
+    index = _pages.write_report(folder, _runner.select(project() / "notebooks"), study, settings)
     _say(f"Wrote {index} after {duration(time.monotonic() - start)}.")
     if failed:
         print(f"Failed: {', '.join(failed)}. Finished jobs are kept, so a rerun goes on from here.", file=sys.stderr)
@@ -74,7 +96,7 @@ def _run(arguments: argparse.Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        return _run(arguments)
+        return arguments.act(arguments)
     except (InputError, OSError) as error:
         print(f"polyprobe: {error}", file=sys.stderr)
         return 2

@@ -76,6 +76,7 @@ def test_committed_notebooks_are_executed_and_take_literal_parameters(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert cells[0].metadata.tags == ["parameters"]
     values = {line.targets[0].id: ast.literal_eval(line.value) for line in ast.parse(cells[0].source).body}
-    assert values == {"profile": "quick", "data": None, "overrides": []}
+    assert [values.pop(name) for name in ("profile", "data", "overrides")] == ["quick", None, []]
+    assert list(values) == {"00": ["model", "batch"], "14": ["model"]}.get(path.name[:2], [])
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)

@@ -3,16 +3,29 @@
 import os
 from pathlib import Path
 
-from polyprobe._errors import InputError
+BUNDLED = Path(__file__).parents[1] / "_bundled"  # a wheel's copy of notebooks/ and params/
+_CHECKOUT = Path(__file__).parents[3]
+
+
+def _is_project(folder: Path) -> bool:
+    return (folder / "params" / "data").is_dir() and (folder / "notebooks").is_dir()
 
 
 def home() -> Path:
-    """The nearest folder with `params/` and `notebooks/`: at or above the working directory, or the source checkout."""
+    """Where results go: the nearest folder with `params/` and `notebooks/` at or above the working directory, or else
+    the source checkout, or else the working directory."""
     here = Path.cwd()
-    for folder in (here, *here.parents, Path(__file__).parents[3]):
-        if (folder / "params" / "data").is_dir() and (folder / "notebooks").is_dir():
-            return folder
-    raise InputError(f"{here}: no params/ and notebooks/ here or above. Run polyprobe inside its checkout.")
+    return next((folder for folder in (here, *here.parents, _CHECKOUT) if _is_project(folder)), here)
+
+
+def originals() -> Path:
+    """The folder with the notebooks and params that came with this version."""
+    return BUNDLED if _is_project(BUNDLED) else _CHECKOUT
+
+
+def project() -> Path:
+    """The folder with the notebooks and params in use."""
+    return home() if _is_project(home()) else originals()
 
 
 def user_data() -> Path:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from polyprobe._errors import InputError, fault, suggest
 from polyprobe._files import PathLike, read_lines
 from polyprobe.config._catalog import Catalog
-from polyprobe.config._home import home
+from polyprobe.config._home import BUNDLED, home, project
 from polyprobe.config._profile import Profile
 from polyprobe.config._yaml import Key, Places, parse
 
@@ -54,7 +54,7 @@ def _is_path(name: PathLike) -> bool:
 def _find(name: PathLike, folder: str, kind: str) -> Path:
     if _is_path(name):
         return Path(name).expanduser().absolute()
-    known = {path.stem: path for path in sorted((home() / folder).glob("*.yaml"))}
+    known = {path.stem: path for path in sorted((project() / folder).glob("*.yaml"))}
     if str(name) not in known:
         raise InputError(f"There is no {kind} '{name}'. {suggest(name, known)} A path to a .yaml file works too.")
     return known[str(name)]
@@ -67,7 +67,9 @@ def _read(path: Path, folder: str, kind: str, within: tuple[Path, ...] = ()) -> 
         raise fault(path, 1, f"a {kind} is a mapping of keys to values", f"See {folder}/ for examples.")
     # Paths are relative to the file that gives them, also when another file extends it.
     if isinstance(root := values.get("root"), str):
-        values["root"] = str(path.parent / Path(root).expanduser())
+        # Downloads do not belong inside an installed package.
+        base = home() / folder if path.resolve().is_relative_to(BUNDLED.resolve()) else path.parent
+        values["root"] = str(base / Path(root).expanduser())
         values.setdefault("root_variable", None)
     if isinstance(data := values.get("data"), str) and _is_path(data):
         values["data"] = str(path.parent / Path(data).expanduser())

@@ -66,6 +66,7 @@ class TransformerShape(Section):
 class Transformer(Section):
     model: TransformerShape
     training: TranslationRecipe
+    trainer: Literal["polyprobe", "opennmt"] = "polyprobe"
 
 
 class BridgeShape(Section):
@@ -115,6 +116,7 @@ class Probing(Section):
     transformer_pooling: Literal["mean", "max"]
     bridge_pooling: Literal["mean", "flatten"]
     classifier: Classifier
+    senteval: str | None = None
 
 
 class UDPipe(Section):

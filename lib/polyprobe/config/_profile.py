@@ -1,6 +1,6 @@
 """The schema of a profile. docs/settings.md explains each key."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 from pydantic import PositiveInt as Count
@@ -13,6 +13,18 @@ from polyprobe.config._sections import Distinct, Section
 class Compute(Section):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     workers: Count = 1
+
+
+class YourModel(Section):
+    """Notebook 14's model. All but `source`, `layers` and `across_papers` go to `encoders.load`."""
+
+    source: Annotated[str, Field(min_length=1)] = "google-bert/bert-base-cased"
+    layers: Annotated[list[NonNegativeInt], Distinct] | None = None
+    pooling: Literal["mean", "max", "last", "cls", "flatten"] = "mean"
+    subwords: Literal["mean", "first", "last"] = "mean"
+    language: str | None = None
+    subword_model: str | None = None
+    across_papers: bool = True
 
 
 class Profile(Section):
@@ -29,6 +41,7 @@ class Profile(Section):
     syntax: Syntax
     structural: Structural
     nli: NLI
+    your_model: YourModel = YourModel()
 
     @model_validator(mode="after")
     def _layers_exist(self) -> Self:

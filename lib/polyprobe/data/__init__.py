@@ -1,5 +1,6 @@
 """Readers for parallel text, treebanks, probing tasks and NLI pairs."""
 
+from polyprobe.data._examples import examples
 from polyprobe.data._nli import labelled, read_nli, write_nli
 from polyprobe.data._parallel import read_parallel
 from polyprobe.data._probing import complete_splits, read_probing_task
@@ -8,6 +9,7 @@ from polyprobe.data._treebank import Sentence, read_treebank
 __all__ = [
     "Sentence",
     "complete_splits",
+    "examples",
     "labelled",
     "read_nli",
     "read_parallel",

@@ -1,6 +1,8 @@
 """One interface over every model that the probes look at."""
 
-from polyprobe.encoders._protocol import Encoded, Encoder
-from polyprobe.encoders._translators import load
+from polyprobe.encoders._arrays import from_arrays
+from polyprobe.encoders._loading import load, untrained
+from polyprobe.encoders._protocol import Attended, Encoded, Encoder
+from polyprobe.encoders._sequences import decoder_attention, pair_attention
 
-__all__ = ["Encoded", "Encoder", "load"]
+__all__ = ["Attended", "Encoded", "Encoder", "decoder_attention", "from_arrays", "load", "pair_attention", "untrained"]

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from polyprobe._errors import InputError
+
+SPECIAL = -1  # the word id of a token such as [CLS], which the model adds
 
 
 @dataclass(frozen=True)
@@ -14,10 +16,10 @@ class Encoded:
     """One sentence. Layer 0 is the embeddings, and blocks count from 1."""
 
     layers: tuple[int, ...]
-    states: np.ndarray  # [layer, word, dim]: the mean of each word's subwords
+    states: np.ndarray  # [layer, word, dim]: by default the mean of each word's subwords
     vectors: np.ndarray  # [layer, dim]: the sentence, pooled as the encoder's `pooling` says
     tokens: list[str]  # the subwords, which label the attention's columns
-    word_ids: list[int]  # each subword's word, from 0
+    word_ids: list[int]  # each subword's word, from 0; -1 for a token that the model adds, such as [CLS]
     attention: np.ndarray | None = None  # [layer, head, row, column], for `attention_layers`
     rows: list[str] | None = None  # the labels of the attention's rows
 
@@ -25,6 +27,25 @@ class Encoded:
     def attention_layers(self) -> tuple[int, ...]:
         """The embeddings have no attention."""
         return tuple(layer for layer in self.layers if layer)
+
+
+class Tokens(NamedTuple):
+    """The labels of one axis of attention."""
+
+    tokens: list[str]
+    word_ids: list[int]  # as in `Encoded`
+    words: list[str]
+
+
+@dataclass(frozen=True)
+class Attended:
+    """Attention from one sequence to another: a translation to its source, or a hypothesis to its premise."""
+
+    layers: tuple[int, ...]
+    attention: np.ndarray  # [layer, head, row, column]
+    rows: Tokens
+    columns: Tokens
+    outcome: str  # the translation, or the predicted label
 
 
 class Encoder(Protocol):

@@ -1,39 +1,13 @@
 """Hugging Face models, loaded quietly and with their labels matched by name."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from polyprobe._errors import InputError, NotAvailable
+from polyprobe._errors import InputError
+from polyprobe._hub import loading, quietly
 from polyprobe.data._nli import LABELS
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """A new classification head is expected here, and needs no warning."""
-    from transformers.utils import logging
-
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()
-
-
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    try:
-        with quietly():
-            yield
-    except OSError:
-        raise NotAvailable(f"'{name}' could not be loaded; check its name and the network, or give a folder") from None
 
 
 def require(name: str) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 from polyprobe._errors import fault, suggest
 from polyprobe._files import PathLike, read_json, write_json, write_text
 from polyprobe._journal import Journal
-from polyprobe._tables import read_records
+from polyprobe._tables import read_records, sheet_text
 from polyprobe.data._nli import LABELS
 from polyprobe.nli._design import TEXTS
 
@@ -21,11 +21,6 @@ CHOICES = (*LABELS, "broken")
 _PLAN = "plan.json"
 _COLUMNS = ["item", *TEXTS, "score", "label"]
 Answer = tuple[int | None, str | None]
-
-
-def _as_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. Texts are read back from the plan, not the sheet."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def export_sheets(plan: pd.DataFrame, folder: PathLike) -> list[Path]:
@@ -40,7 +35,7 @@ def export_sheets(plan: pd.DataFrame, folder: PathLike) -> list[Path]:
     for rater, rows in plan.groupby("rater"):
         paths.append(path := folder / f"rater-{rater}.csv")
         if not path.exists():
-            cells = ([*map(_as_text, row), "", ""] for row in rows[_COLUMNS[:-2]].values.tolist())
+            cells = ([*map(sheet_text, row), "", ""] for row in rows[_COLUMNS[:-2]].values.tolist())
             csv.writer(text := io.StringIO()).writerows([_COLUMNS, *cells])
             write_text(path, "\ufeff" + text.getvalue())  # Excel needs the mark to read UTF-8
     return paths

@@ -119,6 +119,13 @@ class AttentionBridge(Model):
         decoder = self.decoder(language)
         return decoder(decoder.embed(tokens), state)
 
+    def attention(self, source: Tensor, target: Tensor, language: str) -> Tensor:
+        decoder, state, rows = self.decoder(language), self.start(source, language), []
+        for tokens in target.unbind(1):
+            state = self.step(tokens, state, language)[1]
+            rows.append(decoder.attend(state[-1], state[1]))
+        return torch.stack(rows, 1)[:, None, None]
+
     def logits(self, states: Tensor, language: str) -> Tensor:
         decoder = self.decoder(language)
         return F.linear(states, decoder.embedding.weight, decoder.output_bias)

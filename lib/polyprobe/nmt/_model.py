@@ -26,6 +26,11 @@ class Model(nn.Module, ABC):
     def step(self, tokens: Tensor, state: State, language: str) -> tuple[Tensor, State]:
         """The last tokens [batch] to the decoder's next states [batch, width]."""
 
+    @abstractmethod
+    def attention(self, source: Tensor, target: Tensor, language: str) -> Tensor:
+        """[batch, layer, head, m, column]: where the decoder looks after each target token. A bridge's columns are
+        the rows of M."""
+
 
 class Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:

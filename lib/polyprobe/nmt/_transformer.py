@@ -80,7 +80,9 @@ class DecoderBlock(Block):
         self.cross_norm = nn.LayerNorm(shape.width)
         self.cross_attention = Attention(shape.width, shape.heads)
 
-    def forward(self, states: Tensor, visible: Tensor, cache: State) -> tuple[Tensor, State]:
+    def forward(
+        self, states: Tensor, visible: Tensor, cache: State, attention: list[Tensor] | None = None
+    ) -> tuple[Tensor, State]:
         """`cache` is the source's keys and values, then the target's so far. With a past, `states` is one token."""
         source_keys, source_values, past_keys, past_values = cache
         normed = self.self_norm(states)
@@ -88,9 +90,10 @@ class DecoderBlock(Block):
         if has_past := past_keys.shape[2] > 0:
             keys, values = torch.cat([past_keys, keys], 2), torch.cat([past_values, values], 2)
         states = states + self.dropout(self.self_attention(normed, keys, values, causal=not has_past))
-        states = states + self.dropout(
-            self.cross_attention(self.cross_norm(states), source_keys, source_values, visible)
-        )
+        normed = self.cross_norm(states)
+        if attention is not None:
+            attention.append(self.cross_attention.weights(normed, source_keys, visible))
+        states = states + self.dropout(self.cross_attention(normed, source_keys, source_values, visible))
         return states + self.dropout(self.feed_forward(states)), [source_keys, source_values, keys, values]
 
 
@@ -127,11 +130,11 @@ class Transformer(Model):
             state += [keys, values, keys[:, :, :0], values[:, :, :0]]
         return state
 
-    def _decode(self, target: Tensor, state: State) -> tuple[Tensor, State]:
+    def _decode(self, target: Tensor, state: State, attention: list[Tensor] | None = None) -> tuple[Tensor, State]:
         visible, following = state[0], state[:1]
         states = self._embed(self.target_embedding, target, first=state[3].shape[2])
         for index, block in enumerate(self.decoder):
-            states, cache = block(states, visible, state[1 + 4 * index : 5 + 4 * index])
+            states, cache = block(states, visible, state[1 + 4 * index : 5 + 4 * index], attention)
             following += cache
         return self.decoder_norm(states), following
 
@@ -142,6 +145,11 @@ class Transformer(Model):
     def step(self, tokens: Tensor, state: State, language: str) -> tuple[Tensor, State]:
         states, state = self._decode(tokens[:, None], state)
         return states[:, 0], state
+
+    def attention(self, source: Tensor, target: Tensor, language: str) -> Tensor:
+        blocks: list[Tensor] = []
+        self._decode(target, self.start(source, language), blocks)
+        return torch.stack(blocks, 1)
 
     def logits(self, states: Tensor, language: str) -> Tensor:
         return F.linear(states, self.target_embedding.weight, self.output_bias)

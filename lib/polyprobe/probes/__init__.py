@@ -1,12 +1,13 @@
 """The measuring methods of Mareček et al. 2020, §4."""
 
-from polyprobe.probes._attention import attention_phrases, attention_scores, sharpen
+from polyprobe.probes._attention import attention, attention_phrases, attention_scores, sharpen
 from polyprobe.probes._bridge import bridge_phrases
 from polyprobe.probes._sentence import sentence
-from polyprobe.probes._structural import structural
+from polyprobe.probes._structural import structural, tree_probe
 from polyprobe.probes._tree_metrics import directed_tree
 
 __all__ = [
+    "attention",
     "attention_phrases",
     "attention_scores",
     "bridge_phrases",
@@ -14,4 +15,5 @@ __all__ = [
     "sentence",
     "sharpen",
     "structural",
+    "tree_probe",
 ]

@@ -1,15 +1,15 @@
 """Self-attention against syntax: Eq. 1-6 of Mareček §4.2, for all heads at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from polyprobe._errors import InputError, suggest
+from polyprobe._errors import InputError, NoAttention, suggest
 from polyprobe.data._treebank import Sentence
 from polyprobe.data._trees import Span
-from polyprobe.encoders._protocol import Encoder
+from polyprobe.encoders._protocol import SPECIAL, Encoder
 from polyprobe.probes import _gold
 
 Phrases = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # head, first, last and weight of each phrase
@@ -50,28 +50,48 @@ def attention_phrases(weights: ArrayLike, reading: str = "runs") -> dict[Span, f
     return dict(zip(zip(first.tolist(), last.tolist(), strict=True), means.tolist(), strict=True))
 
 
-def _counts(weights: np.ndarray, sentence: Sentence, word_ids: Sequence[int]) -> Iterator[tuple[str, str, np.ndarray]]:
+def _counts(
+    weights: np.ndarray, sentence: Sentence, word_ids: Sequence[int], readings: Collection[str]
+) -> Iterator[tuple[str, str, np.ndarray]]:
     """Yield (target, reading, [hit, found, gold] x head): the numerator and the two denominators of Eq. 3-6."""
     heads = len(weights)
     if sentence.spans is not None:
         gold, kinds = _gold.span_matrix(sentence.spans, word_ids), _gold.kinds(word_ids)
-        for reading, extract in _READINGS.items():
-            head, first, last, weight = extract(weights)
+        for reading in (reading for reading in _READINGS if reading in readings):
+            head, first, last, weight = _READINGS[reading](weights)
             for target, kind in kinds.items():
                 hit, found = (np.bincount(head, weight * mask[first, last], heads) for mask in (gold & kind, kind))
                 yield target, reading, np.stack([hit, found, np.full(heads, (gold & kind).sum())])
     edges = _gold.edge_matrix(sentence.heads, word_ids)
-    for reading, matrix in {"sharpened": sharpen(weights), "raw": weights}.items():
+    for reading in (reading for reading in ("sharpened", "raw") if reading in readings):
+        matrix = sharpen(weights) if reading == "sharpened" else weights
         hit, found = matrix[:, edges].sum(-1), matrix.sum((1, 2))
         yield _gold.DEPENDENCIES, reading, np.stack([hit, found, np.full(heads, edges.sum() / 2)])
 
 
-def count_heads(examples: Iterable[tuple[np.ndarray, Sentence, Sequence[int]]], layers: Sequence[int]) -> pd.DataFrame:
+def without_specials(weights: np.ndarray, word_ids: Sequence[int]) -> tuple[np.ndarray, list[int]]:
+    """Cut the rows and columns of tokens such as [CLS] from [..., row, column]. No tree has them.
+
+    Rows are not scaled up again, so a head that mostly rests on [SEP] counts for little.
+    """
+    kept = np.flatnonzero(np.asarray(word_ids) != SPECIAL)
+    inside = slice(kept[0], kept[-1] + 1)
+    return weights[..., inside, inside], list(word_ids[inside])
+
+
+def count_heads(
+    examples: Iterable[tuple[np.ndarray, Sentence, Sequence[int]]],
+    layers: Sequence[int],
+    readings: Collection[str] = (*_READINGS, "sharpened", "raw"),
+) -> pd.DataFrame:
     """Pool (attention [layer, head, row, column], sentence, word ids) over a corpus, to a row per head and measure."""
     totals: dict[tuple[str, str], np.ndarray] = {}
-    for attention, sentence, word_ids in examples:
+    for whole, sentence, ids in examples:
+        if whole.shape[-2:] != (len(ids), len(ids)):
+            raise InputError("This needs self-attention. For an Attention Bridge, use probes.bridge_phrases.")
+        attention, word_ids = without_specials(whole, ids)
         weights = attention.reshape(-1, *attention.shape[2:]).astype(float)
-        for target, reading, counts in _counts(weights, sentence, word_ids):
+        for target, reading, counts in _counts(weights, sentence, word_ids, readings):
             totals[target, reading] = totals.get((target, reading), 0) + counts
     if not totals:
         raise InputError("There are no sentences to score. Check the treebank.")
@@ -85,23 +105,30 @@ def count_heads(examples: Iterable[tuple[np.ndarray, Sentence, Sequence[int]]], 
 
 
 def attention_scores(weights: ArrayLike, sentence: Sentence, word_ids: Sequence[int] | None = None) -> pd.DataFrame:
-    """Eq. 3-6 for one head [row, column] on one sentence, under each reading. By default a token is a word.
+    """Eq. 3-6 for one head [row, column] on one sentence, under each reading. By default a token is a word;
+    tokens whose word id is -1 are left out.
 
     Columns: target, reading, hit, found, gold, precision and recall. Eq. 6 counts both directions of an edge,
     so its recall can pass 1.
     """
     matrix = _gold.as_matrix(weights, "[row, column]", square=True)
     word_ids = list(range(len(sentence.words)) if word_ids is None else word_ids)
-    if len(word_ids) != len(matrix) or word_ids != sorted(word_ids) or set(word_ids) != set(range(len(sentence.words))):
+    inside = without_specials(matrix, word_ids)[1] if max(word_ids, default=SPECIAL) != SPECIAL else []
+    if len(word_ids) != len(matrix) or inside != sorted(inside) or set(inside) != set(range(len(sentence.words))):
         raise InputError(
             f"Give word_ids that map the {len(matrix)} tokens onto the {len(sentence.words)} words in order."
         )
     return count_heads([(matrix[None, None], sentence, word_ids)], [1]).drop(columns=["layer", "head"])
 
 
-def score_encoder(encoder: Encoder, sentences: Sequence[Sentence]) -> pd.DataFrame:
-    """Eq. 3-6 per head. Summing hit, found and gold over a layer's heads gives the paper's per-layer figures."""
+def attention(encoder: Encoder, sentences: Sequence[Sentence]) -> pd.DataFrame:
+    """Eq. 3-6 on a treebank: a row per target, reading, layer and head, with the columns of `attention_scores`.
+
+    Summing hit, found and gold over a layer's heads gives the paper's per-layer figures.
+    """
     layers = [layer for layer in encoder.layers if layer]
+    if getattr(encoder, "_rows", None):
+        raise NoAttention("an Attention Bridge has no self-attention; probes.bridge_phrases reads its heads")
     stream = encoder.stream((sentence.words for sentence in sentences), layers, attention=True)
     pairs = zip(stream, sentences, strict=True)
     return count_heads(((np.asarray(e.attention), sentence, e.word_ids) for e, sentence in pairs), layers)

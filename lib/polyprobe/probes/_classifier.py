@@ -5,6 +5,7 @@ the same weights and see the same batches; each stops on its own.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -17,6 +18,7 @@ from torch.optim.adam import adam
 from polyprobe.config._marecek import Classifier
 
 Data = tuple[Tensor, Tensor]  # features [example, dim] and class numbers [example]
+Optimizer = Callable[[list[Tensor]], torch.optim.Optimizer]  # any that treats each weight on its own
 _SCORING_ROWS = 2048
 
 
@@ -26,9 +28,12 @@ class Fit:
 
     grid: pd.DataFrame
     weights: list[Tensor]
+    tried: int
 
-    def predict(self, features: Tensor) -> Tensor:
-        return _predict(self.weights, features)[0]
+    def predict(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Each example's highest probability, and its class."""
+        best = [_logits(self.weights, rows)[0].softmax(-1).max(-1) for rows in features.split(_SCORING_ROWS)]
+        return torch.cat([part.values for part in best]), torch.cat([part.indices for part in best])
 
 
 def _logits(weights: list[Tensor], features: Tensor, keep: Tensor | None = None) -> Tensor:
@@ -53,13 +58,20 @@ def _initial(sizes: list[int], generator: torch.Generator) -> list[Tensor]:
 class _Stack:
     """The settings of one hidden size that are still training."""
 
-    def __init__(self, initial: list[Tensor], settings: list[tuple[float, float]], device: torch.device) -> None:
+    def __init__(
+        self,
+        initial: list[Tensor],
+        settings: list[tuple[float, float]],
+        device: torch.device,
+        optimizer: Optimizer | None,
+    ) -> None:
         self.weights = [tensor.to(device).repeat(len(settings), 1, 1) for tensor in initial]
         self.means = [torch.zeros_like(tensor) for tensor in self.weights]
         self.squares = [torch.zeros_like(tensor) for tensor in self.weights]
         self.steps = [torch.zeros((), device=device) for _ in self.weights]
         self.dropout, self.decay = torch.tensor(settings, device=device).T[..., None, None]
         self.drops = any(dropout for dropout, _ in settings)
+        self.other = optimizer(self.weights) if optimizer else None
 
     def update(self, features: Tensor, labels: Tensor, generator: torch.Generator) -> None:
         keep = None
@@ -73,19 +85,31 @@ class _Stack:
             gradients = list(torch.autograd.grad(loss, leaves))
         for gradient, tensor in zip(gradients, self.weights, strict=True):
             gradient.addcmul_(tensor, self.decay)  # an L2 term, as Adam's weight_decay is
+            tensor.grad = gradient
+        if self.other:
+            self.other.step()
+            return
         adam(
             self.weights, gradients, self.means, self.squares, [], self.steps, fused=True,
             amsgrad=False, beta1=0.9, beta2=0.999, lr=1e-3, weight_decay=0.0, eps=1e-8, maximize=False,
         )  # fmt: skip
 
     def keep(self, rows: list[int]) -> None:
+        if self.other:  # its state cannot be cut down, so stopped settings train on unread
+            return
         for group in (self.weights, self.means, self.squares):
             group[:] = [tensor[rows] for tensor in group]
         self.dropout, self.decay = self.dropout[rows], self.decay[rows]
 
 
 def _train(
-    train: Data, dev: Data, sizes: list[int], settings: list[tuple[float, float]], options: Classifier, seed: int
+    train: Data,
+    dev: Data,
+    sizes: list[int],
+    settings: list[tuple[float, float]],
+    options: Classifier,
+    seed: int,
+    optimizer: Optimizer | None,
 ) -> list[tuple[float, int, list[Tensor]]]:
     """For each (dropout, weight decay): the best dev accuracy, its epoch and its weights."""
     (features, labels), order, noise = (
@@ -93,7 +117,7 @@ def _train(
         torch.Generator().manual_seed(seed),
         torch.Generator().manual_seed(seed + 1),
     )
-    stack = _Stack(_initial(sizes, order), settings, features.device)
+    stack = _Stack(_initial(sizes, order), settings, features.device, optimizer)
     best: list[tuple[float, int, list[Tensor]]] = [(-1.0, 0, [])] * len(settings)
     live, failures, epoch = list(range(len(settings))), [0] * len(settings), 0
     while live and epoch <= options.max_epochs:
@@ -102,7 +126,8 @@ def _train(
                 stack.update(features[rows], labels[rows], noise)
         epoch += options.epochs_per_check
         right = (_predict(stack.weights, dev[0]) == dev[1]).sum(1).tolist()
-        for row, setting in enumerate(live):
+        rows = live if optimizer else list(range(len(live)))
+        for row, setting in zip(rows, live, strict=True):
             if (accuracy := right[row] / len(dev[1])) > best[setting][0]:
                 best[setting] = accuracy, epoch, [tensor[row : row + 1].clone() for tensor in stack.weights]
             else:
@@ -113,17 +138,19 @@ def _train(
     return best
 
 
-def grid_search(train: Data, dev: Data, classes: int, options: Classifier, seed: int) -> Fit:
+def grid_search(
+    train: Data, dev: Data, classes: int, options: Classifier, seed: int, optimizer: Optimizer | None = None
+) -> Fit:
     """The first setting with the best dev accuracy wins. A hidden size of 0 is logistic regression."""
     rows, weights = [], []
     for hidden in options.hidden:
         settings = list(product(options.dropout if hidden else [0.0], options.weight_decay))
         sizes = [train[0].shape[1], *([hidden] if hidden else []), classes]
         for setting, (accuracy, epochs, found) in zip(
-            settings, _train(train, dev, sizes, settings, options, seed), strict=True
+            settings, _train(train, dev, sizes, settings, options, seed, optimizer), strict=True
         ):
             rows.append((hidden, *setting, epochs, accuracy))
             weights.append(found)
     grid = pd.DataFrame(rows, columns=["hidden", "dropout", "weight_decay", "epochs", "dev_accuracy"])
     winner = int(grid.dev_accuracy.argmax())
-    return Fit(grid.assign(selected=grid.index == winner), weights[winner])
+    return Fit(grid.assign(selected=grid.index == winner), weights[winner], len(grid))

@@ -13,7 +13,7 @@ from polyprobe.data._trees import Span
 PHRASES, SUBWORDS, DEPENDENCIES = "phrases", "subwords", "dependencies"
 
 
-def _extents(word_ids: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+def extents(word_ids: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """Each word's first and last subword."""
     words = np.arange(word_ids[-1] + 1)
     return np.searchsorted(word_ids, words), np.searchsorted(word_ids, words, "right") - 1
@@ -21,7 +21,7 @@ def _extents(word_ids: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
 
 def span_matrix(spans: Iterable[Span], word_ids: Sequence[int]) -> np.ndarray:
     """[first, last] over subwords: true for each phrase, and for each word of several subwords."""
-    first, last = _extents(word_ids)
+    first, last = extents(word_ids)
     gold = np.zeros((len(word_ids), len(word_ids)), dtype=bool)
     gold[first, last] = True
     for start, end in spans:
@@ -31,7 +31,7 @@ def span_matrix(spans: Iterable[Span], word_ids: Sequence[int]) -> np.ndarray:
 
 def edge_matrix(heads: Sequence[int], word_ids: Sequence[int]) -> np.ndarray:
     """[token, token], true in both directions between the last subwords of a word and its head. No root edge."""
-    last = _extents(word_ids)[1]
+    last = extents(word_ids)[1]
     gold = np.zeros((len(word_ids), len(word_ids)), dtype=bool)
     for word, head in enumerate(heads):
         if head:

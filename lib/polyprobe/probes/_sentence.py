@@ -1,23 +1,28 @@
 """A probing task on sentence vectors, layer by layer (Mareček §4.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import ArrayLike
 
 from polyprobe._errors import InputError
 from polyprobe.config._loading import options
 from polyprobe.config._marecek import Classifier
 from polyprobe.data._probing import SPLITS
 from polyprobe.encoders._protocol import Encoder, chosen_layers
-from polyprobe.probes._classifier import grid_search
+from polyprobe.probes._classifier import Fit, grid_search
+from polyprobe.probes._features import sentence_vectors
 from polyprobe.training._device import pick_device
+
+Search = Callable[..., Fit]
+Tables = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def sentence(
-    encoder: Encoder,
+    encoder: Encoder | ArrayLike,
     task: pd.DataFrame,
     layers: Sequence[int] | None = None,
     *,
@@ -30,41 +35,84 @@ def sentence(
     `task` has the columns split, label and sentence (words separated by spaces). `classifier` takes the keys of a
     profile's `probing.classifier`; the default is the full grid, and SentEval uses `hidden=[0]` for WordContent.
     Returns a row per layer: layer, accuracy (0-1), correct, examples, majority, dev_accuracy and the settings chosen.
+
+    In place of an encoder, give vectors made elsewhere, a row for each row of `task`: [example, dim], or
+    [layer, example, dim] with layers counted from 0. The task then needs no sentences.
     """
-    return fit_task(encoder, task, layers, options(Classifier, classifier), seed, device)[0]
+    settings = options(Classifier, classifier)
+    if hasattr(encoder, "stream"):
+        return fit_task(encoder, task, layers, settings, seed, device)[0]  # type: ignore[arg-type]
+    return fit_vectors(_given(encoder, task, layers), task, settings, seed, device)[0].assign(pooling="given")
+
+
+def _given(vectors: Any, task: pd.DataFrame, layers: Sequence[int] | None) -> dict[int, np.ndarray]:
+    if isinstance(vectors, str):
+        raise InputError(f"Open the model first: encoders.load({vectors!r}).")
+    array = vectors.detach().cpu().float().numpy() if isinstance(vectors, torch.Tensor) else np.asarray(vectors)
+    if array.ndim not in (2, 3) or array.shape[-2] != len(task):
+        raise InputError(f"The task has {len(task)} rows, but the vectors are {array.shape}. Give [example, dim].")
+    stack = dict(enumerate(array[None] if array.ndim == 2 else array))
+    if layers is not None and (not layers or not set(layers) <= set(stack)):
+        raise InputError(f"Cannot give layers {list(layers)}. Choose from those of the vectors: {list(stack)}.")
+    return {layer: stack[layer] for layer in layers or stack}
 
 
 def fit_task(
-    encoder: Encoder, task: pd.DataFrame, layers: Sequence[int] | None, classifier: Classifier, seed: int, device: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+    encoder: Encoder,
+    task: pd.DataFrame,
+    layers: Sequence[int] | None,
+    classifier: Classifier,
+    seed: int,
+    device: str,
+    search: Search = grid_search,
+) -> Tables:
     """The scores, and each layer's prediction for each test example (`example` is its row number in the task)."""
-    _check(task)
-    layers, target = chosen_layers(encoder, layers), pick_device(device)
+    _check(task, ["split", "label", "sentence"])
+    layers = chosen_layers(encoder, layers)
+    features = sentence_vectors(encoder, [text.split() for text in task.sentence], layers)
+    scores, predictions = fit_vectors(dict(zip(layers, features, strict=True)), task, classifier, seed, device, search)
+    return scores.assign(pooling=encoder.pooling), predictions
+
+
+def fit_vectors(
+    features: dict[int, np.ndarray],
+    task: pd.DataFrame,
+    classifier: Classifier,
+    seed: int,
+    device: str,
+    search: Search = grid_search,
+) -> Tables:
+    """As `fit_task`, from each layer's vectors [example, dim]."""
+    _check(task, ["split", "label"])
     classes, numbers = np.unique(task.label.astype(str), return_inverse=True)
-    rows = {split: np.flatnonzero(task.split == split) for split in SPLITS}
-    features = _features(encoder, task, layers)
-    majority = np.mean(numbers[rows["test"]] == np.bincount(numbers[rows["train"]]).argmax())
+    rows, target = {split: np.flatnonzero(task.split == split) for split in SPLITS}, pick_device(device)
+    gold = numbers[rows["test"]]
+    majority = np.mean(gold == np.bincount(numbers[rows["train"]]).argmax())
     scores, predictions = [], []
-    for layer, vectors in zip(layers, features, strict=True):
+    for layer, vectors in features.items():
+        if len(bad := np.flatnonzero(~np.isfinite(vectors).all(1))):
+            raise InputError(f"The vector of row {bad[0] + 1} holds NaN or infinity. Check what made it.")
         train, dev, test = (
-            (torch.from_numpy(vectors[rows[split]]).to(target), torch.from_numpy(numbers[rows[split]]).to(target))
-            for split in SPLITS
+            (
+                torch.from_numpy(vectors[at].astype(np.float32, copy=False)).to(target),
+                torch.tensor(numbers[at]).to(target),
+            )
+            for at in rows.values()
         )
-        fit = grid_search(train, dev, len(classes), classifier, seed)
-        predicted, gold = fit.predict(test[0]).cpu().numpy(), numbers[rows["test"]]
+        fit = search(train, dev, len(classes), classifier, seed)
+        confidence, predicted = (part.cpu().numpy() for part in fit.predict(test[0]))
         correct = int((predicted == gold).sum())
         [chosen] = fit.grid[fit.grid.selected].drop(columns="selected").to_dict("records")
         result = {"accuracy": correct / len(gold), "correct": correct, "examples": len(gold), "majority": majority}
-        scores.append({"layer": layer, **result, **chosen, "settings_tried": len(fit.grid), "pooling": encoder.pooling})
+        scores.append({"layer": layer, **result, **chosen, "settings_tried": fit.tried})
         answers = {"example": rows["test"], "label": classes[gold], "predicted": classes[predicted]}
-        predictions.append(pd.DataFrame({"layer": layer, **answers}))
+        predictions.append(pd.DataFrame({"layer": layer, **answers, "confidence": confidence}))
     return pd.DataFrame(scores), pd.concat(predictions, ignore_index=True)
 
 
-def _check(task: pd.DataFrame) -> None:
-    columns = ["split", "label", "sentence"]
+def _check(task: pd.DataFrame, columns: list[str]) -> None:
     if not set(columns) <= set(task.columns) or task[columns].isna().any(axis=None):
-        raise InputError("A task needs a split, a label and a sentence in every row, as data.read_probing_task gives.")
+        raise InputError(f"A task needs a {', a '.join(columns)} in every row, as data.read_probing_task gives.")
     if set(task.split) != set(SPLITS):
         raise InputError(
             f"The task has the splits {sorted(set(task.split))}, but needs train, dev and test. "
@@ -72,15 +120,3 @@ def _check(task: pd.DataFrame) -> None:
         )
     if task[task.split == "train"].label.nunique() < 2:
         raise InputError("The training split has one label only. Shuffle a task before you shorten it.")
-
-
-def _features(encoder: Encoder, task: pd.DataFrame, layers: Sequence[int]) -> np.ndarray:
-    """[layer, example, dim]. Word states are let go as they come."""
-    features = np.empty(0, dtype=np.float32)
-    for row, encoded in enumerate(encoder.stream(map(str.split, task.sentence), layers)):
-        if row == 0:
-            features = np.empty((len(layers), len(task), encoded.vectors.shape[1]), dtype=np.float32)
-        if not np.isfinite(encoded.vectors).all():
-            raise InputError(f"The vector of sentence {row + 1} holds NaN or infinity. Check the encoder.")
-        features[:, row] = encoded.vectors
-    return features

@@ -1,24 +1,30 @@
 """Hewitt and Manning's distance and depth probes (Mareček §4.4)."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
+from safetensors.numpy import load_file, save_file
 from torch import Tensor
 
 from polyprobe._errors import InputError
 from polyprobe.config._loading import options
 from polyprobe.config._marecek import StructuralProbe
 from polyprobe.data._treebank import Sentence, depths
+from polyprobe.encoders._loading import Model, opened
 from polyprobe.encoders._protocol import Encoder, chosen_layers
 from polyprobe.probes import _tree_metrics
+from polyprobe.probes._features import word_states
 from polyprobe.training._device import pick_device
 
 Probe = Callable[[Tensor], Tensor]
 Examples = list[tuple[np.ndarray, np.ndarray]]  # a sentence's states [word, dim], and its gold distances or depths
 _PATIENCE, _MIN_GAIN = 5, 1e-4
+_FILE = "probes.safetensors"
+_NO_SENTENCES = "The structural probe needs at least one sentence in each of train, dev and test."
 
 
 def squared_depths(projected: Tensor) -> Tensor:
@@ -80,43 +86,95 @@ def _fit(
     return best.cpu()
 
 
-def fit_treebank(
+class Parse(NamedTuple):
+    distances: np.ndarray  # [word, word], squared, as the probe is trained
+    depths: np.ndarray  # [word], the same
+    heads: list[int]  # from 1; 0 is the root
+
+
+class TreeProbe:
+    """Both probes, fitted to some `layers` of an encoder. Get one from `probes.tree_probe`."""
+
+    def __init__(self, model: Model, matrices: dict[int, np.ndarray]) -> None:
+        """`matrices` has each layer's Bᵀ for distances and for depths: [2, dim, rank]."""
+        self._model, self._matrices, self.layers = model, matrices, tuple(matrices)
+
+    def parse(self, words: Sequence[str], layer: int) -> Parse:
+        """The predicted distances and depths, and the heads of the tree that they give."""
+        if layer not in self.layers:
+            raise InputError(f"Layer {layer} was not probed. Choose from {list(self.layers)}.")
+        self._model = encoder = opened(self._model)
+        distances, depth = self._predict(encoder.encode([words], [layer])[0].states[0], layer)
+        return Parse(distances, depth, _tree_metrics.directed_tree(distances, depth))
+
+    def _predict(self, states: np.ndarray, layer: int) -> tuple[np.ndarray, np.ndarray]:
+        first, second = torch.tensor(states).double() @ torch.tensor(self._matrices[layer]).double()
+        return squared_distances(first[None])[0].numpy(), squared_depths(second[None])[0].numpy()
+
+    def _save(self, folder: Path) -> None:
+        save_file({str(layer): matrix for layer, matrix in self._matrices.items()}, folder / _FILE)
+
+    @classmethod
+    def _load(cls, folder: Path, model: Model) -> "TreeProbe":
+        return cls(model, dict(sorted((int(layer), matrix) for layer, matrix in load_file(folder / _FILE).items())))
+
+
+def fit_probes(
     encoder: Encoder,
-    splits: Sequence[Sequence[Sentence]],
+    train: Sequence[Sentence],
+    dev: Sequence[Sentence],
     layers: Sequence[int] | None,
     settings: StructuralProbe,
     seed: int,
     device: str,
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """From train, dev and test: scores by layer, counts by test sentence, and predicted heads by test word."""
-    if not all(map(len, splits)):
-        raise InputError("The structural probe needs at least one sentence in each of train, dev and test.")
+) -> TreeProbe:
+    if not (train and dev):
+        raise InputError(_NO_SENTENCES)
     layers, target = chosen_layers(encoder, layers), pick_device(device)
-    states = [
-        [np.asarray(e.states, np.float32) for e in encoder.stream((sentence.words for sentence in split), layers)]
-        for split in splits
-    ]
+    states = [word_states(encoder, [sentence.words for sentence in split], layers) for split in (train, dev)]
     gold: dict[Probe, list[list[np.ndarray]]] = {
-        squared_distances: [
-            [_tree_metrics.tree_distances(sentence.heads) for sentence in split] for split in splits[:2]
-        ],
-        squared_depths: [[np.array(depths(sentence.heads)) for sentence in split] for split in splits[:2]],
+        squared_distances: [[_tree_metrics.tree_distances(s.heads) for s in split] for split in (train, dev)],
+        squared_depths: [[np.array(depths(s.heads)) for s in split] for split in (train, dev)],
     }
-    scores, sentences, words = [], [], []
+    matrices = {}
     for index, layer in enumerate(layers):
-        predicted = []
+        fitted = []
         for probe, truth in gold.items():
-            train, dev = ([(h[index], y) for h, y in zip(states[at], truth[at], strict=True)] for at in (0, 1))
-            matrix = _fit(probe, train, dev, settings, seed, target).double()
-            predicted.append(
-                [probe(torch.tensor(h[index : index + 1]).double() @ matrix)[0].numpy() for h in states[2]]
-            )
-        by_sentence, by_word = _tree_metrics.score(splits[2], predicted[0], predicted[1], settings.punctuation)
-        record = {"rank": settings.rank, "punctuation": settings.punctuation}
+            examples = [[(h[index], y) for h, y in zip(states[at], truth[at], strict=True)] for at in (0, 1)]
+            fitted.append(_fit(probe, examples[0], examples[1], settings, seed, target).numpy())
+        matrices[layer] = np.stack(fitted)
+    return TreeProbe(encoder, matrices)
+
+
+def score_probes(
+    probe: TreeProbe, test: Sequence[Sentence], settings: StructuralProbe
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Scores by layer, counts by test sentence, and predicted heads by test word."""
+    encoder, scores, sentences, words = opened(probe._model), [], [], []
+    states = word_states(encoder, [sentence.words for sentence in test], probe.layers)
+    record = {"rank": settings.rank, "punctuation": settings.punctuation, "subwords": getattr(encoder, "subwords", "")}
+    for index, layer in enumerate(probe.layers):
+        distances, depth = zip(*(probe._predict(h[index], layer) for h in states), strict=True)
+        by_sentence, by_word = _tree_metrics.score(test, distances, depth, settings.punctuation)
         scores.append({"layer": layer, **_tree_metrics.summarise(by_sentence, by_word), **record})
         sentences.append(by_sentence.assign(layer=layer))
         words.append(by_word.assign(layer=layer))
     return pd.DataFrame(scores), pd.concat(sentences, ignore_index=True), pd.concat(words, ignore_index=True)
+
+
+def tree_probe(
+    encoder: Encoder,
+    train: Sequence[Sentence],
+    dev: Sequence[Sentence],
+    layers: Sequence[int] | None = None,
+    rank: int = 128,
+    *,
+    seed: int = 1,
+    device: str = "auto",
+    **probe: Any,
+) -> TreeProbe:
+    """The probes that `structural` fits, unscored: to `parse` sentences, or for `views.tree_explorer`."""
+    return fit_probes(encoder, train, dev, layers, options(StructuralProbe, {"rank": rank, **probe}), seed, device)
 
 
 def structural(
@@ -137,4 +195,6 @@ def structural(
     `uuas` is undirected and leaves punctuation out; `uas` is directed and counts every word. Do not compare the two.
     """
     settings = options(StructuralProbe, {"rank": rank, **probe})
-    return fit_treebank(encoder, (train, dev, test), layers, settings, seed, device)[0]
+    if not test:
+        raise InputError(_NO_SENTENCES)
+    return score_probes(fit_probes(encoder, train, dev, layers, settings, seed, device), test, settings)[0]

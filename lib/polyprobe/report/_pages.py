@@ -1,87 +1,110 @@
-"""index.html and a page per notebook. They open from disk: plotly.js is stored once beside them."""
+"""index.html, a page per notebook and each table as CSV and LaTeX. plotly.js is stored once beside them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import nbformat
 from markupsafe import Markup
-from nbconvert.filters import markdown2html_mistune, strip_ansi
 from plotly.offline import get_plotlyjs
-from pygments import highlight
 from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
 
 from polyprobe import __version__
 from polyprobe._files import write_text
+from polyprobe.report import _blocks
 from polyprobe.report._runner import NOT_RUN
 from polyprobe.studies import Study
+from polyprobe.views._saving import CONFIG
 
-_PLOTLY = "application/vnd.plotly.v1+json"
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), autoescape=True, trim_blocks=True)
+_PAPERS = {"Mareček": "Mareček et al. 2020", "Budur": "Budur et al. 2020"}
+_OTHER = "Beyond the papers"
+
+
+@dataclass
+class Section:
+    """One notebook."""
+
+    name: str
+    title: str
+    question: str
+    status: str = NOT_RUN
+    cause: str = "It has not been run with these settings."
+    versions: str = ""
+    blocks: list[_blocks.Block] = field(default_factory=list)
+
+    @property
+    def paper(self) -> str:
+        return next((paper for author, paper in _PAPERS.items() if f"({author}" in self.title), _OTHER)
+
+
+class Result(NamedTuple):
+    name: str  # its anchor, and the stem of its files
+    block: _blocks.Block
+    section: Section
 
 
 def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings: str) -> Path:
     """A notebook that was last run with other settings is listed, but none of its results are shown."""
-    sections = []
-    for source in notebooks:
-        executed = nbformat.read(folder / source.name, 4) if (folder / source.name).exists() else None
-        state = executed.metadata.get("polyprobe", {}) if executed else {}
-        section: dict[str, Any] = {"name": source.stem, "title": _title(nbformat.read(source, 4), source.stem)}
-        if executed and state.get("settings") == settings:
-            blocks = list(_blocks(executed))
-            partly = state["status"] == NOT_RUN and any(block.get("result") for block in blocks)
-            section |= {
-                "status": "not run in full" if partly else state["status"],
-                "cause": state["cause"],
-                "blocks": blocks,
-            }
-            write_text(folder / f"{source.stem}.html", _render("notebook.html", section=section))
-        else:
-            section |= {"status": NOT_RUN, "cause": "It has not been run with these settings.", "blocks": []}
-        sections.append(section)
+    sections = [_section(source, folder / source.name, settings) for source in notebooks]
+    for section in sections:
+        if section.blocks:
+            write_text(folder / f"{section.name}.html", _render("notebook.html", section=section))
+    results = _results(sections)
+    for stale in (folder / "tables").glob("[0-9][0-9]-*"):
+        if stale.suffix in (".csv", ".tex"):
+            stale.unlink()
+    for name, block, _ in results:
+        if block.table:  # the mark has Excel read the file as UTF-8
+            write_text(folder / "tables" / f"{name}.csv", "\ufeff" + block.table.to_csv())
+            write_text(folder / "tables" / f"{name}.tex", block.table.to_latex())
     write_text(folder / "plotly.min.js", get_plotlyjs())
-    write_text(folder / "index.html", _render("index.html", sections=sections, study=study, datasets=_datasets(study)))
+    page = _render("index.html", sections=sections, papers=_by_paper(results), study=study, datasets=_datasets(study))
+    write_text(folder / "index.html", page)
     return folder / "index.html"
 
 
+def _section(source: Path, output: Path, settings: str) -> Section:
+    notebook, executed = nbformat.read(source, 4), nbformat.read(output, 4) if output.exists() else None
+    section = Section(source.stem, _blocks.title(notebook, source.stem), _blocks.question(notebook))
+    if executed and (state := executed.metadata.get("polyprobe", {})).get("settings") == settings:
+        section.blocks, section.cause = list(_blocks.blocks(executed)), state["cause"]
+        partly = state["status"] == NOT_RUN and any(block.title is not None for block in section.blocks)
+        section.status, section.versions = (
+            "not run in full" if partly else state["status"],
+            ", ".join(state.get("versions", [])),
+        )
+    return section
+
+
+def _results(sections: Sequence[Section]) -> list[Result]:
+    results: dict[str, Result] = {}
+    for section in sections:
+        for block in section.blocks:
+            if block.title is not None:
+                name = "-".join([section.name[:2], *re.findall("[a-z0-9]+", block.title.lower())])[:60].rstrip("-")
+                name = next(n for n in (name, *(f"{name}-{at + 2}" for at in range(len(results)))) if n not in results)
+                results[name] = Result(name, block, section)
+    return list(results.values())
+
+
+def _by_paper(results: Sequence[Result]) -> dict[str, dict[str, list[Result]]]:
+    """For each paper, its figures and tables by their numbers, then the rest under their notebooks."""
+    papers: dict[str, dict[str, list[Result]]] = {paper: {} for paper in (*_PAPERS.values(), _OTHER)}
+    for result in sorted(results, key=lambda result: result.block.number or ("unnumbered", 0)):
+        heading = "{} {}".format(*result.block.number) if result.block.number else f"More from {result.section.title}"
+        papers[result.section.paper].setdefault(heading, []).append(result)
+    return {paper: groups for paper, groups in papers.items() if groups}
+
+
 def _render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(
-        version=__version__, code_style=Markup(HtmlFormatter().get_style_defs(".highlight")), **values
-    )
-
-
-def _title(notebook: Any, default: str) -> str:
-    headings = (re.match(r"# (.*)", cell.source) for cell in notebook.cells if cell.cell_type == "markdown")
-    return next((heading[1] for heading in headings if heading), default)
+    style = Markup(HtmlFormatter().get_style_defs(".highlight"))
+    return _TEMPLATES.get_template(template).render(version=__version__, code_style=style, config=CONFIG, **values)
 
 
 def _datasets(study: Study) -> list[Any]:
     entries = [entry for _, value in study.catalog for entry in (value if isinstance(value, list) else [value])]
     return list({entry.name: entry for entry in entries if hasattr(entry, "credit")}.values())
-
-
-def _blocks(notebook: Any) -> Iterator[dict[str, Any]]:
-    """The notebook as pieces of a page. Those marked `result` go into the index too."""
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            yield {"html": Markup(markdown2html_mistune(cell.source))}
-        elif cell.cell_type == "code":
-            yield {"html": Markup(highlight(cell.source, PythonLexer(), HtmlFormatter()))}
-            yield from map(_output, cell.outputs)
-
-
-def _output(output: Any) -> dict[str, Any]:
-    data = output.get("data", {})
-    if _PLOTLY in data:
-        return {"figure": data[_PLOTLY], "result": True}
-    if _WIDGET in data:
-        return {"text": "(A widget. Open the notebook in JupyterLab to use it.)"}
-    if "text/html" in data:
-        return {"html": Markup(data["text/html"]), "result": output.metadata.get("text/html", {}).get("report", False)}
-    if "image/png" in data:
-        return {"html": Markup('<img alt="" src="data:image/png;base64,{}">').format(data["image/png"])}
-    return {"text": strip_ansi(data.get("text/plain") or output.get("text") or "\n".join(output.get("traceback", [])))}

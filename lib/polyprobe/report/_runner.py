@@ -17,6 +17,7 @@ from traitlets.config import Config
 from polyprobe._errors import InputError, NotAvailable, fault, suggest
 from polyprobe._files import atomically
 from polyprobe.runs import _progress
+from polyprobe.runs._store import versions
 
 DONE, NOT_RUN, FAILED = "done", "not run", "failed"
 _ANSI = re.compile(r"\x1b\[[0-9;]*m")
@@ -37,20 +38,23 @@ def select(folder: Path, only: Sequence[str] = ()) -> list[Path]:
 def execute(
     notebook: Path, output: Path, parameters: Mapping[str, Any], settings: str, say: Callable[[str], None]
 ) -> tuple[str, str]:
-    """Write the notebook as far as it ran, marked with `settings`. Returns its status and the cause."""
+    """Write the notebook as far as it ran, marked with `settings`. Returns its status and the cause.
+
+    A notebook with a parameter `batch` gets True for it.
+    """
     declared = papermill.inspect_notebook(notebook)
     for name in parameters:
         if name not in declared:  # papermill would only warn
             remedy = suggest(name, declared) if declared else "Tag the cell that defines it `parameters`."
             raise fault(notebook, None, f"it has no parameter '{name}'", remedy)
-    status, cause = DONE, ""
+    status, cause, batch = DONE, "", {"batch": True} if "batch" in declared else {}
     with tempfile.TemporaryDirectory() as scratch, _following(Path(scratch) / "progress", say):
         running = Path(scratch) / notebook.name
         try:
             papermill.execute_notebook(
                 notebook,
                 running,
-                dict(parameters),
+                {**parameters, **batch},
                 kernel_name="python3",
                 progress_bar=False,
                 start_timeout=300,
@@ -65,9 +69,11 @@ def execute(
                 FAILED,
                 f"{notebook.name}: the kernel died, most likely for lack of memory. Lower compute.workers.",
             )
-        result = nbformat.read(running, 4)
+        result, used = nbformat.read(running, 4), Path(scratch) / f"progress{_progress.VERSIONS}"
+        libraries = [f"{name} {version}" for name, version in versions().items()]
+        libraries += sorted(set(used.read_text("utf-8").splitlines()) - set(libraries)) if used.exists() else []
     result.metadata.pop("widgets", None)  # a widget is of no use without its kernel
-    result.metadata["polyprobe"] = {"settings": settings, "status": status, "cause": cause}
+    result.metadata["polyprobe"] = {"settings": settings, "status": status, "cause": cause, "versions": libraries}
     with atomically(output) as part:
         nbformat.write(result, part)
     return status, cause

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -52,6 +52,17 @@ class Job:
 
     def arguments(self, folder_of: Callable[["Job"], Path]) -> dict[str, Any]:
         return _walk(self.inputs, lambda leaf: folder_of(leaf) if isinstance(leaf, Job) else leaf)
+
+
+def with_needs(jobs: Iterable[Job]) -> list[Job]:
+    """The jobs and all that they rest on, each once."""
+    found: dict[str, Job] = {}
+    waiting = list(jobs)
+    while waiting:
+        if (job := waiting.pop()).key not in found:
+            found[job.key] = job
+            waiting += job.needs
+    return list(found.values())
 
 
 def _walk(value: Any, visit: Callable[[Any], Any]) -> Any:

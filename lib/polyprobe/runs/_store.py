@@ -17,7 +17,7 @@ from polyprobe import __version__
 from polyprobe._errors import fault
 from polyprobe._files import read_json, write_json
 from polyprobe.runs import _progress
-from polyprobe.runs._job import Job, Workspace
+from polyprobe.runs._job import Job, Workspace, with_needs
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -66,6 +66,7 @@ class Store:
                 # joblib replaces a worker that has grown, between jobs, and warns of it. A crash still raises.
                 warnings.filterwarnings("ignore", "A worker stopped while some jobs")
                 joblib.Parallel(min(self.workers, len(wave)), batch_size=1)(map(joblib.delayed(self._compute), wave))
+        _progress.made_with(manifest["versions"] for job in with_needs(jobs) if (manifest := self.manifest(job)))
         return [self.folder(job) for job in jobs]
 
     def get(self, job: Job) -> Path:
@@ -96,9 +97,13 @@ class Store:
             _write_manifest(job, folder, time.perf_counter() - start, threads)
 
 
+def versions() -> dict[str, str]:
+    own = {"polyprobe": __version__, "python": platform.python_version()}
+    return own | {name: metadata.version(name) for name in _LIBRARIES}
+
+
 def _write_manifest(job: Job, folder: Path, seconds: float, threads: int) -> None:
     files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
-    versions = {"polyprobe": __version__, "python": platform.python_version()}
     record = {
         "format": FORMAT,
         "label": job.label,
@@ -106,6 +111,6 @@ def _write_manifest(job: Job, folder: Path, seconds: float, threads: int) -> Non
         "files": {path.relative_to(folder).as_posix(): path.stat().st_size for path in files},
         "seconds": round(seconds, 2),
         "threads": threads,
-        "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
+        "versions": versions(),
     }
     write_json(folder / MANIFEST, record)

@@ -1,25 +1,36 @@
 """The papers' experiments: a study in, a tidy DataFrame out. Whatever is costly is computed once and stored."""
 
+from polyprobe.studies._across import fine_tuning_effect, frozen_nli
 from polyprobe.studies._corpus import corpus_splits, intersection, preprocessing_steps, subword_counts
 from polyprobe.studies._findings import trends
 from polyprobe.studies._human import disagreements, human_splits, human_translations, tokenizer_statistics
 from polyprobe.studies._morphology import morphological_parsers, parser_statistics, stemmed_pairs
+from polyprobe.studies._nli_examples import nli_examples
 from polyprobe.studies._nli_quality import example_sets, nli_statistics, rating_folder, ratings, translation_checks
 from polyprobe.studies._nli_runs import Results, nli_splits, pretrained_encoders
 from polyprobe.studies._nli_translation import machine_translations, translation_plan
-from polyprobe.studies._probing import probing_predictions, probing_scores, probing_task, probing_tasks
+from polyprobe.studies._probing import (
+    probing_examples,
+    probing_predictions,
+    probing_scores,
+    probing_task,
+    probing_tasks,
+)
 from polyprobe.studies._published import published
 from polyprobe.studies._scenarios import scenarios
-from polyprobe.studies._structure import structural_scores, structural_words
+from polyprobe.studies._structure import structural_scores, structural_sentences, structural_words, tree_probes
 from polyprobe.studies._study import Study, load
+from polyprobe.studies._subject import your_model
 from polyprobe.studies._syntax import (
     attention_by_head,
     attention_by_layer,
     bridge_scores,
     parsed_sentences,
     tree_sources,
+    treebanks,
 )
 from polyprobe.studies._translation import trained_models, training_history, translation_scores, translations
+from polyprobe.studies._trees import parser
 
 __all__ = [
     "Results",
@@ -30,18 +41,23 @@ __all__ = [
     "corpus_splits",
     "disagreements",
     "example_sets",
+    "fine_tuning_effect",
+    "frozen_nli",
     "human_splits",
     "human_translations",
     "intersection",
     "load",
     "machine_translations",
     "morphological_parsers",
+    "nli_examples",
     "nli_splits",
     "nli_statistics",
     "parsed_sentences",
+    "parser",
     "parser_statistics",
     "preprocessing_steps",
     "pretrained_encoders",
+    "probing_examples",
     "probing_predictions",
     "probing_scores",
     "probing_task",
@@ -52,6 +68,7 @@ __all__ = [
     "scenarios",
     "stemmed_pairs",
     "structural_scores",
+    "structural_sentences",
     "structural_words",
     "subword_counts",
     "tokenizer_statistics",
@@ -61,6 +78,9 @@ __all__ = [
     "translation_plan",
     "translation_scores",
     "translations",
+    "tree_probes",
     "tree_sources",
+    "treebanks",
     "trends",
+    "your_model",
 ]

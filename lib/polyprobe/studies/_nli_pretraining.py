@@ -9,6 +9,7 @@ import torch
 
 from polyprobe._errors import NotAvailable
 from polyprobe._files import read_lines
+from polyprobe._hub import quietly
 from polyprobe.config._budur import Pretraining
 from polyprobe.nli import _models
 from polyprobe.nli._pretraining import MaskedWords, Shard, new_bert, shard_files, write_shards
@@ -52,7 +53,7 @@ def _pretrain(workspace: Workspace, text: Path, shape: Pretraining, seed: int) -
     files = shard_files(text)
     torch.manual_seed(seed)
     with (
-        _models.quietly(),
+        quietly(),
         TemporaryDirectory(prefix=".ids-", dir=workspace.folder, ignore_cleanup_errors=True) as scratch,
     ):
         model, tokenizer = new_bert(files[:-1], shape)

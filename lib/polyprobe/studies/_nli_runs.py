@@ -106,17 +106,19 @@ def _unreachable(study: Study, name: str) -> str | None:
     return None
 
 
+def located(study: Study, source: str, seed: int) -> Pretrained:
+    """The job that pretrains a tiny model, a folder, or a hub name."""
+    if source in TINY:
+        return pretraining_job(study, text_job(study, source.removeprefix("tiny:")), seed)
+    return folder.absolute() if (folder := Path(source).expanduser()).is_dir() else source
+
+
 def encoder_runs(study: Study, trained_on: str, pairs: Callable[[], Job]) -> Iterator[Run]:
     """Each of the profile's models and seeds on one set of pairs."""
     pairs = cache(pairs)
 
     def job(model: Encoder, seed: int) -> Job:
-        pretrained: Pretrained = model.source
-        if model.source in TINY:
-            pretrained = pretraining_job(study, text_job(study, model.source.removeprefix("tiny:")), seed)
-        elif (folder := Path(model.source).expanduser()).is_dir():
-            pretrained = folder.absolute()
-        return fine_tuning_job(study, pretrained, pairs(), study.profile.nli.training, seed)
+        return fine_tuning_job(study, located(study, model.source, seed), pairs(), study.profile.nli.training, seed)
 
     for model in study.profile.nli.models:
         for seed in study.profile.seeds:

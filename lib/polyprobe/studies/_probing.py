@@ -1,7 +1,9 @@
 """Mareček §4.1: the ten probing tasks on every model."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +15,18 @@ from polyprobe.config._marecek import TASKS, Classifier, TaskSizes
 from polyprobe.data import complete_splits, read_probing_task
 from polyprobe.data._probing import SPLITS
 from polyprobe.data._trees import read_trees
-from polyprobe.encoders._translators import TranslatorEncoder
+from polyprobe.probes import _senteval
+from polyprobe.probes._classifier import grid_search
 from polyprobe.probes._sentence import fit_task
 from polyprobe.probes._tasks.build import build_task, shorten, shortfall
 from polyprobe.probes._tasks.corpus import Corpus
 from polyprobe.runs._job import Job, Workspace
+from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._study import Study
-from polyprobe.studies._translation import model_jobs, open_model
+from polyprobe.studies._translation import model_jobs
 
 RUN = "run"
+Probed = tuple[dict[str, Any], dict[str, Any]]  # columns with a model and a seed, and the inputs that name the encoder
 
 
 def _save(folder: Path, name: str, task: pd.DataFrame, sizes: TaskSizes, notes: list[str]) -> None:
@@ -92,29 +97,53 @@ def _tasks(study: Study) -> Iterator[tuple[dict[str, Any], Job | None]]:
 
 
 def _probe(
-    workspace: Workspace, model: Path, tasks: Path, name: str, pooling: str, classifier: Classifier, seed: int
+    workspace: Workspace,
+    model: Path | str,
+    tasks: Path,
+    name: str,
+    classifier: Classifier,
+    seed: int,
+    layers: list[int] | None = None,
+    senteval: list[Path] | None = None,
+    **options: Any,
 ) -> None:
-    encoder = TranslatorEncoder(open_model(model, workspace.device), pooling)
-    task = pd.read_parquet(tasks / f"{name}.parquet")
-    scores, predictions = fit_task(encoder, task, None, classifier, seed, workspace.device)
-    scores.to_parquet(workspace.folder / "scores.parquet")
+    encoder, task = open_encoder(model, workspace.device, **options), pd.read_parquet(tasks / f"{name}.parquet")
+    with _senteval.toolkit(senteval[0], workspace.device) if senteval else nullcontext() as real:
+        search = partial(_senteval.grid_search, real) if real else grid_search
+        scores, predictions = fit_task(encoder, task, layers, classifier, seed, workspace.device, search)
+    scores.assign(engine="SentEval" if senteval else "polyprobe").to_parquet(workspace.folder / "scores.parquet")
     predictions.to_parquet(workspace.folder / "predictions.parquet")
 
 
-def _probed(study: Study, table: str, only: str | None = None) -> pd.DataFrame:
+def probe_jobs(study: Study, models: Sequence[Probed], only: str | None = None) -> list[tuple[dict[str, Any], Job]]:
+    """Each model on each task that can be run."""
     settings, jobs = study.profile.probing, []
     tasks = [(record, job) for record, job in _tasks(study) if only in (None, record["task"])]
-    for spec, model in model_jobs(study):
-        pooling = settings.bridge_pooling if spec.bridge_heads else settings.transformer_pooling
+    engine = {}
+    if settings.senteval:
+        engine["senteval"] = [copy := _senteval.package(settings.senteval), copy / "tools"]
+    for columns, model in models:
         for name, task in ((record["task"], job) for record, job in tasks if job):
             # SentEval always gives WordContent a logistic regression.
             classifier = settings.classifier.model_copy(update={"hidden": [0]} if name == "WordContent" else {})
-            inputs = {"model": model, "tasks": task, "name": name, "pooling": pooling, "classifier": classifier}
-            job = Job("probe", 1, f"{name} on {spec.name}", _probe, inputs | {"seed": spec.seed})
-            jobs.append((spec.columns | {"task": name}, job))
+            inputs = {"tasks": task, "name": name, "classifier": classifier, "seed": columns["seed"], **model, **engine}
+            jobs.append((columns | {"task": name}, Job("probe", 2, f"{name} on {columns['model']}", _probe, inputs)))
     if not jobs:
         raise NotAvailable("No probing task can be run. " + " ".join(f"{r['task']}: {r['status']}." for r, _ in tasks))
-    return study._gather(jobs, table)
+    return jobs
+
+
+def translators(study: Study) -> list[Probed]:
+    settings = study.profile.probing
+    poolings = settings.transformer_pooling, settings.bridge_pooling
+    return [
+        (spec.columns, {"model": job, "pooling": poolings[spec.bridge_heads > 0]}) for spec, job in model_jobs(study)
+    ]
+
+
+def with_sentences(study: Study, predictions: pd.DataFrame) -> pd.DataFrame:
+    texts = {name: probing_task(study, name).sentence.reset_index(drop=True) for name in predictions.task.unique()}
+    return predictions.join(pd.concat(texts), on=["task", "example"])
 
 
 def probing_tasks(study: Study) -> pd.DataFrame:
@@ -133,11 +162,21 @@ def probing_task(study: Study, name: str) -> pd.DataFrame:
 
 def probing_scores(study: Study) -> pd.DataFrame:
     """A row per model, task and layer, with the columns of `probes.sentence`. Tasks that were not run have none."""
-    return _probed(study, "scores")
+    return study._gather(probe_jobs(study, translators(study)), "scores")
 
 
 def probing_predictions(study: Study, name: str) -> pd.DataFrame:
     """A row per model, layer and test example of one task. `example` is the row number in `probing_task`."""
-    if name not in study.profile.probing.tasks:
+    return study._gather(probe_jobs(study, translators(study), _checked(study, name)), "predictions")
+
+
+def probing_examples(study: Study, name: str | None = None) -> pd.DataFrame:
+    """The predictions on one task or all, with each sentence and each model's `folder`, for the confusion explorer."""
+    models = [(c | {"folder": str(study._store.folder(model["model"]))}, model) for c, model in translators(study)]
+    return with_sentences(study, study._gather(probe_jobs(study, models, _checked(study, name)), "predictions"))
+
+
+def _checked(study: Study, name: str | None) -> str | None:
+    if name is not None and name not in study.profile.probing.tasks:
         raise InputError(f"The profile has no task '{name}'. {suggest(name, study.profile.probing.tasks)}")
-    return _probed(study, "predictions", name)
+    return name

@@ -1,52 +1,73 @@
 """Mareček §4.4: the structural probe on every Transformer."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from polyprobe.config._marecek import StructuralProbe
+from polyprobe.data import Sentence
 from polyprobe.data._probing import SPLITS
-from polyprobe.encoders._translators import TranslatorEncoder
-from polyprobe.probes._structural import fit_treebank
+from polyprobe.probes._structural import TreeProbe, fit_probes, score_probes
 from polyprobe.runs._job import Job, Workspace
+from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._scenarios import TRANSFORMER
 from polyprobe.studies._study import Study
-from polyprobe.studies._translation import model_jobs, open_model
+from polyprobe.studies._translation import model_jobs
 from polyprobe.studies._trees import dependency_job, read_sentences
 
 
 def _probe(
     workspace: Workspace,
-    model: Path,
+    model: Path | str,
     splits: list[Path],
     layers: list[int] | None,
     settings: StructuralProbe,
     seed: int,
+    **options: Any,
 ) -> None:
-    encoder = TranslatorEncoder(open_model(model, workspace.device))
-    tables = fit_treebank(
-        encoder, [read_sentences(split) for split in splits], layers, settings, seed, workspace.device
-    )
-    for name, table in zip(("scores", "sentences", "words"), tables, strict=True):
+    encoder, (train, dev, test) = open_encoder(model, workspace.device, **options), map(read_sentences, splits)
+    probe = fit_probes(encoder, train, dev, layers, settings, seed, workspace.device)
+    probe._save(workspace.folder)
+    for name, table in zip(("scores", "sentences", "words"), score_probes(probe, test, settings), strict=True):
         table.to_parquet(workspace.folder / f"{name}.parquet")
 
 
-def _probed(study: Study, table: str) -> pd.DataFrame:
+def structural_job(study: Study, label: str, model: dict[str, Any], layers: list[int] | None, seed: int) -> Job:
+    """`model` has the arguments of `open_encoder`."""
     settings = study.profile.structural
     splits = [dependency_job(study, split, getattr(settings, split)) for split in SPLITS]
-    inputs = {"splits": splits, "layers": settings.layers, "settings": settings.probe}
-    jobs = [
-        (spec.columns, Job("structural", 1, spec.name, _probe, inputs | {"model": model, "seed": spec.seed}))
+    inputs = {"splits": splits, "layers": layers, "settings": settings.probe, "seed": seed}
+    return Job("structural", 2, label, _probe, inputs | model)
+
+
+def _jobs(study: Study) -> list[tuple[dict[str, Any], Job]]:
+    return [
+        (spec.columns, structural_job(study, spec.name, {"model": model}, study.profile.structural.layers, spec.seed))
         for spec, model in model_jobs(study, TRANSFORMER)
     ]
-    return study._gather(jobs, table)
 
 
 def structural_scores(study: Study) -> pd.DataFrame:
     """A row per Transformer and layer, with the columns of `probes.structural`."""
-    return _probed(study, "scores")
+    return study._gather(_jobs(study), "scores")
 
 
 def structural_words(study: Study) -> pd.DataFrame:
     """A row per Transformer, layer and test word: sentence length, word class, gold head and predicted head."""
-    return _probed(study, "words")
+    return study._gather(_jobs(study), "words")
+
+
+def tree_probes(study: Study) -> dict[str, TreeProbe]:
+    """Each Transformer's fitted probes by the model's name, for `views.tree_explorer`."""
+    jobs = _jobs(study)
+    folders = study._store.run([job for _, job in jobs])
+    return {
+        columns["model"]: TreeProbe._load(folder, study._store.folder(job.inputs["model"]))
+        for (columns, job), folder in zip(jobs, folders, strict=True)
+    }
+
+
+def structural_sentences(study: Study) -> list[Sentence]:
+    """The test sentences of the structural probe, with the treebank's trees."""
+    return read_sentences(study._store.get(dependency_job(study, "test", study.profile.structural.test)))

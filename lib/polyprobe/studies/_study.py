@@ -87,6 +87,10 @@ class Study:
         if "ratings" in roles:
             origin = self.profile.nli.quality.ratings
             kind = _RATINGS[origin] if origin == "simulated" else f"{kind} {_RATINGS[origin]}"
+        if "probing" in roles and self.profile.probing.senteval:
+            kind += " Probes fitted by SentEval."
+        if "parallel" in roles and self.profile.transformer.trainer == "opennmt":
+            kind += " Transformers trained by OpenNMT-py."
         seeds = f"seed{'s' * (len(self.profile.seeds) > 1)} {', '.join(map(str, self.profile.seeds))}"
         return f"{kind} Data ({self.catalog.name}): {'; '.join(dict.fromkeys(names))}. Profile: {self._label}; {seeds}."
 

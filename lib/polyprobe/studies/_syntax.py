@@ -1,20 +1,21 @@
 """Mareček §4.2-4.3: attention against syntax trees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from polyprobe._errors import InputError, NotAvailable, suggest
 from polyprobe.data import Sentence
-from polyprobe.encoders._translators import TranslatorEncoder
 from polyprobe.probes import _attention, _bridge, _gold
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies import _trees
+from polyprobe.studies._encoders import open_encoder
+from polyprobe.studies._probing import Probed
 from polyprobe.studies._scenarios import BRIDGE, TRANSFORMER
 from polyprobe.studies._study import Study
-from polyprobe.studies._translation import model_jobs, open_model
+from polyprobe.studies._translation import model_jobs
 
 _RUN = "run"
 
@@ -33,8 +34,7 @@ def _treebank(study: Study) -> _Source:
 
 def _parser(study: Study) -> _Source:
     study._store.get(job := _trees.parsed_job(study))
-    model = study.catalog.udpipe_model or f"trained on {study._role('dependency_treebank').name}"
-    description = f"the test set, parsed by UDPipe ({model})"
+    description = f"the test set, parsed by {_trees.udpipe_name(study)}"
     try:
         study._store.get(with_phrases := _trees.with_phrases_job(study))
     except NotAvailable as error:
@@ -57,26 +57,32 @@ def _usable(study: Study, kind: str) -> dict[str, Job]:
     raise NotAvailable(f"No trees give {kind}. " + " ".join(f"{s.trees}: {getattr(s, kind)}" for s in sources))
 
 
-def _score(workspace: Workspace, model: Path, sentences: Path, threshold: float | None) -> None:
-    encoder, trees = TranslatorEncoder(open_model(model, workspace.device)), _trees.read_sentences(sentences)
+def _score(workspace: Workspace, model: Path | str, sentences: Path, threshold: float | None, **options: Any) -> None:
+    encoder, trees = open_encoder(model, workspace.device, **options), _trees.read_sentences(sentences)
     scores = (
-        _attention.score_encoder(encoder, trees)
-        if threshold is None
-        else _bridge.score_encoder(encoder, trees, threshold)
+        _attention.attention(encoder, trees) if threshold is None else _bridge.score_encoder(encoder, trees, threshold)
     )
     scores.assign(sentences=len(trees)).to_parquet(workspace.folder / "scores.parquet")
 
 
-def _scored(study: Study, architecture: str, sources: dict[str, Job], threshold: float | None) -> pd.DataFrame:
-    jobs = [
+def attention_jobs(
+    study: Study, models: Sequence[Probed], threshold: float | None = None
+) -> list[tuple[dict[str, Any], Job]]:
+    """Each model on each source of trees. A `threshold` is for bridges."""
+    sources = _usable(study, "dependencies" if threshold is None else "phrases")
+    return [
         (
-            spec.columns | {"trees": trees},
-            Job("attention", 1, spec.name, _score, {"model": model, "sentences": sentences, "threshold": threshold}),
+            columns | {"trees": trees},
+            Job("attention", 1, columns["model"], _score, {"sentences": sentences, "threshold": threshold, **model}),
         )
-        for spec, model in model_jobs(study, architecture)
+        for columns, model in models
         for trees, sentences in sources.items()
     ]
-    return study._gather(jobs, "scores")
+
+
+def _scored(study: Study, architecture: str, threshold: float | None) -> pd.DataFrame:
+    models = [(spec.columns, {"model": job}) for spec, job in model_jobs(study, architecture)]
+    return study._gather(attention_jobs(study, models, threshold), "scores")
 
 
 def tree_sources(study: Study) -> pd.DataFrame:
@@ -92,9 +98,17 @@ def parsed_sentences(study: Study, trees: str | None = None) -> list[Sentence]:
     return _trees.read_sentences(study._store.get(usable[trees or next(iter(usable))]))
 
 
+def treebanks(study: Study) -> dict[str, list[Sentence]]:
+    """The phrase treebank's sentences under its name, for the explorers; empty if the catalog has none."""
+    try:
+        return {study._role("phrase_treebank").name: _trees.read_sentences(study._store.get(_trees.phrase_job(study)))}
+    except NotAvailable:
+        return {}
+
+
 def attention_by_head(study: Study) -> pd.DataFrame:
     """Eq. 3-6: a row per Transformer, source of trees, target, reading, layer and head."""
-    return _scored(study, TRANSFORMER, _usable(study, "dependencies"), None)
+    return _scored(study, TRANSFORMER, None)
 
 
 def attention_by_layer(study: Study) -> pd.DataFrame:
@@ -108,4 +122,4 @@ def attention_by_layer(study: Study) -> pd.DataFrame:
 
 def bridge_scores(study: Study) -> pd.DataFrame:
     """§4.3: a row per bridge model, source of trees and target, with counts of the heads that gave no phrase."""
-    return _scored(study, BRIDGE, _usable(study, "phrases"), study.profile.syntax.threshold)
+    return _scored(study, BRIDGE, study.profile.syntax.threshold)

@@ -9,6 +9,7 @@ import torch
 from polyprobe import nmt
 from polyprobe.config._marecek import Bridge, BridgeShape, Decoding, Transformer, TransformerShape
 from polyprobe.config._sections import SOURCE, TranslationRecipe
+from polyprobe.nmt import _opennmt
 from polyprobe.nmt._objective import Translation
 from polyprobe.nmt._translator import WEIGHTS
 from polyprobe.runs._job import Job, Workspace
@@ -28,6 +29,7 @@ def _train(
     languages: list[str],
     recipe: TranslationRecipe,
     seed: int,
+    trainer: str = "polyprobe",
 ) -> None:
     torch.manual_seed(seed)
     translator = nmt.Translator(shape, heads or None, languages, Preprocessor.load(subwords))
@@ -36,7 +38,11 @@ def _train(
         {language: map(str.split, rows[language]) for language in (SOURCE, *languages)}
         for rows in (read_split(subwords, "train"), read_split(subwords, "dev"))
     )
-    history = fit(translator._model, Translation(translator, train, dev, recipe), recipe, seed, workspace)
+    objective = Translation(translator, train, dev, recipe)
+    if trainer == "opennmt":
+        history = _opennmt.fit(translator, objective, recipe, seed, workspace)
+    else:
+        history = fit(translator._model, objective, recipe, seed, workspace)
     history = history.assign(parameters=sum(tensor.numel() for tensor in translator._model.parameters()))
     history.to_parquet(workspace.folder / "history.parquet")
     translator.save(workspace.folder)
@@ -44,7 +50,10 @@ def _train(
 
 
 def training_job(subwords: Job, section: Transformer | Bridge, spec: Spec) -> Job:
-    inputs = {"subwords": subwords, "shape": section.model, "heads": spec.bridge_heads, "languages": spec.languages}
+    inputs: dict[str, object] = {"subwords": subwords, "shape": section.model}
+    inputs |= {"heads": spec.bridge_heads, "languages": spec.languages}
+    if isinstance(section, Transformer) and section.trainer != "polyprobe":
+        inputs |= {"trainer": section.trainer}
     return Job("translator", 1, spec.name, _train, inputs | {"recipe": section.training, "seed": spec.seed})
 
 

@@ -1,6 +1,7 @@
 """Sentences with trees, from a treebank or from parsers, as stored tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -70,21 +71,44 @@ def _add_phrases(workspace: Workspace, parsed: Path) -> None:
     _write(workspace.folder, [replace(sentence, spans=found) for sentence, found in zip(sentences, spans, strict=True)])
 
 
+def _udpipe(study: Study) -> Path | Job:
+    if study.catalog.udpipe_model:
+        return study._file(study.catalog.udpipe_model)
+    settings = study.profile.syntax.udpipe
+    inputs = {"treebank": dependency_job(study, "train", settings.sentences), "iterations": settings.iterations}
+    return Job("udpipe", 1, "UDPipe", _train_parser, inputs)
+
+
+def udpipe_name(study: Study) -> str:
+    return f"UDPipe ({study.catalog.udpipe_model or 'trained on ' + study._role('dependency_treebank').name})"
+
+
+class Parser:
+    def __init__(self, study: Study) -> None:
+        self._study, self.description = study, "a parser"
+
+    def __call__(self, words: list[str]) -> Sentence:
+        if isinstance(model := _udpipe(self._study), Job):
+            if self._study._store.manifest(model) is None:
+                raise NotAvailable("no parser is trained yet; run notebook 05, or give the catalog a udpipe_model")
+            model = self._study._store.folder(model) / _UDPIPE
+        [sentence], names = _parsers.parse_dependencies(model, [words]), udpipe_name(self._study)
+        with suppress(NotAvailable):
+            if self._study.profile.syntax.phrase_parser:
+                sentence, names = replace(sentence, spans=_parsers.parse_phrases([words])[0]), f"{names} and Stanza"
+        self.description = f"parsed by {names}, so it may be wrong"
+        return sentence
+
+
+def parser(study: Study) -> Callable[[list[str]], Sentence]:
+    """From words to their tree, by the study's parsers. It trains nothing: with none at hand it raises NotAvailable."""
+    return Parser(study)
+
+
 def parsed_job(study: Study) -> Job:
     """The test set with UDPipe's dependency trees."""
-    settings = study.profile.syntax
-    model: Path | Job
-    if study.catalog.udpipe_model:
-        model = study._file(study.catalog.udpipe_model)
-    else:
-        inputs = {
-            "treebank": dependency_job(study, "train", settings.udpipe.sentences),
-            "iterations": settings.udpipe.iterations,
-        }
-        model = Job("udpipe", 1, "UDPipe", _train_parser, inputs)
-    return Job(
-        "parsed", 1, "test set", _parse, {"corpus": corpus_job(study), "model": model, "size": settings.sentences}
-    )
+    inputs = {"corpus": corpus_job(study), "model": _udpipe(study), "size": study.profile.syntax.sentences}
+    return Job("parsed", 1, "test set", _parse, inputs)
 
 
 def with_phrases_job(study: Study) -> Job:

@@ -55,9 +55,7 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
     Returns a row per evaluation: update, epoch, seconds, train_loss, the dev measures and `selected`.
     """
     device = next(model.parameters()).device
-    per_epoch = len(objective.epoch(np.random.default_rng(seed))) / recipe.accumulate
-    total = recipe.updates or math.ceil((recipe.epochs or 0) * per_epoch)
-    stops = {math.ceil(total * (number + 1) / recipe.evaluations) for number in range(recipe.evaluations)}
+    per_epoch, total, stops = plan(objective, recipe, seed)
     optimizer = _optimizer(model, recipe)
     progress = _checkpoint.restore(workspace.folder / CHECKPOINT, model, optimizer)
     batches = islice(_batches(objective, seed), progress.update * recipe.accumulate, None)
@@ -89,15 +87,32 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
         model.eval()
         with torch.no_grad():
             row = {"train_loss": loss_sum.item() / size_sum, **objective.evaluate()}
-        if not all(map(math.isfinite, row.values())):
-            raise InputError(f"The loss is no longer finite by update {stop}. Lower training.learning_rate.")
-        seconds = time.perf_counter() - began + (progress.history[-1]["seconds"] if progress.history else 0)
-        progress.update = stop
-        progress.history.append({"update": stop, "epoch": stop / per_epoch, "seconds": seconds, **row})
-        if _selected(progress.history) == len(progress.history) - 1:
-            progress.best = _checkpoint.snapshot(model)
+        record(progress, model, stop, stop / per_epoch, time.perf_counter() - began, row)
         _checkpoint.save(workspace.folder / CHECKPOINT, model, optimizer, progress)
+    return conclude(progress, model)
 
+
+def plan(objective: Objective, recipe: Recipe, seed: int) -> tuple[float, int, set[int]]:
+    """The updates in an epoch, those in all, and the ones after which to evaluate."""
+    per_epoch = len(objective.epoch(np.random.default_rng(seed))) / recipe.accumulate
+    total = recipe.updates or math.ceil((recipe.epochs or 0) * per_epoch)
+    return per_epoch, total, {math.ceil(total * (n + 1) / recipe.evaluations) for n in range(recipe.evaluations)}
+
+
+def record(
+    progress: _checkpoint.Progress, model: nn.Module, update: int, epoch: float, seconds: float, row: dict[str, float]
+) -> None:
+    """Add an evaluation that came `seconds` after the last, and keep the weights if they are the best so far."""
+    if not all(map(math.isfinite, row.values())):
+        raise InputError(f"The loss is no longer finite by update {update}. Lower training.learning_rate.")
+    seconds += progress.history[-1]["seconds"] if progress.history else 0
+    progress.update = update
+    progress.history.append({"update": update, "epoch": epoch, "seconds": seconds, **row})
+    if _selected(progress.history) == len(progress.history) - 1:
+        progress.best = _checkpoint.snapshot(model)
+
+
+def conclude(progress: _checkpoint.Progress, model: nn.Module) -> pd.DataFrame:
     model.load_state_dict(progress.best)
     model.eval()
     history = pd.DataFrame(progress.history)

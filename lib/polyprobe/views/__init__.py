@@ -1,24 +1,46 @@
 """DataFrames and arrays in, plotly Figures, tables and widgets out. `source` is the line from `Study.source`."""
 
+from polyprobe.views._arcs import tree_arcs
+from polyprobe.views._attention import attention_head, attention_overview, attention_selector
+from polyprobe.views._confusion import confusion
+from polyprobe.views._explorers.attention import attention_explorer, decoder_explorer, pair_explorer
+from polyprobe.views._explorers.confusion import confusion_explorer
+from polyprobe.views._explorers.tree import tree_explorer
 from polyprobe.views._inference import accuracy_curves, accuracy_table
-from polyprobe.views._matrices import attention, confusion
+from polyprobe.views._layers import attention_by_head, probing_by_layer, structure_by_layer
+from polyprobe.views._matrices import attention
 from polyprobe.views._rating import rating_widget
+from polyprobe.views._saving import save
 from polyprobe.views._structure import uas_by_length, uas_by_word_class
 from polyprobe.views._tables import table
 from polyprobe.views._training import learning_curves
-from polyprobe.views._trends import bleu, precision_recall, probing_accuracy
+from polyprobe.views._trends import bleu, frozen_nli, precision_recall, probing_accuracy
 
 __all__ = [
     "accuracy_curves",
     "accuracy_table",
     "attention",
+    "attention_by_head",
+    "attention_explorer",
+    "attention_head",
+    "attention_overview",
+    "attention_selector",
     "bleu",
     "confusion",
+    "confusion_explorer",
+    "decoder_explorer",
+    "frozen_nli",
     "learning_curves",
+    "pair_explorer",
     "precision_recall",
     "probing_accuracy",
+    "probing_by_layer",
     "rating_widget",
+    "save",
+    "structure_by_layer",
     "table",
+    "tree_arcs",
+    "tree_explorer",
     "uas_by_length",
     "uas_by_word_class",
 ]

@@ -1,6 +1,5 @@
 """A form for rating translations that saves each answer at once."""
 
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import ipywidgets as widgets
 from polyprobe._errors import InputError
 from polyprobe._files import PathLike
 from polyprobe.nli._ratings import CHOICES, answers_journal, answers_of, read_plan
+from polyprobe.views._theme import as_html
 
 
 def rating_widget(folder: PathLike, rater: int) -> widgets.VBox:
@@ -49,7 +49,7 @@ class RatingForm:
         self._at, item = at, self._items[at]
         rows = "".join(
             f"<tr><th align=left>{part.capitalize()}&emsp;</th>"
-            f"<td>{_literal(item[f'{part}_en'])}<br><b>{_literal(item[part])}</b></td></tr>"
+            f"<td>{as_html(item[f'{part}_en'])}<br><b>{as_html(item[part])}</b></td></tr>"
             for part in ("premise", "hypothesis")[: 1 + item["is_pair"]]
         )
         subject = "hypothesis, then label the pair" if item["is_pair"] else "premise"
@@ -79,7 +79,3 @@ class RatingForm:
             return
         self._answers[item] = self.score.value, self.label.value
         self._report()
-
-
-def _literal(text: str) -> str:
-    return escape(text).replace("$", "<span>$</span>")

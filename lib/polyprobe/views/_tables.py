@@ -1,10 +1,22 @@
 """Tables that show the same in JupyterLab, in a terminal and in the report."""
 
-from dataclasses import dataclass
+import csv
+import io
+import re
+from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any
 
 import pandas as pd
+
+from polyprobe._tables import sheet_text
+
+_MISSING = "–"
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+_TEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
+    ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "\n": " ", _MISSING: "--", "▁": r"\_",
+}  # fmt: skip
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +43,37 @@ class Table:
         source = f"<p><small>{_text(self.source)}</small></p>" if self.source else ""
         html = f"{title}<table><thead>{row(self.header, 'th')}</thead><tbody>{body}</tbody></table>{source}"
         # The two classes keep JupyterLab from reading `$5 or $6` as TeX.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>', {"report": bool(self.source)}
+        return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>', {
+            "report": asdict(self)
+        } if self.source else {}
+
+    def to_csv(self) -> str:
+        """The cells as shown, with the source in a last column. A missing value is empty."""
+        file, source = io.StringIO(), [self.source] * bool(self.source)
+        lines = [[*self.header, *(["provenance"] if source else [])], *([*row, *source] for row in self.rows)]
+        csv.writer(file, lineterminator="\n").writerows(
+            ["" if cell == _MISSING else cell if _NUMBER.fullmatch(cell) else sheet_text(cell) for cell in line]
+            for line in lines
+        )
+        return file.getvalue()
+
+    def to_latex(self) -> str:
+        """A table for the booktabs package. Letters beyond Latin need XeLaTeX or LuaLaTeX."""
+
+        def line(cells: list[str]) -> str:
+            return " & ".join(map(_tex, cells)) + r" \\"
+
+        caption = re.sub(r"^Table \d+\. ", "", f"{self.title}. {self.source}").strip(". ")
+        sides = "".join("r" if numeric else "l" for numeric in self.numeric)
+        body = [r"\toprule", line(self.header), r"\midrule", *map(line, self.rows), r"\bottomrule"]
+        tabular = [rf"\begin{{tabular}}{{{sides}}}", *body, r"\end{tabular}"]
+        return "\n".join(
+            [r"\begin{table}", r"\centering", *tabular, rf"\caption{{{_tex(caption)}.}}", r"\end{table}", ""]
+        )
+
+
+def _tex(text: str) -> str:
+    return "".join(_TEX.get(sign, sign) for sign in text)
 
 
 def _text(text: str) -> str:
@@ -40,7 +82,7 @@ def _text(text: str) -> str:
 
 def _cell(value: Any, digits: int) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
-        return "–"
+        return _MISSING
     return f"{value:z.{digits}f}" if pd.api.types.is_float(value) else str(value)
 
 

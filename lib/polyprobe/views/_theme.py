@@ -2,22 +2,41 @@
 
 import html
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import plotly.graph_objects as go
-from plotly.colors import sample_colorscale
+from plotly.colors import get_colorscale, sample_colorscale
 from plotly.subplots import make_subplots
+
+Spec = dict[str, Any]  # plotly's JSON. Explorers redraw from it, since building a Figure takes longer than drawing.
 
 WIDTH = 900
 GREY = "#6b6b6b"
 _OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
 _AXIS = {"gridcolor": "#ebebeb", "linecolor": "#999999", "showline": True, "zeroline": False, "title": {"standoff": 6}}
-_TEMPLATE = go.layout.Template(layout={"font": {"family": "sans-serif", "size": 12}, "xaxis": _AXIS, "yaxis": _AXIS})
+_TEMPLATE = {"layout": {"font": {"family": "sans-serif", "size": 12}, "xaxis": _AXIS, "yaxis": _AXIS}}
+
+# One meaning each, in every figure. Lines differ in their dashes too.
+WEIGHT, SCORE = get_colorscale("Blues"), get_colorscale("Cividis")
+TREE = {"color": "#222222", "width": 1}
+RIGHT = {"color": "#009E73", "width": 3}
+WRONG = {"color": "#D55E00", "width": 2, "dash": "4px,2px"}
+NEITHER = {"color": "#CC79A7", "width": 2, "dash": "2px,2px"}
+YARDSTICK = {"color": GREY, "dash": "dot", "width": 1}
+EDGE = "#E69F00"
+LEGEND = {"orientation": "h", "x": 0, "xref": "container", "yanchor": "top", "yref": "container", "font": {"size": 11}}
 
 
 def literal(text: object) -> str:
     """plotly reads a subset of HTML, and `$...$` as TeX."""
     return html.escape(str(text), quote=False).replace("$", "&#36;")
+
+
+def as_html(text: object) -> str:
+    """For an HTML widget. JupyterLab reads `$...$` as TeX unless tags part the signs."""
+    return html.escape(str(text)).replace("$", "<span>$</span>")
 
 
 def colour(number: int) -> str:
@@ -67,16 +86,72 @@ def blank(figure: go.Figure, text: str, row: int, column: int) -> None:
 
 def finish(figure: go.Figure, title: str, source: str, note: str = "", below: int = 50, left: int = 65) -> go.Figure:
     """Grow the figure, so far as high as its plots, by a title, `below` pixels for labels, and the small print."""
-    lines = [line for text in (note, source) for line in textwrap.wrap(text, 125)]
-    top, bottom = 75, below + 15 * len(lines) + 12
-    figure.add_annotation(
-        text="<br>".join(map(literal, lines)), font={"size": 11, "color": GREY}, align="left", showarrow=False,
-        xref="paper", yref="paper", x=0, y=0, xanchor="left", yanchor="top", xshift=10 - left, yshift=-below,
-    )  # fmt: skip
-    return figure.update_layout(
-        template=_TEMPLATE,
-        title={"text": literal(title), "x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}, "font": {"size": 15}},
-        width=WIDTH,
-        height=figure.layout.height + top + bottom,
-        margin={"l": left, "r": 20, "t": top, "b": bottom},
-    )
+    layout = frame(WIDTH, figure.layout.height, title, [note, source], {"l": left, "r": 20, "t": 75, "b": below})
+    return figure.add_annotation(layout.pop("annotations")[0]).update_layout(layout)
+
+
+def frame(width: int, height: int, title: str, notes: Sequence[str], margin: dict[str, int]) -> Spec:
+    """The layout around plots of `height` pixels. `margin` is what their labels need."""
+    lines = [line for text in notes for line in textwrap.wrap(text, round(125 * width / WIDTH))]
+    bottom = margin["b"] + 15 * len(lines) + 12
+    small_print = {
+        "text": "<br>".join(map(literal, lines)), "font": {"size": 11, "color": GREY}, "align": "left",
+        "showarrow": False, "xref": "paper", "yref": "paper", "x": 0, "y": 0, "xanchor": "left", "yanchor": "top",
+        "xshift": 10 - margin["l"], "yshift": -margin["b"],
+    }  # fmt: skip
+    return {
+        "template": _TEMPLATE,
+        "title": {"text": literal(title), "x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}, "font": {"size": 15}},
+        "width": width,
+        "height": height + margin["t"] + bottom,
+        "margin": margin | {"b": bottom},
+        "annotations": [small_print],
+    }
+
+
+def notice(text: str) -> Spec:
+    """A figure that only says why there is nothing to draw."""
+    hidden = {axis: {"visible": False} for axis in ("xaxis", "yaxis")}
+    return {"data": [], "layout": frame(WIDTH, 10, "Not shown", [text], {"l": 20, "r": 20, "t": 35, "b": 0}) | hidden}
+
+
+def distinct(labels: Iterable[object]) -> list[str]:
+    """Names for a category axis, which would fold equal ones into one: the, the (2), the (3)."""
+    names: dict[str, None] = {}
+    seen: Counter[str] = Counter()
+    for label in map(str, labels):
+        seen[label] += 1
+        while (name := label if seen[label] == 1 else f"{label} ({seen[label]})") in names:
+            seen[label] += 1
+        names[name] = None
+    return [literal(name) for name in names]
+
+
+def categories(names: Sequence[str], title: str, pixels: float, **more: Any) -> Spec:
+    """An axis of `distinct` names. Labels that do not fit appear on zooming in; shapes place themselves by number."""
+    axis = {"type": "category", "categoryorder": "array", "categoryarray": list(names), "showgrid": False}
+    ticks = {"nticks": max(2, round(pixels / 12) + 1), "tickfont": {"size": 11}, "range": [-0.5, len(names) - 0.5]}
+    return axis | ticks | {"title": {"text": literal(title), "font": {"size": 12}}} | more
+
+
+def room(names: Iterable[str], least: int = 60) -> int:
+    """The pixels that these labels and an axis title need."""
+    return min(190, max(least, 38 + 7 * max(len(html.unescape(name)) for name in names)))
+
+
+def across(count: int, width: float, gap: float) -> list[list[float]]:
+    """The domains of `count` plots of `width` pixels, side by side."""
+    total = count * width + (count - 1) * gap
+    return [[at * (width + gap) / total, min(1, (at * (width + gap) + width) / total)] for at in range(count)]
+
+
+def heading(text: str, domain: Sequence[float], y: float = 1.0) -> Spec:
+    """A plot's own title. `text` is already literal."""
+    place = {"xref": "paper", "yref": "paper", "x": sum(domain) / 2, "y": y, "xanchor": "center", "yanchor": "bottom"}
+    return {"text": text, "showarrow": False, "font": {"size": 12}, **place}
+
+
+def outline(path: str, axes: str, name: str, line: Spec, listed: bool) -> Spec:
+    """Many lines as one shape, on the axes with the suffix `axes`. A click in the legend hides it."""
+    place = {"type": "path", "path": path, "xref": f"x{axes}", "yref": f"y{axes}"}
+    return place | {"line": line, "name": name, "legendgroup": name, "showlegend": listed}

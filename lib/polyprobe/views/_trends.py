@@ -60,9 +60,7 @@ def probing_accuracy(scores: pd.DataFrame, tasks: pd.DataFrame, source: str) -> 
                 _theme.blank(figure, "not run", row, column)
                 continue
             _series(figure, part, by, 100 * part.accuracy, styles, row, column)
-            figure.add_hline(
-                100 * part.majority.iloc[0], line={"color": _theme.GREY, "dash": "dot", "width": 1}, row=row, col=column
-            )
+            figure.add_hline(100 * part.majority.iloc[0], line=_theme.YARDSTICK, row=row, col=column)
             figure.update_yaxes(range=[values.min() - 3, values.max() + 3], row=row, col=column)
     figure.update_yaxes(title_text="accuracy (%)", col=1).update_xaxes(title_text="target languages", row=rows)
     note = f"{_DOTS} The dotted line is the majority class. A task's two panels share their scale."
@@ -98,7 +96,7 @@ def bleu(scores: pd.DataFrame, source: str) -> go.Figure:
     common = sizes.index[sizes == scores.targets.nunique()]
     groups = list(scores[scores.language.isin(common)].groupby("test_set", sort=False))
     figure = _theme.panels(len(groups), 2, [f"test set: {name}" for name, _ in groups for _ in range(2)], 220)
-    styles = {0: ("Transformer", "#08306b")} | _theme.bridge_styles(scores.bridge_heads)
+    styles = _architectures(scores)
     for row, (_, part) in enumerate(groups, 1):
         for column, (measure, name) in enumerate({"bleu": "BLEU", "chrf": "chrF"}.items(), 1):
             _series(figure, part, "bridge_heads", part[measure], styles, row, column)
@@ -106,3 +104,21 @@ def bleu(scores: pd.DataFrame, source: str) -> go.Figure:
     figure.update_xaxes(title_text="target languages", row=len(groups))
     note = f"Dots are one model in one language; lines join their means. Languages: {', '.join(common)}."
     return _theme.finish(figure, "Figure 8. Translation quality by number of target languages", source, note)
+
+
+def frozen_nli(scores: pd.DataFrame, source: str) -> go.Figure:
+    """NLI accuracy by number of targets, from `studies.frozen_nli`. A panel per fold."""
+    folds = list(scores.groupby("fold", sort=False))
+    figure = _theme.panels(1, len(folds), [name for name, _ in folds], 240)
+    for column, (_, rows) in enumerate(folds, 1):
+        _series(figure, rows, "bridge_heads", 100 * rows.accuracy, _architectures(scores), 1, column)
+        figure.add_hline(100 * rows.majority.iloc[0], line=_theme.YARDSTICK, row=1, col=column)
+    values = 100 * pd.concat([scores.accuracy, scores.majority])
+    figure.update_xaxes(title_text="target languages").update_yaxes(range=[values.min() - 3, values.max() + 3])
+    figure.update_yaxes(title_text="accuracy (%)", col=1)
+    note = f"{_DOTS} The dotted line is the commonest label."
+    return _theme.finish(figure, "NLI from frozen translation encoders", source, note)
+
+
+def _architectures(scores: pd.DataFrame) -> Styles:
+    return {0: ("Transformer", "#08306b")} | _theme.bridge_styles(scores.bridge_heads)

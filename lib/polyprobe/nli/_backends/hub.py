@@ -1,56 +1,14 @@
-"""Hugging Face translation models. Each family is told the target language in its own way."""
+"""Hugging Face translation models."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from polyprobe._errors import InputError, suggest
+from polyprobe._errors import InputError
+from polyprobe._hub import loading, set_source_language, steering
 from polyprobe.nli._backends import by_length, content_id
-from polyprobe.nli._models import loading
 from polyprobe.training._device import pick_device
-
-# For Marian and NLLB, which use three letters. Any other language needs `language_code`.
-_ISO_639_3 = {
-    "bg": "bul", "cs": "ces", "de": "deu", "el": "ell", "es": "spa", "fi": "fin", "fr": "fra", "hi": "hin",
-    "it": "ita", "nl": "nld", "pl": "pol", "pt": "por", "ro": "ron", "ru": "rus", "tr": "tur", "vi": "vie",
-}  # fmt: skip
-
-
-def steering(config: Any, tokenizer: Any, language: str, code: str | None) -> tuple[str, int | None]:
-    """The text to put before each sentence, and the token that must open its translation."""
-    wanted = [code] if code else [language, _ISO_639_3.get(language, language)]
-
-    def pick(offered: dict[str, Any]) -> Any:
-        matches = [name for name in offered if name in wanted or name.split("_")[0] in wanted]
-        if len(matches) != 1:
-            remedy = (
-                f"Set language_code to the model's name for it, or use another model. {suggest(wanted[-1], offered)}"
-            )
-            raise InputError(f"{config.name_or_path} has no single target language '{wanted[0]}'. {remedy}")
-        return offered[matches[0]]
-
-    if hasattr(tokenizer, "lang_code_to_token"):  # M2M-100
-        tokenizer.src_lang = "en"
-        return "", tokenizer.get_lang_id(pick({name: name for name in tokenizer.lang_code_to_token}))
-    if "eng_Latn" in (vocabulary := tokenizer.get_vocab()):  # NLLB
-        tokenizer.src_lang = "eng_Latn"
-        return "", pick({name: at for name, at in vocabulary.items() if len(name) == 8 and name[3] == "_"})
-    if config.model_type == "marian":
-        if tags := tokenizer.supported_language_codes:
-            return pick({tag.strip("<>"): f"{tag} " for tag in tags}), None
-        return pick({tokenizer.target_lang or wanted[0]: ""}), None
-    tasks = getattr(config, "task_specific_params", None) or {}
-    if prefixes := {
-        task.removeprefix("translation_en_to_"): tasks[task]["prefix"]
-        for task in tasks
-        if task.startswith("translation_en_to_")
-    }:
-        return pick(prefixes), None  # T5
-    raise InputError(
-        f"{config.name_or_path} does not say how to pick its target language. Use Marian, NLLB, M2M-100 or T5."
-    )
 
 
 class Hub:
@@ -69,6 +27,7 @@ class Hub:
                 AutoTokenizer.from_pretrained(self._model),
                 AutoModelForSeq2SeqLM.from_pretrained(self._model),
             )
+        set_source_language(self._model, tokenizer)
         prefix, first = steering(model.config, tokenizer, self.language, self._code)
         model.to(pick_device(self._device)).eval()
         limit = getattr(model.config, "max_position_embeddings", None) or 512

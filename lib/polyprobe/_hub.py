@@ -1,0 +1,84 @@
+"""What every use of a Hugging Face model shares: quiet loading, and telling a translator its target language."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from polyprobe._errors import InputError, NotAvailable, suggest
+
+# For Marian and NLLB, which use three letters. Any other language needs `language_code`.
+_ISO_639_3 = {
+    "bg": "bul", "cs": "ces", "de": "deu", "el": "ell", "es": "spa", "fi": "fin", "fr": "fra", "hi": "hin",
+    "it": "ita", "nl": "nld", "pl": "pol", "pt": "por", "ro": "ron", "ru": "rus", "tr": "tur", "vi": "vie",
+}  # fmt: skip
+_UNNAMED = "its only language"
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Weights that a checkpoint lacks or has to spare are the caller's to judge, and need no warning."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    try:
+        with quietly():
+            yield
+    except OSError:
+        raise NotAvailable(f"'{name}' could not be loaded; check its name and the network, or give a folder") from None
+
+
+def _targets(config: Any, tokenizer: Any) -> dict[str, tuple[str, int | None]]:
+    """For each language by the model's name for it, what `steering` returns."""
+    if hasattr(tokenizer, "lang_code_to_token"):  # M2M-100
+        return {name: ("", tokenizer.get_lang_id(name)) for name in tokenizer.lang_code_to_token}
+    if "eng_Latn" in (vocabulary := tokenizer.get_vocab()):  # NLLB
+        return {name: ("", at) for name, at in sorted(vocabulary.items()) if len(name) == 8 and name[3] == "_"}
+    if config.model_type == "marian":
+        tags = {tag.strip("<>"): (f"{tag} ", None) for tag in tokenizer.supported_language_codes}
+        return {**tags} or {tokenizer.target_lang or _UNNAMED: ("", None)}
+    tasks, start = getattr(config, "task_specific_params", None) or {}, "translation_en_to_"  # T5
+    return {task.removeprefix(start): (tasks[task]["prefix"], None) for task in tasks if task.startswith(start)}
+
+
+def target_languages(config: Any, tokenizer: Any) -> list[str]:
+    return list(_targets(config, tokenizer))
+
+
+def steering(config: Any, tokenizer: Any, language: str, code: str | None) -> tuple[str, int | None]:
+    """The text to put before each sentence, and the token that must open its translation."""
+    if not (offered := _targets(config, tokenizer)):
+        raise InputError(
+            f"{config.name_or_path} does not say how to pick its target language. Use Marian, NLLB, M2M-100 or T5."
+        )
+    wanted = [code] if code else [language, _ISO_639_3.get(language, language)]
+    matches = [name for name in offered if name in (*wanted, _UNNAMED) or name.split("_")[0] in wanted]
+    if len(matches) != 1:
+        remedy = f"Set language_code to the model's name for it, or use another model. {suggest(wanted[-1], offered)}"
+        raise InputError(f"{config.name_or_path} has no single target language '{wanted[0]}'. {remedy}")
+    return offered[matches[0]]
+
+
+def set_source_language(name: str, tokenizer: Any, language: str | None = None) -> None:
+    """Have a multilingual tokenizer tag its input, by default as English."""
+    vocabulary, codes = tokenizer.get_vocab(), list(getattr(tokenizer, "lang_code_to_token", []))  # M2M-100
+    if "eng_Latn" in vocabulary:  # NLLB
+        codes = [token for token in vocabulary if len(token) == 8 and token[3] == "_"]
+    elif "en_XX" in vocabulary:  # mBART
+        codes = [token for token in tokenizer.all_special_tokens if len(token) == 5 and token[2] == "_"]
+    if language and language not in codes:
+        remedy = suggest(language, codes) if codes else "Leave `language` out."
+        raise InputError(f"{name} has no tag for the source language '{language}'. {remedy}")
+    if codes:
+        tokenizer.src_lang = language or next(code for code in ("eng_Latn", "en_XX", "en") if code in codes)

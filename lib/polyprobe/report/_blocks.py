@@ -1,0 +1,77 @@
+"""An executed notebook as the pieces of a page."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup
+from nbconvert.filters import markdown2html_mistune, strip_ansi
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from polyprobe.views._tables import Table
+
+_PLOTLY = "application/vnd.plotly.v1+json"
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_FINDINGS = "## What it means"
+
+
+@dataclass(frozen=True)
+class Block:
+    """One of prose or code, a figure, or printed text. A result has a `title`."""
+
+    html: Markup | None = None
+    figure: dict[str, Any] | None = None
+    text: str | None = None
+    table: Table | None = None
+    title: str | None = None
+    is_finding: bool = False
+
+    @property
+    def number(self) -> tuple[str, int] | None:
+        """In the paper, such as ("Figure", 4)."""
+        match = re.match(r"(Figure|Table) (\d+)\b", self.title or "")
+        return (match[1], int(match[2])) if match else None
+
+
+def title(notebook: Any, default: str) -> str:
+    headings = (re.match(r"# (.*)", cell.source) for cell in notebook.cells if cell.cell_type == "markdown")
+    return next((heading[1] for heading in headings if heading), default)
+
+
+def question(notebook: Any) -> str:
+    """The first one in the opening cell."""
+    opening = notebook.cells[0].source if notebook.cells and notebook.cells[0].cell_type == "markdown" else ""
+    return next(iter(re.findall(r"(?:^|\. )([A-Z][^.?\n]*\?)", opening, re.MULTILINE)), "")
+
+
+def blocks(notebook: Any) -> Iterator[Block]:
+    """What is printed under the heading "What it means" is a finding."""
+    concluding = False
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            concluding = cell.source.startswith(_FINDINGS) if cell.source.startswith("## ") else concluding
+            yield Block(Markup(markdown2html_mistune(cell.source)))
+        elif cell.cell_type == "code":
+            yield Block(Markup(highlight(cell.source, PythonLexer(), HtmlFormatter())))
+            yield from (_output(output, concluding) for output in cell.outputs)
+
+
+def _output(output: Any, concluding: bool) -> Block:
+    data = output.get("data", {})
+    if _PLOTLY in data:
+        heading = data[_PLOTLY].get("layout", {}).get("title", {}).get("text", "")
+        return Block(figure=data[_PLOTLY], title=html.unescape(heading))
+    if _WIDGET in data:
+        return Block(text="(A widget. Open the notebook in JupyterLab to use it.)")
+    if "text/html" in data:
+        fields = output.metadata.get("text/html", {}).get("report")
+        table = Table(**fields) if isinstance(fields, dict) else None
+        return Block(Markup(data["text/html"]), table=table, title=table.title if table else None)
+    if "image/png" in data:
+        return Block(Markup('<img alt="" src="data:image/png;base64,{}">').format(data["image/png"]))
+    text = strip_ansi(data.get("text/plain") or output.get("text") or "\n".join(output.get("traceback", [])))
+    return Block(text=text, is_finding=concluding and output.get("name") == "stdout")

@@ -1,0 +1,11 @@
+"""Both directions of SentEval: our encoders in the real toolkit, and its scripts on our probe.
+
+A script written for SentEval runs here once `import senteval` reads `from polyprobe import senteval`.
+"""
+
+from polyprobe.probes._senteval import toolkit
+from polyprobe.senteval import engine
+from polyprobe.senteval._callbacks import callbacks
+from polyprobe.senteval.engine import SE
+
+__all__ = ["SE", "callbacks", "engine", "toolkit"]

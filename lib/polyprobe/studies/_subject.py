@@ -1,0 +1,112 @@
+"""Every probe of the first study on one model that the user names."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from polyprobe._errors import DownloadFailed, InputError, NoAttention, NotAvailable, suggest
+from polyprobe._files import PathLike
+from polyprobe._hub import loading
+from polyprobe.config._budur import TINY
+from polyprobe.data import examples
+from polyprobe.encoders import Encoder
+from polyprobe.encoders._loading import local_path
+from polyprobe.encoders._protocol import chosen_layers
+from polyprobe.probes import attention
+from polyprobe.probes._structural import TreeProbe
+from polyprobe.runs._job import Job
+from polyprobe.studies._encoders import open_encoder
+from polyprobe.studies._nli_runs import Pretrained, located
+from polyprobe.studies._probing import probe_jobs, with_sentences
+from polyprobe.studies._structure import structural_job
+from polyprobe.studies._study import Study
+from polyprobe.studies._syntax import attention_jobs
+
+
+def your_model(study: Study, model: PathLike | None = None) -> "Subject":
+    """Whatever `encoders.load` opens; by default the profile's `your_model.source`. It is loaded at once."""
+    source = study.profile.your_model.source if model is None else model
+    if str(source).startswith("tiny:"):
+        if source not in TINY:
+            raise InputError(f"There is no model '{source}'. {suggest(source, TINY)}")
+        return Subject(study, str(source), located(study, str(source), study.profile.seeds[0]))
+    path = local_path(source)
+    try:
+        return Subject(study, path.name if path else str(source), path or str(source))
+    except NotAvailable as error:
+        raise DownloadFailed(str(error)) from None
+
+
+def revision(model: Pretrained) -> dict[str, Any]:
+    """A hub model's name stays when its weights change."""
+    if not isinstance(model, str):
+        return {}
+    from transformers import AutoConfig
+
+    with loading(model):
+        return {"beside": [getattr(AutoConfig.from_pretrained(model), "_commit_hash", None)]}
+
+
+class Subject:
+    """A model in a study: its `name`, its `encoder`, and the probes' tables. Those have a row per seed too."""
+
+    def __init__(self, study: Study, name: str, model: Pretrained) -> None:
+        self.name, self._study, self._settings = name, study, study.profile.your_model
+        options = self._settings.model_dump(exclude={"source", "layers", "across_papers"}, exclude_defaults=True)
+        options["pooling"] = self._settings.pooling
+        if "subword_model" in options:
+            options["subword_model"] = Path(options["subword_model"]).expanduser().absolute()
+        place = study._store.get(model) if isinstance(model, Job) else model
+        self.encoder: Encoder = open_encoder(place, study.profile.compute.device, **options)
+        chosen_layers(self.encoder, self._settings.layers)
+        files = getattr(self.encoder, "_files", None)
+        self._model = {"model": model, **options, **({"beside": files} if files else revision(model))}
+
+    def __repr__(self) -> str:
+        layers, encoder = self._settings.layers or self.encoder.layers, self.encoder
+        merged = getattr(encoder, "subwords", "mean")
+        return f"{self.name}: layers {', '.join(map(str, layers))}; pooling: {encoder.pooling}; subwords: {merged}"
+
+    def source(self, *roles: str) -> str:
+        """As `Study.source`, with the model and how it is read."""
+        return f"{self._study.source(*roles)} Model {self!r}."
+
+    def _columns(self) -> list[dict[str, Any]]:
+        return [{"model": self.name, "seed": seed} for seed in self._study.profile.seeds]
+
+    def _probed(self, table: str) -> pd.DataFrame:
+        model = self._model | ({"layers": self._settings.layers} if self._settings.layers else {})
+        return self._study._gather(probe_jobs(self._study, [(columns, model) for columns in self._columns()]), table)
+
+    def probing_scores(self) -> pd.DataFrame:
+        """A row per task and layer, with the columns of `probes.sentence`."""
+        return self._probed("scores")
+
+    def probing_examples(self) -> pd.DataFrame:
+        """A row per task, layer and test sentence, for `views.confusion_explorer`."""
+        return with_sentences(self._study, self._probed("predictions"))
+
+    def attention_by_head(self) -> pd.DataFrame:
+        """Eq. 3-6 for every head, under the profile's readings. Empty for a model with no self-attention."""
+        try:
+            attention(self.encoder, examples()[:1])
+        except NoAttention:
+            return pd.DataFrame()
+        heads = self._study._gather(attention_jobs(self._study, [({"model": self.name}, self._model)]), "scores")
+        settings = self._study.profile.syntax
+        return heads[heads.reading.isin([settings.phrase_reading, settings.dependency_reading])].reset_index(drop=True)
+
+    def _structural(self) -> list[tuple[dict[str, Any], Job]]:
+        return [
+            (columns, structural_job(self._study, self.name, self._model, self._settings.layers, columns["seed"]))
+            for columns in self._columns()
+        ]
+
+    def structural_scores(self) -> pd.DataFrame:
+        """A row per layer, with the columns of `probes.structural`."""
+        return self._study._gather(self._structural(), "scores")
+
+    def tree_probe(self) -> TreeProbe:
+        """The first seed's structural probe, for `views.tree_explorer`."""
+        return TreeProbe._load(self._study._store.get(self._structural()[0][1]), self.encoder)

@@ -1,0 +1,1 @@
+"""The interactive views. Each draws the same figures as a plain function of `views`."""

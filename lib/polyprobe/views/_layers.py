@@ -1,0 +1,78 @@
+"""One model's measures by layer."""
+
+import math
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from polyprobe._errors import InputError, suggest
+from polyprobe.views import _theme
+from polyprobe.views._attention import head_scores
+
+_LAYERS = "Layer 0 is the embeddings. Lines are means over seeds."
+
+
+def _line(figure: go.Figure, values: pd.Series, name: str, number: int, **place: int) -> None:
+    figure.add_scatter(
+        x=values.index.tolist(),
+        y=(100 * values).round(2).tolist(),
+        mode="lines+markers",
+        marker={"color": _theme.colour(number), "size": 5},
+        name=_theme.literal(name),
+        legendgroup=name,
+        showlegend=all(trace.legendgroup != name for trace in figure.data),
+        **place,
+    )
+
+
+def _layer_ticks(figure: go.Figure, layers: pd.Series, most: int) -> go.Figure:
+    shown = sorted(set(layers.tolist()))
+    return figure.update_xaxes(tickvals=shown[:: math.ceil(len(shown) / most)])
+
+
+def probing_by_layer(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
+    """A panel per `task`, and a line per `stage` or else per `model`, from rows of `probes.sentence`."""
+    scores = scores.assign(task=scores.get("task", ""), line=scores.get("stage", scores.get("model", "probe")))
+    tasks, lines = list(scores.task.unique()), list(scores.line.unique())
+    columns = min(4, len(tasks))
+    figure = _theme.panels(math.ceil(len(tasks) / columns), columns, tasks, 140 if len(tasks) > 1 else 280)
+    for index, (_, rows) in enumerate(scores.groupby("task", sort=False)):
+        place = {"row": index // columns + 1, "col": index % columns + 1}
+        for name, line in rows.groupby("line", sort=False):
+            _line(figure, line.groupby("layer").accuracy.mean(), name, lines.index(name) + 1, **place)
+        figure.add_hline(100 * rows.majority.iloc[0], line=_theme.YARDSTICK, **place)
+        values = 100 * pd.concat([rows.accuracy, rows.majority])
+        figure.update_yaxes(range=[values.min() - 3, values.max() + 3], **place)
+        figure.update_xaxes(title_text="layer" if index + columns >= len(tasks) else None, **place)
+    figure.update_yaxes(title_text="accuracy (%)", col=1).update_layout(showlegend=len(lines) > 1)
+    note = f"{_LAYERS} The dotted line is the majority class."
+    return _theme.finish(_layer_ticks(figure, scores.layer, 7), title, source, note)
+
+
+def structure_by_layer(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
+    """UUAS, UAS and root accuracy, from rows of `probes.structural`."""
+    figure, means = _theme.panels(1, 1, [], 280), scores.groupby("layer").mean(numeric_only=True)
+    for number, (column, name) in enumerate(
+        {"uuas": "UUAS", "uas": "UAS", "root_accuracy": "root accuracy"}.items(), 1
+    ):
+        _line(figure, means[column], name, number)
+    figure.add_hline(100 * scores.chain_uuas.iloc[0], line=_theme.YARDSTICK)
+    figure.update_xaxes(title_text="layer").update_yaxes(title_text="score (%)", range=[0, 102])
+    note = f"{_LAYERS} The dotted line is the UUAS of linking each word to its neighbour."
+    return _theme.finish(_layer_ticks(figure, scores.layer, 25), title, source, note)
+
+
+def attention_by_head(
+    scores: pd.DataFrame, title: str, source: str, target: str = "dependencies", measure: str = "precision"
+) -> go.Figure:
+    """Layers by heads, from one model's rows of `probes.attention`: the first reading and source of trees in them."""
+    if scores.empty:
+        return go.Figure(_theme.notice(f"{title}: the model has no self-attention."))
+    if measure not in (measures := ("precision", "recall")):
+        raise InputError(f"Heads have no measure '{measure}'. {suggest(measure, measures)}")
+    if (rows := scores[scores.target == target]).empty:
+        return go.Figure(_theme.notice(f"{title}: no trees give {target}. {suggest(target, scores.target)}"))
+    first = rows.iloc[0][[key for key in ("model", "trees", "reading") if key in rows]]
+    values = rows[(rows[first.index] == first).all(axis=1)].pivot(index="layer", columns="head", values=measure)
+    shown = "; ".join(f"{key}: {value}" for key, value in first.items())
+    return head_scores(values.to_numpy(), list(values.index), measure, title, f"Shown for {shown}. {source}")

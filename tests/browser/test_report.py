@@ -1,0 +1,70 @@
+"""The report and saved figures, opened from disk. The report is built from the committed notebooks' outputs."""
+
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pytest
+
+from polyprobe import studies, views
+from polyprobe.report._pages import write_report
+
+expect = pytest.importorskip("playwright.sync_api").expect
+NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+_DRAWN = "plots => plots.map(plot => plot.querySelectorAll('.trace, .hm image, .annotation').length)"
+
+
+@pytest.fixture(scope="module")
+def report(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a report ğ")
+    for path in NOTEBOOKS:
+        notebook = nbformat.read(path, 4)
+        notebook.metadata["polyprobe"] = {"settings": "", "status": "done", "cause": "", "versions": ["torch 9.9"]}
+        nbformat.write(notebook, folder / path.name)
+    return write_report(folder, NOTEBOOKS, studies.load(), "")
+
+
+def test_the_index_leads_with_findings_and_draws_every_figure(page, report):
+    page.goto(report.as_uri())
+    assert page.locator("h2").first.inner_text() == "Findings"
+    assert page.locator(".findings tr:has(.lines)").count() == len(NOTEBOOKS)
+    committed = sum(path.read_text().count("application/vnd.plotly.v1+json") for path in NOTEBOOKS)
+    expect(page.locator(".js-plotly-plot .gtitle")).to_have_count(committed, timeout=60_000)
+    assert min(page.locator(".js-plotly-plot").evaluate_all(_DRAWN)) > 1
+    numbered = [text for text in page.locator("h3").all_inner_texts() if not text.startswith("More")]
+    first = [f"Figure {number}" for number in range(2, 9)] + ["Table 1"]
+    assert numbered == first + [f"Figure {n}" for n in (1, 2, 3)] + [f"Table {n}" for n in range(1, 10)]
+    assert page.locator("section").count() == page.locator("section:has-text('torch 9.9')").count()
+
+
+def test_links_lead_to_files_and_plotly_is_stored_once(page, report):
+    page.goto(report.as_uri())
+    targets = page.locator("a").evaluate_all("links => links.map(link => link.getAttribute('href'))")
+    assert all(
+        page.locator(f"[id='{t[1:]}']").count() if t[0] == "#" else (report.parent / t).is_file() for t in set(targets)
+    )
+    assert sum(target.endswith(".csv") for target in targets) == page.locator("section table").count() > 20
+    sizes = {path.name: path.stat().st_size for path in report.parent.rglob("*")}
+    assert [name for name, size in sizes.items() if size > 3e6] == ["plotly.min.js"]
+    assert sum(sizes.values()) < 25e6
+
+
+def test_the_head_selector_needs_no_kernel(page, report):
+    page.goto(report.with_name("05_self_attention_syntax.html").as_uri())
+    figure = page.locator(".js-plotly-plot:has(.updatemenu-header)")
+    before = figure.locator(".hm image").get_attribute("href")
+    figure.locator(".updatemenu-header").click()
+    figure.locator(".updatemenu-dropdown-button").filter(has_text="Layer 2, head 3").click()
+    expect(figure.locator(".annotation-text").last).to_have_text("Layer 2, head 3")
+    expect(figure.locator(".hm image")).not_to_have_attribute("href", before)
+
+
+def test_saved_figures(page, tmp_path):
+    tokens = ["<b>", "$5 or $6", "Ωμέγα", "ığdır"]
+    figure = views.attention(np.eye(4), tokens, tokens, "A <title>", "mine")
+    page.goto(views.save(figure, tmp_path / "new" / "head.html").as_uri())
+    expect(page.locator(".xtick text")).to_have_text(tokens)
+    page.goto(views.save(figure, tmp_path / "head.svg").as_uri())
+    expect(page.locator(".xtick text")).to_have_text(tokens)
+    assert views.save(figure, tmp_path / "head.pdf").read_bytes().startswith(b"%PDF")
+    assert views.save(figure, tmp_path / "head.PNG").read_bytes().startswith(b"\x89PNG")
