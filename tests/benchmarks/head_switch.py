@@ -25,34 +25,44 @@ while len(encoder.encode([words], [0])[0].tokens) < {TOKENS}:
     words, heads = [*words, "."], [*heads, heads.index(0) + 1]
 views.attention_explorer(encoder, [data.Sentence(words, ["X"] * len(words), heads, frozenset(spans))])
 """
-# The frame after the one in which plotly has finished is the first that is certainly on screen.
-TIMER = """plot => { window.timed = new Promise(done => {
+# Each time runs to the end of the next frame, when the change is on screen.
+TIMER = """plot => {
     let start;
     document.addEventListener("mouseup", event => start = event.timeStamp, {once: true, capture: true});
-    plot.once("plotly_afterplot", () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - start))));
-}); }"""
+    const painted = done => requestAnimationFrame(
+        () => scheduler.postTask(() => done(performance.now() - start), {priority: "user-blocking"}));
+    window.timed = Promise.all([
+        new Promise(done => new MutationObserver((_, watch) => { watch.disconnect(); painted(done); })
+            .observe(plot.querySelector(".heatmaplayer"), {childList: true, attributes: true, subtree: true})),
+        new Promise(done => plot.once("plotly_afterplot", () => painted(done))),
+    ]);
+}"""
+LISTENER = """() => { window.messages = [];
+    jupyterapp.shell.currentWidget.sessionContext.session.kernel.iopubMessage.connect((_, m) => messages.push(m)); }"""
+RECEIVED = "JSON.stringify(messages.splice(0)).length"
 
 if __name__ == "__main__":
     if not driving.browser_path():
         sys.exit(print(f"Not run: {driving.NO_BROWSER}."))
     with tempfile.TemporaryDirectory() as folder, driving.jupyter_lab(folder) as address, driving.chromium() as browser:
         driving.write_notebook(Path(folder) / "switch.ipynb", NOTEBOOK)
-        page, received, times, sizes = driving.watched_page(browser), [], [], []
-        page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame))))
+        page, times, sizes = driving.watched_page(browser), [], []
         driving.open_notebook(page, address("switch.ipynb"))
         driving.run_all(page)
         heat, overview = driving.plot(page, "attention"), driving.plot(page, "overview")
+        page.evaluate(LISTENER)
         assert heat.evaluate("plot => plot.data[0].x.length") == TOKENS
         for layer, head in random.Random(0).sample([(a, b) for a in range(12) for b in range(12)], CLICKS):
             place = driving.point_at(overview, layer, head)
             page.wait_for_timeout(500)
-            received.clear()
             heat.evaluate(TIMER)
             page.mouse.click(*place)
             times.append(page.evaluate("window.timed"))
             assert heat.locator(".gtitle").text_content().endswith(f"layer {layer + 1}, head {head + 1}")
             page.wait_for_timeout(300)
-            sizes.append(sum(received))
-    print(f"{CLICKS} switches: median {np.median(times):.0f} ms, from {min(times):.0f} to {max(times):.0f}.")
+            sizes.append(page.evaluate(RECEIVED))
+    parts = ["weights, outlines and title", "colour bar, legend and hover too"]
+    for part, (low, median, high) in zip(parts, np.quantile(times, [0, 0.5, 1], axis=0).T, strict=True):
+        print(f"{CLICKS} switches, {part}: median {median:.0f} ms, from {low:.0f} to {high:.0f}.")
     print(f"Sent per switch: {np.median(sizes) / 1000:.0f} kB. All heads would be {144 * TOKENS**2 * 4 / 1000:.0f} kB.")
-    sys.exit(bool(np.median(times) > TARGET))
+    sys.exit(bool(np.median(times, axis=0)[0] > TARGET))

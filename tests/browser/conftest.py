@@ -2,7 +2,7 @@ import pytest
 from driving import NO_BROWSER, browser_path, chromium, watched_page
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
     if not browser_path():
         pytest.skip(NO_BROWSER)

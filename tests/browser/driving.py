@@ -109,8 +109,10 @@ def point_at(drawn, row, column, trace=0):
     """Move the real mouse onto a heat map's cell, and return where that is."""
     drawn.scroll_into_view_if_needed()
     x, y = drawn.evaluate(_CELL, [trace, row, column])
-    drawn.page.mouse.move(x, y, steps=2)
-    drawn.locator(".hovertext").wait_for(state="attached")
+    drawn.page.mouse.move(x, y)
+    # plotly clicks on what it last hovered over, and hovers at most every 50 ms.
+    hovered = "([plot, cell]) => String(plot._hoverdata?.[0].pointNumber) === String(cell)"
+    drawn.page.wait_for_function(hovered, arg=[drawn.element_handle(), [row, column]])
     return x, y
 
 

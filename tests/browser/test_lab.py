@@ -19,7 +19,7 @@ from driving import (
 )
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=45_000)
 ROOT = Path(__file__).parents[2]
 
 SETUP = """
@@ -46,6 +46,14 @@ pairs = pd.DataFrame({
     "premise": ["Işık geç söndü.", "Beş ya da altı dolar.", "Evet."] * 2, "hypothesis": "Hayır.",
 })
 """
+KEEP_PREVIEW = """plot => new MutationObserver(() => plot.kept ??= plot.querySelector(".preview image")?.href.baseVal)
+    .observe(plot, {childList: true, subtree: true})"""
+PREVIEW_PIXELS = """async plot => {
+    const image = Object.assign(new Image(), {src: plot.kept}), canvas = new OffscreenCanvas(2, 1).getContext("2d");
+    await image.decode();
+    canvas.drawImage(image, 0, 0);
+    return [...canvas.getImageData(0, 0, 2, 1).data];
+}"""
 CELLS = [
     "views.attention_explorer({'known': Known()})",
     "views.confusion_explorer(pairs, models={'A': Known()})",
@@ -91,6 +99,7 @@ def test_type_a_sentence_and_click_a_head(explorers):
 
 def test_200_tokens_stay_usable(explorers):
     explorer, heat = explorers[0], plot(explorers[0], "attention")
+    explorer.get_by_role("button", name="raw").click()
     type_sentence(explorer, " ".join(f"w{number}" for number in range(200)))
     expect(heat.locator(".ytick text").first).to_have_text(re.compile(r"w\d+"))
     boxes = sorted((tick.bounding_box() for tick in heat.locator(".ytick text").all()), key=lambda box: box["y"])
@@ -101,8 +110,12 @@ def test_200_tokens_stay_usable(explorers):
     explorer.page.mouse.move(x + 30, y + 30, steps=5)
     explorer.page.mouse.up()
     expect(heat.locator(".xtick text").filter(has_text=re.compile("^w10[3-5]$"))).to_have_count(3)
+    heat.evaluate(KEEP_PREVIEW)
     click_cell(plot(explorer, "overview"), 0, 1)
     expect(heat.locator(".gtitle")).to_have_text("known: layer 1, head 2")
+    # The first row of the quick picture: the end of the blue scale in the head's column, nearly white elsewhere.
+    assert heat.evaluate(PREVIEW_PIXELS) == [238, 245, 252, 255, 8, 48, 107, 255]
+    expect(heat.locator(".preview")).to_have_count(0)
     expect(heat.locator(".xtick text").filter(has_text=re.compile("^w10[3-5]$"))).to_have_count(3)
 
 
@@ -134,7 +147,7 @@ def test_step_through_the_probes_layers_and_save(explorers, lab):
 
 
 def test_the_static_figure_hides_while_the_explorer_is_live(explorers):
-    static = explorers[0].page.locator("[data-mime-type='application/vnd.plotly.v1+json']")
+    static = explorers[0].page.locator(".jp-RenderedPlotly")
     expect(static).to_have_count(3)
     expect(static.first).to_be_hidden()
 

@@ -33,7 +33,8 @@ def test_the_index_leads_with_findings_and_draws_every_figure(page, report):
     assert min(page.locator(".js-plotly-plot").evaluate_all(_DRAWN)) > 1
     numbered = [text for text in page.locator("h3").all_inner_texts() if not text.startswith("More")]
     first = [f"Figure {number}" for number in range(2, 9)] + ["Table 1"]
-    assert numbered == first + [f"Figure {n}" for n in (1, 2, 3)] + [f"Table {n}" for n in range(1, 10)]
+    tables = ["Tables 1 and 7", *(f"Table {number}" for number in (2, 3, 4, 5, 6, 8, 9))]
+    assert numbered == [*first, "Figure 1", "Figure 2", "Figure 3", *tables]
     assert page.locator("section").count() == page.locator("section:has-text('torch 9.9')").count()
 
 

@@ -42,7 +42,7 @@ def repository(tmp_path_factory):
 
 @pytest.fixture(params=["wheel", "git"])
 def programs(request, repository, tmp_path):
-    source = f"git+{repository.as_uri()}"
+    source = f"git+{repository.as_uri()}#egg=polyprobe"
     if request.param == "wheel":
         run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, cwd=repository)
         source = next(tmp_path.glob("*.whl")).as_uri()
@@ -54,7 +54,7 @@ def programs(request, repository, tmp_path):
         (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
         (tmp_path / "env" / "share").symlink_to(Path(sys.prefix) / "share")
         options = ["--no-deps", "--no-build-isolation", "--ignore-installed"]
-    run(python, "-m", "pip", "install", *options, f"polyprobe[lab] @ {source}", cwd=tmp_path)
+    run(python, "-m", "pip", "install", *options, source, *["jupyterlab"] * FULL, cwd=tmp_path)
     assert run(python, "-c", "import polyprobe; print(polyprobe.__file__)", cwd=tmp_path).startswith(str(tmp_path))
     return python.parent
 

@@ -23,7 +23,7 @@ from polyprobe.training._device import pick_device
 Probe = Callable[[Tensor], Tensor]
 Examples = list[tuple[np.ndarray, np.ndarray]]  # a sentence's states [word, dim], and its gold distances or depths
 _PATIENCE, _MIN_GAIN = 5, 1e-4
-_FILE = "probes.safetensors"
+MATRICES = "probes.safetensors"
 _NO_SENTENCES = "The structural probe needs at least one sentence in each of train, dev and test."
 
 
@@ -112,11 +112,11 @@ class TreeProbe:
         return squared_distances(first[None])[0].numpy(), squared_depths(second[None])[0].numpy()
 
     def _save(self, folder: Path) -> None:
-        save_file({str(layer): matrix for layer, matrix in self._matrices.items()}, folder / _FILE)
+        save_file({str(layer): matrix for layer, matrix in self._matrices.items()}, folder / MATRICES)
 
     @classmethod
     def _load(cls, folder: Path, model: Model) -> "TreeProbe":
-        return cls(model, dict(sorted((int(layer), matrix) for layer, matrix in load_file(folder / _FILE).items())))
+        return cls(model, dict(sorted((int(layer), matrix) for layer, matrix in load_file(folder / MATRICES).items())))
 
 
 def fit_probes(

@@ -31,10 +31,10 @@ class Block:
     is_finding: bool = False
 
     @property
-    def number(self) -> tuple[str, int] | None:
-        """In the paper, such as ("Figure", 4)."""
-        match = re.match(r"(Figure|Table) (\d+)\b", self.title or "")
-        return (match[1], int(match[2])) if match else None
+    def number(self) -> tuple[str, int, str] | None:
+        """In the paper, such as ("Table", 1, "Tables 1 and 7")."""
+        match = re.match(r"(Figure|Table)s? (\d+)( and \d+)?\b", self.title or "")
+        return (match[1], int(match[2]), match[0]) if match else None
 
 
 def title(notebook: Any, default: str) -> str:

@@ -94,8 +94,8 @@ def _results(sections: Sequence[Section]) -> list[Result]:
 def _by_paper(results: Sequence[Result]) -> dict[str, dict[str, list[Result]]]:
     """For each paper, its figures and tables by their numbers, then the rest under their notebooks."""
     papers: dict[str, dict[str, list[Result]]] = {paper: {} for paper in (*_PAPERS.values(), _OTHER)}
-    for result in sorted(results, key=lambda result: result.block.number or ("unnumbered", 0)):
-        heading = "{} {}".format(*result.block.number) if result.block.number else f"More from {result.section.title}"
+    for result in sorted(results, key=lambda result: result.block.number or ("unnumbered",)):
+        heading = result.block.number[2] if result.block.number else f"More from {result.section.title}"
         papers[result.section.paper].setdefault(heading, []).append(result)
     return {paper: groups for paper, groups in papers.items() if groups}
 

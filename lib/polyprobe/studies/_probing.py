@@ -111,7 +111,7 @@ def _probe(
     with _senteval.toolkit(senteval[0], workspace.device) if senteval else nullcontext() as real:
         search = partial(_senteval.grid_search, real) if real else grid_search
         scores, predictions = fit_task(encoder, task, layers, classifier, seed, workspace.device, search)
-    scores.assign(engine="SentEval" if senteval else "polyprobe").to_parquet(workspace.folder / "scores.parquet")
+    scores.to_parquet(workspace.folder / "scores.parquet")
     predictions.to_parquet(workspace.folder / "predictions.parquet")
 
 
@@ -123,11 +123,12 @@ def probe_jobs(study: Study, models: Sequence[Probed], only: str | None = None) 
     if settings.senteval:
         engine["senteval"] = [copy := _senteval.package(settings.senteval), copy / "tools"]
     for columns, model in models:
+        columns = columns | {"engine": "SentEval" if engine else "polyprobe"}
         for name, task in ((record["task"], job) for record, job in tasks if job):
             # SentEval always gives WordContent a logistic regression.
             classifier = settings.classifier.model_copy(update={"hidden": [0]} if name == "WordContent" else {})
             inputs = {"tasks": task, "name": name, "classifier": classifier, "seed": columns["seed"], **model, **engine}
-            jobs.append((columns | {"task": name}, Job("probe", 2, f"{name} on {columns['model']}", _probe, inputs)))
+            jobs.append((columns | {"task": name}, Job("probe", 1, f"{name} on {columns['model']}", _probe, inputs)))
     if not jobs:
         raise NotAvailable("No probing task can be run. " + " ".join(f"{r['task']}: {r['status']}." for r, _ in tasks))
     return jobs

@@ -19,7 +19,7 @@ from polyprobe.runs._job import Job
 from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._nli_runs import Pretrained, located
 from polyprobe.studies._probing import probe_jobs, with_sentences
-from polyprobe.studies._structure import structural_job
+from polyprobe.studies._structure import structural_job, with_matrices
 from polyprobe.studies._study import Study
 from polyprobe.studies._syntax import attention_jobs
 
@@ -109,4 +109,4 @@ class Subject:
 
     def tree_probe(self) -> TreeProbe:
         """The first seed's structural probe, for `views.tree_explorer`."""
-        return TreeProbe._load(self._study._store.get(self._structural()[0][1]), self.encoder)
+        return TreeProbe._load(with_matrices(self._study, [self._structural()[0][1]])[0], self.encoder)

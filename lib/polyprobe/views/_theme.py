@@ -130,7 +130,11 @@ def distinct(labels: Iterable[object]) -> list[str]:
 def categories(names: Sequence[str], title: str, pixels: float, **more: Any) -> Spec:
     """An axis of `distinct` names. Labels that do not fit appear on zooming in; shapes place themselves by number."""
     axis = {"type": "category", "categoryorder": "array", "categoryarray": list(names), "showgrid": False}
-    ticks = {"nticks": max(2, round(pixels / 12) + 1), "tickfont": {"size": 11}, "range": [-0.5, len(names) - 0.5]}
+    ticks = {
+        "nticks": max(2, round(pixels / (12 if 12 * len(names) <= pixels else 20)) + 1),
+        "tickfont": {"size": 11},
+        "range": [-0.5, len(names) - 0.5],
+    }
     return axis | ticks | {"title": {"text": literal(title), "font": {"size": 12}}} | more
 
 

@@ -27,12 +27,17 @@ class _Side:
     """One model's overview, and its choice of head."""
 
     def __init__(self, model: widgets.Dropdown, change: Callable[[Callable[[], None]], None]) -> None:
+        self._change = change
         self.model, self.layer, self.head = model, menu("Layer"), menu("Head")
-        self.overview = Plot("overview", lambda _, at, head: change(partial(self._open, at, head)))
+        self.overview = Plot("overview", self._clicked)
         self.choice = widgets.VBox([self.overview, row(self.layer, self.head)])
         self.key: object = None
         self.heads: _heads.Heads
         self.scores: Callable[[str], np.ndarray]
+
+    def _clicked(self, _: int, at: int, head: int) -> None:
+        with self.layer.hold_sync(), self.head.hold_sync():  # the head is sent before the menus
+            self._change(partial(self._open, at, head))
 
     def _open(self, at: int, head: int) -> None:
         self.layer.value, self.head.value = self.heads.layers[at], head + 1

@@ -32,12 +32,15 @@ class Plot(anywidget.AnyWidget):
         """`clicked` gets the trace, row and column of a heat map's cell."""
         super().__init__()
         self._clicked = clicked
+        self._spec: Spec | None = None
         self.add_class(f"polyprobe-{name}")
         self.on_msg(self._receive)
 
     def draw(self, spec: Spec, view: object = None) -> None:
         """Zoom and hidden overlays last as long as `view` stays the same."""
-        data = [{key: _packed(value) for key, value in trace.items()} for trace in spec["data"]]
+        if spec is self._spec:
+            return
+        self._spec, data = spec, [{key: _packed(value) for key, value in trace.items()} for trace in spec["data"]]
         config = CONFIG | ({"displayModeBar": False} if self._clicked and view is None else {})
         layout = spec["layout"] | {"uirevision": str(hash(view))}
         self.figure = to_json_plotly({"data": data, "layout": layout, "config": config})
