@@ -3,13 +3,16 @@ PROFILE ?= quick
 DATA ?=
 ONLY ?=
 SET ?=
+DEVICE ?= cpu
 # VENV= (empty) uses the active environment, such as the one from environment.yml.
 VENV ?= .venv
 
 BIN := $(if $(VENV),$(VENV)/bin/)
 READY := $(if $(VENV),$(VENV)/.ready)
+BENCHMARKS := senteval_grid structural_probe translation_speed fine_tuning stemming attention_scores head_switch memory \
+	senteval_agreement translation_quality nli_translation parsers nli_accuracy
 
-.PHONY: run test lab bench setup lint unit nbval browser packaging notebooks
+.PHONY: run test lab bench setup lint unit nbval browser packaging slurm notebooks
 
 run: setup
 	$(BIN)polyprobe run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY)) $(if $(SET),--set $(SET))
@@ -20,8 +23,8 @@ lab: setup
 	$(BIN)jupyter lab notebooks
 
 bench: setup
-	set -e; for name in $(or $(ONLY),head_switch senteval_agreement structural_agreement translation_quality nli_translation parsers nli_accuracy); do \
-		$(BIN)python tests/benchmarks/$$name.py; done
+	failed=0; for name in $(or $(ONLY),$(BENCHMARKS)); do \
+		$(BIN)python tests/benchmarks/$$name.py || failed=1; done; exit $$failed
 
 setup: $(READY)
 
@@ -39,7 +42,7 @@ lint: setup
 	$(BIN)lint-imports --no-cache
 
 unit: setup
-	$(BIN)pytest tests/unit
+	$(BIN)pytest tests/unit --device $(DEVICE)
 
 nbval: setup
 	$(BIN)pytest --nbval --nbval-current-env notebooks tests/notebooks
@@ -49,6 +52,10 @@ browser: setup
 
 packaging: setup
 	$(BIN)pytest tests/packaging
+
+# Starts a one-node Slurm on loopback. Needs root, and Debian's slurmctld, slurmd and slurm-client.
+slurm: setup
+	$(BIN)pytest tests/slurm
 
 # Rewrites the outputs that the committed notebooks hold, and that nbval compares against.
 notebooks: setup

@@ -11,4 +11,9 @@ def pytest_configure(config: pytest.Config) -> None:
     os.environ["POLYPROBE_STORE"] = os.path.join(store.name, "store")
     os.environ["POLYPROBE_USER_DATA"] = os.path.join(store.name, "user-data")
     os.environ["HF_HUB_OFFLINE"] = "1"
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")  # as polyprobe run does
     config.add_cleanup(store.cleanup)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--device", default="cpu", help="where tests/unit/test_devices.py runs: cpu, mps, cuda or cuda:N")

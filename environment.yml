@@ -30,6 +30,7 @@ dependencies:
   - safetensors
   - scipy
   - sentencepiece
+  - submitit
   - tokenizers
   - transformers>=5.17,<6
   # Extras

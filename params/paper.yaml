@@ -6,6 +6,18 @@ seeds: [1]                    # ours: neither paper reports repeats
 compute:
   device: auto                # ours
   workers: 1                  # ours
+  executor: local             # ours
+  slurm:                      # ours: used with executor: slurm
+    partition: null           # ours
+    account: null             # ours
+    gpus: 1                   # ours
+    cpus: 4                   # ours
+    memory_gb: 32             # ours
+    minutes: 1440             # ours
+    parallel: 64              # ours
+    timeouts: 20              # ours
+    setup: []                 # ours
+    options: {}               # ours
 
 corpus:
   max_words: null             # ours: no length filter is mentioned
@@ -21,6 +33,7 @@ scenarios:
   rotations: null             # paper: all five
 
 transformer:
+  encode_once: false          # ours: it is faster, but changes what a batch holds
   trainer: polyprobe          # ours: the paper used OpenNMT-py, which is `opennmt`
   model:
     encoder_layers: 6         # paper: footnote 4

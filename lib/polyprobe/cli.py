@@ -2,10 +2,12 @@
 
 import argparse
 import hashlib
+import os
 import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from polyprobe import InputError, __version__
 from polyprobe._files import write_text
@@ -18,15 +20,15 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"polyprobe {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="run the notebooks and write the report", allow_abbrev=False)
-    run.add_argument(
-        "--profile", default="quick", metavar="P", help="quick (the default), laptop, paper, or a YAML file"
-    )
-    run.add_argument(
-        "--data", metavar="D", help="builtin, open-samples, official, or a YAML file; default: the profile's"
-    )
-    many = {"nargs": "+", "action": "extend", "default": []}
-    run.add_argument("--only", metavar="NN", help="run these notebooks only, such as 01 02", **many)  # type: ignore[arg-type]
-    run.add_argument("--set", metavar="key=value", help="change settings, such as corpus.merges=2000", **many)  # type: ignore[arg-type]
+    plan = commands.add_parser("plan", help="list the jobs, and the time and disk that they need", allow_abbrev=False)
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    for command in (run, plan):
+        profiles, catalogs = "quick (the default), laptop, paper", "builtin, open-samples, official"
+        command.add_argument("--profile", default="quick", metavar="P", help=f"{profiles}, or a YAML file")
+        command.add_argument("--data", metavar="D", help=f"{catalogs}, or a YAML file; default: the profile's")
+        command.add_argument("--set", metavar="key=value", help="change settings, such as corpus.merges=2000", **many)
+    plan.set_defaults(act=_plan)
+    run.add_argument("--only", metavar="NN", help="run these notebooks only, such as 01 02", **many)
     run.add_argument("--out", type=Path, metavar="DIR", help="where the report goes; default: reports/<profile>")
     run.set_defaults(act=_run)
     init = commands.add_parser("init", help="copy the notebooks and params into a folder, to edit them")
@@ -53,6 +55,16 @@ def _init(arguments: argparse.Namespace) -> int:
     _say(f"The notebooks and params are in {arguments.folder}. From there, start polyprobe run or jupyter lab.")
     if kept:
         _say(f"Kept your versions of: {', '.join(kept)}")
+    return 0
+
+
+def _plan(arguments: argparse.Namespace) -> int:
+    from polyprobe import studies
+    from polyprobe.report._plan import described
+
+    study = studies.load(arguments.profile, arguments.data, arguments.set)
+    _say(f"{study!r}\nTiming a few steps of each kind of model...")
+    _say(described(study, studies.plan(study)))
     return 0
 
 
@@ -95,6 +107,8 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    # OpenMP's threads spin while they wait, and beside any other process that makes a job many times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     try:
         return arguments.act(arguments)
     except (InputError, OSError) as error:

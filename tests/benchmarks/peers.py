@@ -1,14 +1,21 @@
-"""What the comparisons with other tools share: where their copies are, and BERT's features."""
+"""What the comparisons with other tools share: where their copies are, features for both sides, and taking turns."""
 
+import hashlib
 import os
 import sys
+import time
 from pathlib import Path
 
+import numpy as np
 import torch
+from safetensors.numpy import load_file, save_file
 
 from polyprobe import encoders, studies
+from polyprobe.runs._process import tune_allocator
 
 BERT, LAYER = "google-bert/bert-base-cased", 7
+REPEATS = int(os.environ.get("REPEATS", 3))
+tune_allocator()  # as in a job; the peers run in this process too
 
 
 def copy_of(variable, repository):
@@ -18,11 +25,53 @@ def copy_of(variable, repository):
     return Path(path)
 
 
-def samples():
-    return studies.load("quick", "open-samples")
+def samples(profile="quick", *overrides):
+    return studies.load(profile, "open-samples", overrides)
 
 
-def bert(sentences):
-    """Layer 7, once for both tools. bfloat16 is several times faster on a CPU that has it."""
-    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
-        return encoders.load(BERT).encode(sentences, [LAYER])
+def word_states(sentences, model=BERT, layer=LAYER):
+    """[word, dim] for each sentence, kept in the store."""
+    states = _kept(sentences, model, layer, lambda encoded: encoded.states[0])
+    return np.split(states, np.cumsum([len(words) for words in sentences])[:-1])
+
+
+def sentence_vectors(sentences, model=BERT, layer=LAYER):
+    return _kept(sentences, model, layer, lambda encoded: encoded.vectors, "vectors")
+
+
+def _kept(sentences, model, layer, part, kind="states"):
+    key = hashlib.sha256(repr((sentences, model, layer, kind)).encode()).hexdigest()[:20]
+    if not (path := samples()._store.root / ".benchmarks" / f"{key}.safetensors").exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Both tools get the same features, so these may as well be made in bfloat16 where that is faster.
+        with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+            stream = encoders.load(model, device="cpu").stream(sentences, [layer])
+            save_file({kind: np.concatenate([part(encoded) for encoded in stream])}, path)
+    return load_file(path)[kind]
+
+
+def timed(work):
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def compare(title, peer, ours, target, quality, tolerance):
+    """Each side maps a seed to (seconds for the same work, quality). They take turns. False if quality differs."""
+    rows = []
+    for seed in range(1, REPEATS + 1):
+        found = {side: side(seed) for side in (peer, ours)[:: 1 if seed % 2 else -1]}
+        rows.append([*found[peer], *found[ours]])
+        print(
+            f"  seed {seed}: peer {rows[-1][0]:.3g} s, {rows[-1][1]:.4g}; ours {rows[-1][2]:.3g} s, {rows[-1][3]:.4g}"
+        )
+        sys.stdout.flush()
+    their_time, theirs, our_time, mine = np.array(rows).T
+    ratios, equal = their_time / our_time, abs(mine.mean() - theirs.mean()) <= tolerance
+    print(
+        f"{title}: {np.median(ratios):.2f}x ({ratios.min():.2f} to {ratios.max():.2f}; target {target}x), "
+        f"{np.median(their_time):.3g} s against our {np.median(our_time):.3g} s on {torch.get_num_threads()} threads. "
+        f"{quality}: {theirs.mean():.4g} against our {mine.mean():.4g}{'' if equal else ', which is NOT EQUAL'}.",
+        flush=True,
+    )
+    return equal

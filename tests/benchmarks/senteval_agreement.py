@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from peers import bert, copy_of, samples
+from peers import copy_of, samples, sentence_vectors
 
 from polyprobe import senteval, studies
 
@@ -14,7 +14,7 @@ SIZES = ["probing.sizes.train=6000", "probing.sizes.dev=1500", "probing.sizes.te
 
 if __name__ == "__main__":
     copy, rows = copy_of("POLYPROBE_SENTEVAL", "facebookresearch/SentEval"), []
-    study = studies.load("quick", samples().catalog.name, SIZES)
+    study = samples("quick", *SIZES)
     with tempfile.TemporaryDirectory() as folder, senteval.toolkit(copy) as real:
         (Path(folder) / "probing").mkdir()
         for name, file in TASKS.items():
@@ -23,8 +23,7 @@ if __name__ == "__main__":
                 task.split.map({"train": "tr", "dev": "va", "test": "te"}) + "\t" + task.label + "\t" + task.sentence
             )
             (Path(folder) / "probing" / f"{file}.txt").write_text("\n".join(lines) + "\n", "utf-8")
-            encoded = bert([text.split() for text in task.sentence])
-            vectors = {text: result.vectors[0] for text, result in zip(task.sentence, encoded, strict=True)}
+            vectors = dict(zip(task.sentence, sentence_vectors([text.split() for text in task.sentence]), strict=True))
 
             def batcher(params, batch, vectors=vectors):
                 return np.stack([vectors[" ".join(words)] for words in batch])

@@ -6,6 +6,7 @@ from scipy.stats import spearmanr
 
 from polyprobe import encoders, probes
 from polyprobe.data import Sentence, read_treebank
+from polyprobe.data._treebank import depths
 from polyprobe.probes import _structural, _tree_metrics
 
 
@@ -123,3 +124,13 @@ def test_the_neighbour_chain_on_ewt(samples):
     scores = summary(sentences, [chain(len(s.words)) for s in sentences], [np.arange(len(s.words)) for s in sentences])
     assert scores["edges"] == 19_952
     assert scores["uuas"] == scores["chain_uuas"] == 8_589 / 19_952
+
+
+@pytest.mark.parametrize("kind", ["distances", "depths"])
+def test_the_written_gradient_equals_autograds(kind):
+    rng, trees = np.random.default_rng(0), [[2, 0, 2], [0], [3, 3, 0, 5, 3]]
+    gold = _tree_metrics.tree_distances if kind == "distances" else lambda heads: np.array(depths(heads))
+    batch = [(rng.normal(size=(len(heads), 7)).astype(np.float32), gold(heads)) for heads in trees]
+    probe, matrix = getattr(_structural, f"squared_{kind}"), torch.tensor(rng.normal(size=(7, 4)) / 4).float()
+    [expected] = torch.autograd.grad(_structural.summed_loss(probe, matrix.requires_grad_(), batch), matrix)
+    torch.testing.assert_close(_structural.gradient(probe, matrix.detach(), batch), expected)

@@ -67,6 +67,13 @@ class Transformer(Section):
     model: TransformerShape
     training: TranslationRecipe
     trainer: Literal["polyprobe", "opennmt"] = "polyprobe"
+    encode_once: bool = False
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.encode_once and self.trainer != "polyprobe":
+            raise ValueError("encode_once needs the trainer polyprobe")
+        return self
 
 
 class BridgeShape(Section):

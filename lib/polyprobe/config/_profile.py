@@ -10,9 +10,29 @@ from polyprobe.config._marecek import Bridge, Corpus, Decoding, Probing, Scenari
 from polyprobe.config._sections import Distinct, Section
 
 
+class Slurm(Section):
+    """What each job of an array asks for."""
+
+    partition: str | None = None
+    account: str | None = None
+    gpus: NonNegativeInt = 1
+    cpus: Count = 4
+    memory_gb: Count = 32
+    minutes: Count = 1440
+    parallel: Count = 64
+    timeouts: Count = 20
+    setup: list[str] = []
+    options: dict[str, str] = {}
+
+
 class Compute(Section):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     workers: Count = 1
+    executor: Literal["local", "slurm"] = "local"
+    slurm: Slurm = Slurm()
+
+    def _cluster(self) -> Slurm | None:
+        return self.slurm if self.executor == "slurm" else None
 
 
 class YourModel(Section):

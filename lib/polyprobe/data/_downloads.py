@@ -22,12 +22,12 @@ _TIMEOUT = (5, 60)  # seconds to connect, and to wait for more data
 def locate(catalog: Catalog, entry: str) -> list[Path]:
     """The files that `entry` names below the catalog's root, sorted. It may be a glob, and `.gz` may be left off."""
     root = Path(catalog.root)
-    if found := _matches(root, entry):
+    if found := matches(root, entry):
         return found
     for download in catalog.downloads:
         if Path(entry).is_relative_to(download.folder):
             _obtain(download, root)
-            if found := _matches(root, entry):
+            if found := matches(root, entry):
                 return found
             remedy = f"It should come from {download.url}. Correct the entry, or remove the folder to fetch it again."
             raise fault(root / entry, None, "no such file in the download", remedy)
@@ -42,7 +42,7 @@ def locate_one(catalog: Catalog, entry: str) -> Path:
     return first
 
 
-def _matches(root: Path, entry: str) -> list[Path]:
+def matches(root: Path, entry: str) -> list[Path]:
     for path in (root / Path(entry).expanduser(), root / Path(entry + ".gz").expanduser()):
         if path.exists():
             return [path]

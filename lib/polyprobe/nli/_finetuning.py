@@ -10,14 +10,24 @@ from torch import Tensor
 
 from polyprobe.config._budur import FineTuning
 from polyprobe.nmt._vocabulary import pad
+from polyprobe.training._device import move
+from polyprobe.training._loop import EVERY_ROW
 
 _SCORING_BATCH = 64
+_BERTS = ("bert", "roberta", "xlm-roberta")
+
+
+def padding_mask(model: Any, real: Tensor) -> Tensor:
+    """Given [batch, n], transformers asks the GPU whether anything is padded, and waits. BERTs take it ready-made."""
+    is_known = model.config.model_type in _BERTS and model.config._attn_implementation == "sdpa"
+    return real.bool()[:, None, None] if is_known and not model.config.is_decoder else real
 
 
 def _logits(model: Any, tokenizer: Any, premises: list[str], hypotheses: list[str], max_length: int) -> Tensor:
     """[pair, class]. Each batch is padded to its own longest pair."""
     inputs = tokenizer(premises, hypotheses, padding=True, truncation=True, max_length=max_length)
-    return model(**{name: pad(rows).to(model.device) for name, rows in inputs.items()}).logits
+    tensors = {name: move(pad(rows), model.device) for name, rows in inputs.items()}
+    return model(**tensors | {"attention_mask": padding_mask(model, tensors["attention_mask"])}).logits
 
 
 @torch.no_grad()
@@ -57,10 +67,12 @@ class Inference:
     def size(self, batch: np.ndarray) -> int:
         return len(batch)
 
-    def loss(self, batch: np.ndarray) -> Tensor:
+    def loss(self, batch: np.ndarray, rows: slice = EVERY_ROW) -> Tensor:
+        if not len(batch := batch[rows]):
+            return torch.zeros(())
         premises, hypotheses = self._texts[batch].T.tolist()
         logits = _logits(self._model, self._tokenizer, premises, hypotheses, self._recipe.max_length)
-        return F.cross_entropy(logits, torch.from_numpy(self._classes[batch]).to(logits.device), reduction="sum")
+        return F.cross_entropy(logits, move(self._classes[batch], logits.device), reduction="sum")
 
     def evaluate(self) -> dict[str, float]:
         result = predict(self._model, self._tokenizer, self._watched, self._recipe.max_length)

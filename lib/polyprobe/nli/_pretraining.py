@@ -19,8 +19,10 @@ from torch import Tensor
 
 from polyprobe._errors import InputError
 from polyprobe.config._budur import Pretraining
-from polyprobe.nli._finetuning import random_batches
+from polyprobe.nli._finetuning import padding_mask, random_batches
 from polyprobe.nmt._vocabulary import pad
+from polyprobe.training._device import move
+from polyprobe.training._loop import EVERY_ROW
 
 _SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 _MASKED, _MAX_LENGTH = 0.15, 128
@@ -146,11 +148,16 @@ class MaskedWords:
     def size(self, batch: Batch) -> int:
         return max(1, round(_MASKED * int((np.concatenate(batch[0]) >= len(_SPECIAL)).sum())))
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Batch, rows: slice = EVERY_ROW) -> Tensor:
         ids = pad(batch[0]).numpy()
         chosen, gold = mask(ids, self.size(batch), self._model.config.vocab_size, np.random.default_rng(batch[1]))
-        inputs, places, answers = (torch.from_numpy(array).to(self._model.device) for array in (ids, chosen, gold))
-        states = self._model.bert(inputs, attention_mask=inputs != 0).last_hidden_state
+        targets = np.full(ids.shape, -1)
+        targets.flat[chosen] = gold
+        if not len(hidden := np.flatnonzero(targets[rows] >= 0)):
+            return torch.zeros(())
+        arrays = ids[rows].copy(), hidden, targets[rows].ravel()[hidden]
+        inputs, places, answers = (move(array, self._model.device) for array in arrays)
+        states = self._model.bert(inputs, attention_mask=padding_mask(self._model, inputs != 0)).last_hidden_state
         return F.cross_entropy(self._model.cls(states.flatten(0, 1)[places]), answers, reduction="sum")
 
     def evaluate(self) -> dict[str, float]:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from polyprobe.config._marecek import BridgeShape
@@ -103,14 +102,18 @@ class AttentionBridge(Model):
         attention = self.bridge(states).mT.masked_fill(~real[:, None], -math.inf).softmax(-1)
         return states, attention, attention @ states
 
-    def forward(self, source: Tensor, target: Tensor, language: str) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, source: Tensor, target: Tensor, language: str, real: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         _, attention, matrix = self.encode(source)
         decoder, outputs = self.decoder(language), []
         state = decoder.start(matrix)
         for embedded in decoder.embed(target).unbind(1):
             output, state = decoder(embedded, state)
             outputs.append(output)
-        return torch.stack(outputs, 1), self.shape.penalty_weight * penalty(attention, self.shape.penalty == "squared")
+        states = torch.stack(outputs, 1)
+        chosen = states if real is None else states.flatten(0, 1).index_select(0, real)
+        return chosen, self.shape.penalty_weight * penalty(attention, self.shape.penalty == "squared")
 
     def start(self, source: Tensor, language: str) -> State:
         return self.decoder(language).start(self.encode(source)[2])
@@ -126,6 +129,6 @@ class AttentionBridge(Model):
             rows.append(decoder.attend(state[-1], state[1]))
         return torch.stack(rows, 1)[:, None, None]
 
-    def logits(self, states: Tensor, language: str) -> Tensor:
+    def output_layer(self, language: str) -> tuple[Tensor, Tensor]:
         decoder = self.decoder(language)
-        return F.linear(states, decoder.embedding.weight, decoder.output_bias)
+        return decoder.embedding.weight, decoder.output_bias

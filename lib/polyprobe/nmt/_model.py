@@ -12,12 +12,21 @@ class Model(nn.Module, ABC):
     """`language` picks a decoder where there are several. A target opens with its language's tag."""
 
     @abstractmethod
-    def forward(self, source: Tensor, target: Tensor, language: str) -> tuple[Tensor, Tensor]:
-        """[batch, n] and [batch, m] ids to decoder states [batch, m, width], and a scalar to add to the loss."""
+    def forward(
+        self, source: Tensor, target: Tensor, language: str, real: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """[batch, n] and [batch, m] ids to decoder states [batch, m, width], and a scalar to add to the loss.
+
+        With `real`, flat positions in `target`, only their states come back: [token, width].
+        """
 
     @abstractmethod
+    def output_layer(self, language: str) -> tuple[Tensor, Tensor]:
+        """Its weights [vocabulary, width] and biases [vocabulary]."""
+
     def logits(self, states: Tensor, language: str) -> Tensor:
         """[..., width] to [..., vocabulary]."""
+        return nn.functional.linear(states, *self.output_layer(language))
 
     @abstractmethod
     def start(self, source: Tensor, language: str) -> State: ...

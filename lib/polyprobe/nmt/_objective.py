@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from polyprobe.config._sections import SOURCE, TranslationRecipe
+from polyprobe.nmt._loss import smoothed_loss
 from polyprobe.nmt._transformer import Transformer
 from polyprobe.nmt._translator import Translator
 from polyprobe.nmt._vocabulary import END, PAD, by_tokens, pad
+from polyprobe.training._device import move
+from polyprobe.training._loop import EVERY_ROW
 
 Subwords = Mapping[str, Iterable[Sequence[str]]]  # language -> sentence -> subword; multi-parallel
 Batch = list[tuple[str, np.ndarray, np.ndarray]]  # language, source ids, [tag, target ids, end]
@@ -19,8 +21,15 @@ Batch = list[tuple[str, np.ndarray, np.ndarray]]  # language, source ids, [tag, 
 class Translation:
     """Every English sentence paired with each target: k targets give k times as many pairs."""
 
-    def __init__(self, translator: Translator, train: Subwords, dev: Subwords, recipe: TranslationRecipe) -> None:
-        self._translator, self._recipe = translator, recipe
+    def __init__(
+        self,
+        translator: Translator,
+        train: Subwords,
+        dev: Subwords,
+        recipe: TranslationRecipe,
+        encode_once: bool = False,
+    ) -> None:
+        self._translator, self._recipe, self._encode_once = translator, recipe, encode_once
         self._train, self._dev = self._pools(train), self._pools(dev)
 
     def _pools(self, corpus: Subwords) -> list[Batch]:
@@ -47,25 +56,43 @@ class Translation:
                 batches.append([pool[index] for index in indices])
         return [batches[index] for index in rng.permutation(len(batches))]
 
+    def _by_sentence(self, rng: np.random.Generator) -> list[Batch]:
+        """Batches that hold each of their sentences with all k targets, one after another."""
+        [pool], k = self._train, len(self._translator.languages)
+        groups = [pool[at :: len(pool) // k] for at in range(len(pool) // k)]
+        lengths = [k * max(max(len(source), len(target) - 1) for _, source, target in group) for group in groups]
+        order = np.lexsort(
+            np.array([rng.random(len(groups)), [len(group[0][1]) for group in groups], lengths])
+        ).tolist()
+        batches = [
+            [pair for at in rows for pair in groups[at]]
+            for rows in by_tokens(order, lengths, self._recipe.batch_tokens)
+        ]
+        return [batches[index] for index in rng.permutation(len(batches))]
+
     def epoch(self, rng: np.random.Generator) -> list[Batch]:
-        return self._batches(self._train, rng)
+        return self._by_sentence(rng) if self._encode_once else self._batches(self._train, rng)
 
     def size(self, batch: Batch) -> int:
         return sum(len(target) - 1 for _, _, target in batch)
 
-    def _losses(self, batch: Batch, smoothing: float) -> tuple[Tensor, Tensor]:
-        """Cross-entropy summed over the real target tokens, and the model's penalty."""
+    def _losses(self, batch: Batch, smoothing: float, k: int = 1) -> tuple[Tensor, Tensor]:
+        """Cross-entropy summed over the real target tokens, and the model's penalty. k pairs share a source."""
         languages, sources, targets = zip(*batch, strict=True)
         model, device, target = self._translator._model, self._translator._device, pad(targets)
         gold = target[:, 1:].flatten()
         real = (gold != PAD).nonzero()[:, 0]
-        states, penalty = model(pad(sources).to(device), target[:, :-1].to(device), languages[0])
-        logits = model.logits(states.flatten(0, 1).index_select(0, real.to(device)), languages[0])
-        return F.cross_entropy(logits, gold[real].to(device), reduction="sum", label_smoothing=smoothing), penalty
+        given = (move(ids, device) for ids in (pad(sources[::k]), target[:, :-1].contiguous()))
+        states, penalty = model(*given, languages[0], move(real, device))
+        return smoothed_loss(states, *model.output_layer(languages[0]), move(gold[real], device), smoothing), penalty
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Batch, rows: slice = EVERY_ROW) -> Tensor:
+        k = len(self._translator.languages) if self._encode_once else 1
+        if not (part := [pair for at in range(0, len(batch), k)[rows] for pair in batch[at : at + k]]):
+            return torch.zeros(())
         # As in the authors' code, the penalty joins the sum before that is divided by the number of tokens.
-        return torch.add(*self._losses(batch, self._recipe.label_smoothing))
+        entropy, penalty = self._losses(part, self._recipe.label_smoothing, k)
+        return entropy + penalty * (len(part) / len(batch))
 
     def evaluate(self) -> dict[str, float]:
         """Cross-entropy per target token, with no smoothing and no penalty."""

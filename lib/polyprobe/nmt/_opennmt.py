@@ -121,21 +121,29 @@ def _settings(folder: Path, shape: TransformerShape, recipe: TranslationRecipe) 
 
 
 def _run(settings: dict[str, Any], rate: Callable[[int], float], after_update: Callable[..., Any]) -> None:
-    """`onmt_train`, with our schedule, and with the language tag in place of its start token."""
+    """`onmt_train`, with our schedule and dropout, and with the language tag in place of its start token."""
     import_onmt()
     from onmt.bin import train
     from onmt.inputters.text_utils import numericalize
+    from onmt.model_builder import build_model
 
     def tag_first(vocabularies: Any, example: Any) -> Any:
         numeric = numericalize(vocabularies, example)
         del numeric["tgt"]["tgt_ids"][0]
         return numeric
 
+    def same_dropout(*given: Any) -> Any:
+        for module in (model := build_model(*given)).modules():
+            if hasattr(module, "dropout_1"):  # inside the feed-forward layer, where ours has none
+                module.dropout_1 = torch.nn.Identity()
+        return model
+
     flags = [f"--{name}" if value is True else f"--{name}={value}" for name, value in settings.items()]
     changes = {
         "onmt.inputters.dynamic_iterator.numericalize": tag_first,
         "onmt.utils.optimizers.make_learning_rate_decay_fn": lambda _: rate,
         "onmt.trainer.Trainer._maybe_report_training": after_update,
+        "onmt.train_single.build_model": same_dropout,
         "onmt.bin.train.init_logger": lambda _: None,  # it would take over the root logger
         "onmt.train_single.init_logger": lambda _: None,
     }

@@ -4,6 +4,7 @@ The encoder is never told the target language: the tag is the decoder's first in
 """
 
 import math
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -21,6 +22,25 @@ def positions(first: int, count: int, width: int, device: torch.device) -> Tenso
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
 
 
+class Packing(NamedTuple):
+    """Lets all but attention skip padding. `places` are the real tokens' flat positions in [batch, m]."""
+
+    places: Tensor | None = None
+    shape: tuple[int, ...] = ()
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded if self.places is None else padded.flatten(0, 1).index_select(0, self.places)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        if self.places is None:
+            return packed
+        blank = packed.new_zeros(math.prod(self.shape), packed.shape[1])
+        return blank.index_copy_(0, self.places, packed).unflatten(0, self.shape)
+
+
+_PADDED = Packing()
+
+
 class Attention(nn.Module):
     """softmax(Q Kᵀ / √d) V for each head. Queries, keys and values are [batch, head, token, d]."""
 
@@ -34,15 +54,24 @@ class Attention(nn.Module):
     def _split(self, states: Tensor) -> Tensor:
         return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
-    def memory(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        keys, values = self.key_value(states).chunk(2, -1)
+    def memory(self, states: Tensor, packing: Packing = _PADDED) -> tuple[Tensor, Tensor]:
+        keys, values = packing.pad(self.key_value(states)).chunk(2, -1)
         return self._split(keys), self._split(values)
 
     def forward(
-        self, states: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None = None, causal: bool = False
+        self,
+        states: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        visible: Tensor | None = None,
+        causal: bool = False,
+        packing: Packing = _PADDED,
     ) -> Tensor:
-        mixed = F.scaled_dot_product_attention(self._split(self.query(states)), keys, values, visible, is_causal=causal)
-        return self.output(mixed.transpose(1, 2).flatten(2))
+        queries = packing.pad(self.query(states))
+        # Several targets of one source ask it as one long row of queries.
+        rows = self._split(queries.view(len(keys), -1, queries.shape[2]))
+        mixed = F.scaled_dot_product_attention(rows, keys, values, visible, is_causal=causal)
+        return self.output(packing.pack(mixed.transpose(1, 2).reshape(queries.shape)))
 
     def weights(self, states: Tensor, keys: Tensor, visible: Tensor) -> Tensor:
         """[batch, head, row, column]; the fused kernel in `forward` never forms them."""
@@ -58,7 +87,7 @@ class Block(nn.Module):
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(shape.width),
             nn.Linear(shape.width, shape.feed_forward),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.Linear(shape.feed_forward, shape.width),
         )
         self.dropout = Dropout(shape.dropout)
@@ -81,19 +110,21 @@ class DecoderBlock(Block):
         self.cross_attention = Attention(shape.width, shape.heads)
 
     def forward(
-        self, states: Tensor, visible: Tensor, cache: State, attention: list[Tensor] | None = None
+        self, states: Tensor, visible: Tensor, cache: State, attention: list[Tensor] | None, packing: Packing
     ) -> tuple[Tensor, State]:
         """`cache` is the source's keys and values, then the target's so far. With a past, `states` is one token."""
         source_keys, source_values, past_keys, past_values = cache
         normed = self.self_norm(states)
-        keys, values = self.self_attention.memory(normed)
+        keys, values = self.self_attention.memory(normed, packing)
         if has_past := past_keys.shape[2] > 0:
             keys, values = torch.cat([past_keys, keys], 2), torch.cat([past_values, values], 2)
-        states = states + self.dropout(self.self_attention(normed, keys, values, causal=not has_past))
+        states = states + self.dropout(self.self_attention(normed, keys, values, None, not has_past, packing))
         normed = self.cross_norm(states)
         if attention is not None:
             attention.append(self.cross_attention.weights(normed, source_keys, visible))
-        states = states + self.dropout(self.cross_attention(normed, source_keys, source_values, visible))
+        states = states + self.dropout(
+            self.cross_attention(normed, source_keys, source_values, visible, False, packing)
+        )
         return states + self.dropout(self.feed_forward(states)), [source_keys, source_values, keys, values]
 
 
@@ -130,16 +161,21 @@ class Transformer(Model):
             state += [keys, values, keys[:, :, :0], values[:, :, :0]]
         return state
 
-    def _decode(self, target: Tensor, state: State, attention: list[Tensor] | None = None) -> tuple[Tensor, State]:
+    def _decode(
+        self, target: Tensor, state: State, attention: list[Tensor] | None = None, packing: Packing = _PADDED
+    ) -> tuple[Tensor, State]:
         visible, following = state[0], state[:1]
-        states = self._embed(self.target_embedding, target, first=state[3].shape[2])
+        states = packing.pack(self._embed(self.target_embedding, target, first=state[3].shape[2]))
         for index, block in enumerate(self.decoder):
-            states, cache = block(states, visible, state[1 + 4 * index : 5 + 4 * index], attention)
+            states, cache = block(states, visible, state[1 + 4 * index : 5 + 4 * index], attention, packing)
             following += cache
         return self.decoder_norm(states), following
 
-    def forward(self, source: Tensor, target: Tensor, language: str) -> tuple[Tensor, Tensor]:
-        states = self._decode(target, self.start(source, language))[0]
+    def forward(
+        self, source: Tensor, target: Tensor, language: str, real: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """`target` may have k rows for each row of `source`, next to each other."""
+        states = self._decode(target, self.start(source, language), None, Packing(real, target.shape))[0]
         return states, states.new_zeros(())
 
     def step(self, tokens: Tensor, state: State, language: str) -> tuple[Tensor, State]:
@@ -151,8 +187,8 @@ class Transformer(Model):
         self._decode(target, self.start(source, language), blocks)
         return torch.stack(blocks, 1)
 
-    def logits(self, states: Tensor, language: str) -> Tensor:
-        return F.linear(states, self.target_embedding.weight, self.output_bias)
+    def output_layer(self, language: str) -> tuple[Tensor, Tensor]:
+        return self.target_embedding.weight, self.output_bias
 
 
 def _visible(source: Tensor) -> Tensor:

@@ -11,11 +11,11 @@ from itertools import pairwise, product
 
 import pandas as pd
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.optim.adam import adam
 
 from polyprobe.config._marecek import Classifier
+from polyprobe.training._device import move
 
 Data = tuple[Tensor, Tensor]  # features [example, dim] and class numbers [example]
 Optimizer = Callable[[list[Tensor]], torch.optim.Optimizer]  # any that treats each weight on its own
@@ -36,12 +36,12 @@ class Fit:
         return torch.cat([part.values for part in best]), torch.cat([part.indices for part in best])
 
 
-def _logits(weights: list[Tensor], features: Tensor, keep: Tensor | None = None) -> Tensor:
+def _logits(weights: list[Tensor], features: Tensor) -> Tensor:
     """[example, dim] to [setting, example, class]. Weights are [setting, in, out], biases [setting, 1, out]."""
     output = torch.baddbmm(weights[1], features.expand(len(weights[0]), -1, -1), weights[0])
     if len(weights) == 2:
         return output
-    return torch.baddbmm(weights[3], (output if keep is None else output * keep).sigmoid(), weights[2])
+    return torch.baddbmm(weights[3], output.sigmoid(), weights[2])
 
 
 @torch.no_grad()
@@ -56,7 +56,10 @@ def _initial(sizes: list[int], generator: torch.Generator) -> list[Tensor]:
 
 
 class _Stack:
-    """The settings of one hidden size that are still training."""
+    """The settings of one hidden size that are still training.
+
+    Weights are held as [setting, out, in], so that the first layers of all settings are one matrix.
+    """
 
     def __init__(
         self,
@@ -65,39 +68,50 @@ class _Stack:
         device: torch.device,
         optimizer: Optimizer | None,
     ) -> None:
-        self.weights = [tensor.to(device).repeat(len(settings), 1, 1) for tensor in initial]
-        self.means = [torch.zeros_like(tensor) for tensor in self.weights]
-        self.squares = [torch.zeros_like(tensor) for tensor in self.weights]
-        self.steps = [torch.zeros((), device=device) for _ in self.weights]
+        self.held = [tensor.T.to(device).repeat(len(settings), 1, 1) for tensor in initial]
+        self.means, self.squares = ([torch.zeros_like(tensor) for tensor in self.held] for _ in range(2))
+        self.steps = [torch.zeros((), device=device) for _ in self.held]
         self.dropout, self.decay = torch.tensor(settings, device=device).T[..., None, None]
         self.drops = any(dropout for dropout, _ in settings)
-        self.other = optimizer(self.weights) if optimizer else None
+        self.other = optimizer(self.held) if optimizer else None
 
-    def update(self, features: Tensor, labels: Tensor, generator: torch.Generator) -> None:
-        keep = None
-        if self.drops:
-            noise = torch.rand(len(labels), self.weights[0].shape[2], generator=generator).to(features.device)
-            keep = (noise >= self.dropout) / (1 - self.dropout)
-        leaves = [tensor.detach().requires_grad_() for tensor in self.weights]
-        with torch.enable_grad():
-            logits = _logits(leaves, features, keep)
-            loss = F.cross_entropy(logits.flatten(0, 1), labels.repeat(len(logits)), reduction="sum") / len(labels)
-            gradients = list(torch.autograd.grad(loss, leaves))
-        for gradient, tensor in zip(gradients, self.weights, strict=True):
-            gradient.addcmul_(tensor, self.decay)  # an L2 term, as Adam's weight_decay is
-            tensor.grad = gradient
+    @property
+    def weights(self) -> list[Tensor]:
+        return [tensor.mT for tensor in self.held]
+
+    def update(self, features: Tensor, targets: Tensor, generator: torch.Generator) -> None:
+        """`targets` are one-hot, [class, example]. The gradients are written out: autograd would take as long again."""
+        first, bias, *top = self.held
+        gradients = [tensor * self.decay for tensor in self.held]  # an L2 term, as Adam's weight_decay is
+        hidden = torch.addmm(bias.flatten(0, 1), first.flatten(0, 1), features.T).unflatten(0, first.shape[:2])
+        logits, keep = hidden, None  # [setting, unit, example]
+        if top:
+            if self.drops:
+                noise = move(torch.rand(len(features), first.shape[1], generator=generator), features.device).T
+                hidden *= (keep := (noise >= self.dropout) / (1 - self.dropout))
+            logits = torch.baddbmm(top[1], top[0], hidden.sigmoid_())
+        slope = logits.softmax(1).sub_(targets).div_(len(features))
+        if top:
+            gradients[2].baddbmm_(slope, hidden.mT)
+            gradients[3] += slope.sum(2, keepdim=True)
+            slope = (top[0].mT @ slope).mul_(torch.addcmul(hidden, hidden, hidden, value=-1))
+            slope = slope if keep is None else slope.mul_(keep)
+        gradients[0].flatten(0, 1).addmm_(slope.flatten(0, 1), features)
+        gradients[1] += slope.sum(2, keepdim=True)
         if self.other:
+            for tensor, gradient in zip(self.held, gradients, strict=True):
+                tensor.grad = gradient
             self.other.step()
             return
         adam(
-            self.weights, gradients, self.means, self.squares, [], self.steps, fused=True,
+            self.held, gradients, self.means, self.squares, [], self.steps, fused=True,
             amsgrad=False, beta1=0.9, beta2=0.999, lr=1e-3, weight_decay=0.0, eps=1e-8, maximize=False,
         )  # fmt: skip
 
     def keep(self, rows: list[int]) -> None:
         if self.other:  # its state cannot be cut down, so stopped settings train on unread
             return
-        for group in (self.weights, self.means, self.squares):
+        for group in (self.held, self.means, self.squares):
             group[:] = [tensor[rows] for tensor in group]
         self.dropout, self.decay = self.dropout[rows], self.decay[rows]
 
@@ -109,7 +123,7 @@ def _train(
     settings: list[tuple[float, float]],
     options: Classifier,
     seed: int,
-    optimizer: Optimizer | None,
+    optimizer: Optimizer | None = None,
 ) -> list[tuple[float, int, list[Tensor]]]:
     """For each (dropout, weight decay): the best dev accuracy, its epoch and its weights."""
     (features, labels), order, noise = (
@@ -118,12 +132,13 @@ def _train(
         torch.Generator().manual_seed(seed + 1),
     )
     stack = _Stack(_initial(sizes, order), settings, features.device, optimizer)
+    classes = torch.arange(sizes[-1], device=features.device)[:, None]
     best: list[tuple[float, int, list[Tensor]]] = [(-1.0, 0, [])] * len(settings)
     live, failures, epoch = list(range(len(settings))), [0] * len(settings), 0
     while live and epoch <= options.max_epochs:
         for _ in range(options.epochs_per_check):
             for rows in torch.randperm(len(labels), generator=order).to(features.device).split(options.batch_size):
-                stack.update(features[rows], labels[rows], noise)
+                stack.update(features.index_select(0, rows), (labels[rows] == classes).float(), noise)
         epoch += options.epochs_per_check
         right = (_predict(stack.weights, dev[0]) == dev[1]).sum(1).tolist()
         rows = live if optimizer else list(range(len(live)))

@@ -1,6 +1,7 @@
 """Hewitt and Manning's distance and depth probes (Mareček §4.4)."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,11 +19,12 @@ from polyprobe.encoders._loading import Model, opened
 from polyprobe.encoders._protocol import Encoder, chosen_layers
 from polyprobe.probes import _tree_metrics
 from polyprobe.probes._features import word_states
-from polyprobe.training._device import pick_device
+from polyprobe.training._device import move, pick_device
 
 Probe = Callable[[Tensor], Tensor]
 Examples = list[tuple[np.ndarray, np.ndarray]]  # a sentence's states [word, dim], and its gold distances or depths
 _PATIENCE, _MIN_GAIN = 5, 1e-4
+_SPENT = 2e-3  # of the first rate: after the third drop, an epoch no longer moves the probe
 MATRICES = "probes.safetensors"
 _NO_SENTENCES = "The structural probe needs at least one sentence in each of train, dev and test."
 
@@ -36,52 +38,69 @@ def squared_distances(projected: Tensor) -> Tensor:
     """‖B (hᵢ − hⱼ)‖², from the Gram matrix: [batch, word, rank] to [batch, word, word]."""
     gram = projected @ projected.mT
     norms = gram.diagonal(dim1=1, dim2=2)
-    return norms[:, :, None] + norms[:, None] - 2 * gram
+    return (norms[:, :, None] + norms[:, None]).sub_(gram, alpha=2)
 
 
-def summed_loss(probe: Probe, matrix: Tensor, batch: Examples) -> Tensor:
-    """Σ over sentences of |predicted − gold|, each divided by n² for distances and by n for depths."""
+def _projected(matrix: Tensor, batch: Examples) -> tuple[Tensor, ...]:
+    """The words [word, dim], their flat places in a padded batch, B h there, and its gold values and their weights."""
     lengths = np.array([len(states) for states, _ in batch])
     longest, axes = lengths.max(), batch[0][1].ndim
     gold, share = np.zeros((2, len(batch), *[longest] * axes), dtype=np.float32)
-    for row, (length, (_, values)) in enumerate(zip(lengths, batch, strict=True)):
+    for row, (length, (_, values)) in enumerate(zip(lengths.tolist(), batch, strict=True)):
         corner = (row, *[slice(length)] * axes)
         gold[corner], share[corner] = values, 1 / values.size
     places = np.flatnonzero(np.arange(longest) < lengths[:, None])
     arrays = np.concatenate([states for states, _ in batch]), places, gold, share
-    words, real, target, weight = (torch.from_numpy(array).to(matrix.device) for array in arrays)
+    words, real, target, weight = (move(array, matrix.device) for array in arrays)
     # Project first and pad afterwards: most of a random batch would be padding.
-    projected = matrix.new_zeros(len(batch) * longest, matrix.shape[1]).index_copy(0, real, words @ matrix)
-    return ((probe(projected.unflatten(0, (len(batch), -1))) - target).abs() * weight).sum()
+    projected = matrix.new_zeros(len(batch) * longest, matrix.shape[1]).index_copy_(0, real, words @ matrix)
+    return words, real, projected.unflatten(0, (len(batch), -1)), target, weight
 
 
-@torch.enable_grad()
+def summed_loss(probe: Probe, matrix: Tensor, batch: Examples) -> Tensor:
+    """Σ over sentences of |predicted − gold|, each divided by n² for distances and by n for depths."""
+    *_, projected, target, weight = _projected(matrix, batch)
+    return ((probe(projected) - target).abs() * weight).sum()
+
+
+def gradient(probe: Probe, matrix: Tensor, batch: Examples) -> Tensor:
+    """That of `summed_loss`, written out. With S the weighted signs of the errors and P = H Bᵀ, it is
+    4 Hᵀ (diag(S 1) − S) P for distances, and 2 Hᵀ diag(S) P for depths."""
+    words, real, projected, target, weight = _projected(matrix, batch)
+    signs = probe(projected).sub_(target).sign_().mul_(weight)
+    if signs.ndim == 2:
+        slope = projected.mul_(2 * signs[..., None])
+    else:
+        signs.diagonal(dim1=1, dim2=2).sub_(signs.sum(2))
+        slope = signs.mul_(-4) @ projected
+    return words.T @ slope.flatten(0, 1).index_select(0, real)
+
+
 def _fit(
     probe: Probe, train: Examples, dev: Examples, settings: StructuralProbe, seed: int, device: torch.device
 ) -> Tensor:
     """Bᵀ [dim, rank] with the lowest dev loss. The rate drops tenfold after each epoch without a gain."""
     rng, size = np.random.default_rng(seed), settings.batch_size
     initial = rng.uniform(-0.05, 0.05, (train[0][0].shape[1], settings.rank))
-    matrix = torch.tensor(initial, dtype=torch.float32, device=device, requires_grad=True)
+    matrix = torch.tensor(initial, dtype=torch.float32, device=device)
     optimizer = torch.optim.Adam([matrix], settings.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.1, patience=0)
-    best, lowest, best_epoch = matrix.detach().clone(), np.inf, 0
+    best, lowest, best_epoch = matrix.clone(), np.inf, 0
     for epoch in range(settings.max_epochs):
         # Batches stay random: sorting them by length is faster, but costs 3 to 5 UUAS.
         shuffled = [train[index] for index in rng.permutation(len(train))]
         for at in range(0, len(train), size):
             batch = shuffled[at : at + size]
-            optimizer.zero_grad()
-            (summed_loss(probe, matrix, batch) / len(batch)).backward()
+            matrix.grad = gradient(probe, matrix, batch).div_(len(batch))
             optimizer.step()
-        loss = sum(summed_loss(probe, matrix.detach(), dev[at : at + size]).item() for at in range(0, len(dev), size))
-        loss /= len(dev)
+        parts = [summed_loss(probe, matrix, dev[at : at + size]) for at in range(0, len(dev), size)]
+        loss = torch.stack(parts).sum().item() / len(dev)
         if not np.isfinite(loss):
             raise InputError("The probe's loss is not finite. Check the encoder's states for NaN.")
         schedule.step(loss)
         if loss < lowest - _MIN_GAIN:
-            best, lowest, best_epoch = matrix.detach().clone(), loss, epoch
-        elif epoch - best_epoch >= _PATIENCE:
+            best, lowest, best_epoch = matrix.clone(), loss, epoch
+        if epoch - best_epoch >= _PATIENCE or optimizer.param_groups[0]["lr"] < _SPENT * settings.learning_rate:
             break
     return best.cpu()
 
@@ -98,6 +117,7 @@ class TreeProbe:
     def __init__(self, model: Model, matrices: dict[int, np.ndarray]) -> None:
         """`matrices` has each layer's Bᵀ for distances and for depths: [2, dim, rank]."""
         self._model, self._matrices, self.layers = model, matrices, tuple(matrices)
+        self._exact = lru_cache(maxsize=1)(lambda layer: torch.tensor(matrices[layer]).double())
 
     def parse(self, words: Sequence[str], layer: int) -> Parse:
         """The predicted distances and depths, and the heads of the tree that they give."""
@@ -108,7 +128,7 @@ class TreeProbe:
         return Parse(distances, depth, _tree_metrics.directed_tree(distances, depth))
 
     def _predict(self, states: np.ndarray, layer: int) -> tuple[np.ndarray, np.ndarray]:
-        first, second = torch.tensor(states).double() @ torch.tensor(self._matrices[layer]).double()
+        first, second = torch.tensor(states).double() @ self._exact(layer)
         return squared_distances(first[None])[0].numpy(), squared_depths(second[None])[0].numpy()
 
     def _save(self, folder: Path) -> None:

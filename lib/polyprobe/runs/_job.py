@@ -20,6 +20,11 @@ class Workspace:
     folder: Path
     device: str
     report: Callable[[float], None]
+    cores: int = 1
+
+
+class Absent(str):
+    """In a plan, the name of an input that has not been downloaded or made. Its jobs cannot be done yet."""
 
 
 @dataclass(frozen=True, eq=False)

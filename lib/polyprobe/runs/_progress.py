@@ -53,7 +53,9 @@ def watch(title: str, folders: Sequence[Path]) -> Iterator[None]:
     finally:
         stop.set()
         thread.join()
-    say(f"{title}: computed {len(folders)} in {duration(time.monotonic() - start)}")
+    say(
+        f"{title}: computed {sum(_fraction(folder) >= 1 for folder in folders)} in {duration(time.monotonic() - start)}"
+    )
 
 
 @contextmanager

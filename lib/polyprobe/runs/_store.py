@@ -1,8 +1,7 @@
-"""Folders of finished jobs, and the bounded pool that fills them."""
+"""Folders of finished jobs, and the order in which missing ones are computed."""
 
 import platform
 import time
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +9,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import joblib
 from filelock import FileLock
 
 from polyprobe import __version__
 from polyprobe._errors import fault
 from polyprobe._files import read_json, write_json
-from polyprobe.runs import _progress
+from polyprobe.config._profile import Slurm
+from polyprobe.runs import _pool, _process, _progress, _slurm
 from polyprobe.runs._job import Job, Workspace, with_needs
 
 FORMAT = 1
@@ -29,6 +28,7 @@ class Store:
     root: Path
     device: str = "auto"
     workers: int = 1
+    slurm: Slurm | None = None
 
     def folder(self, job: Job) -> Path:
         return self.root / job.step / job.key
@@ -59,41 +59,42 @@ class Store:
         return [[job for wave, job in waves.values() if wave == number] for number in range(depth + 1)]
 
     def run(self, jobs: Sequence[Job]) -> list[Path]:
-        """Compute whatever is missing, and return each job's folder."""
+        """Compute whatever is missing, and return each job's folder.
+
+        A job that fails stops only those that need it. Its error is raised once the others have finished.
+        """
+        failures: dict[str, BaseException] = {}
         for wave in self.pending(jobs):
-            steps = ", ".join(dict.fromkeys(job.step for job in wave))
-            with _progress.watch(steps, [self.folder(job) for job in wave]), warnings.catch_warnings():
-                # joblib replaces a worker that has grown, between jobs, and warns of it. A crash still raises.
-                warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-                joblib.Parallel(min(self.workers, len(wave)), batch_size=1)(map(joblib.delayed(self._compute), wave))
+            if not (ready := [job for job in wave if not any(n.key in failures for n in with_needs(job.needs))]):
+                continue
+            with _progress.watch(", ".join(dict.fromkeys(job.step for job in ready)), list(map(self.folder, ready))):
+                if self.slurm:
+                    failures |= _slurm.run(self._compute, ready, self.slurm, self.device, self.root / ".slurm")
+                else:
+                    failures |= _pool.run(self._compute, ready, self.workers, self.device)
+        if failures:
+            first, *others = failures.values()
+            for other in others:
+                first.add_note(f"{other.__notes__[0]} {type(other).__name__}: {other}")
+            raise first
         _progress.made_with(manifest["versions"] for job in with_needs(jobs) if (manifest := self.manifest(job)))
         return [self.folder(job) for job in jobs]
 
     def get(self, job: Job) -> Path:
         return self.run([job])[0]
 
-    def _compute(self, job: Job) -> None:
-        import torch
-
+    def _compute(self, job: Job, device: str, threads: int) -> None:
         folder = self.folder(job)
         folder.mkdir(parents=True, exist_ok=True)
         # The system frees this lock when its holder dies.
-        with FileLock(folder / ".lock"):
+        with FileLock(folder / ".lock"), _process.using(device, threads):
             if self.manifest(job) is not None:
                 return
             (folder / MANIFEST).unlink(missing_ok=True)
-            # Sums depend on the number of threads, so it must not depend on how many jobs are left.
-            before, threads = torch.get_num_threads(), max(1, joblib.cpu_count() // self.workers)
-            torch.set_num_threads(threads)
-            workspace = Workspace(folder, self.device, partial(_progress.record, folder))
             start = time.perf_counter()
-            try:
-                job.function(workspace, **job.arguments(self.folder))
-            except Exception as error:
-                error.add_note(f"In the job '{job.label}' ({job.step}/{job.key}).")
-                raise
-            finally:
-                torch.set_num_threads(before)
+            job.function(
+                Workspace(folder, device, partial(_progress.record, folder), threads), **job.arguments(self.folder)
+            )
             _write_manifest(job, folder, time.perf_counter() - start, threads)
 
 

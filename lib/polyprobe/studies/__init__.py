@@ -9,6 +9,7 @@ from polyprobe.studies._nli_examples import nli_examples
 from polyprobe.studies._nli_quality import example_sets, nli_statistics, rating_folder, ratings, translation_checks
 from polyprobe.studies._nli_runs import Results, nli_splits, pretrained_encoders
 from polyprobe.studies._nli_translation import machine_translations, translation_plan
+from polyprobe.studies._plan import plan
 from polyprobe.studies._probing import (
     probing_examples,
     probing_predictions,
@@ -55,6 +56,7 @@ __all__ = [
     "parsed_sentences",
     "parser",
     "parser_statistics",
+    "plan",
     "preprocessing_steps",
     "pretrained_encoders",
     "probing_examples",

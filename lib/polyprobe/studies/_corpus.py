@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from polyprobe._errors import InputError, suggest
 from polyprobe.config._catalog import Parallel
 from polyprobe.config._marecek import Corpus
 from polyprobe.config._sections import SOURCE
-from polyprobe.data._parallel import fingerprint, intersect, split_corpus
+from polyprobe.data._parallel import fingerprint, intersect, split_rows
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._study import Study
 from polyprobe.text._moses import tokenise
@@ -16,6 +19,7 @@ from polyprobe.text._preprocessor import Preprocessor
 from polyprobe.text._subwords import WORD_START, join
 
 Corpora = list[dict[str, Path]]
+_PART = 50_000  # rows
 
 
 def _corpora(study: Study, dataset: Parallel, wanted: list[str]) -> Corpora:
@@ -27,18 +31,23 @@ def _corpora(study: Study, dataset: Parallel, wanted: list[str]) -> Corpora:
     ]
 
 
-def _short(corpus: pd.DataFrame, max_words: int | None) -> pd.DataFrame:
-    return corpus[corpus[SOURCE].str.count(" ") < max_words] if max_words else corpus
+def _is_short(corpus: pd.DataFrame, max_words: int | None) -> pd.Series:
+    return corpus[SOURCE].str.count(" ") < (max_words or np.inf)
 
 
 def _prepare(
     workspace: Workspace, corpora: Corpora, max_words: int | None, train: int | None, dev: int, test: int, seed: int
 ) -> None:
     joined, lines = intersect(corpora)
-    short = _short(joined, max_words)
-    corpus = split_corpus(short, dev, test, train, seed)
-    lines = lines.assign(too_long=len(joined) - len(short), beyond_cap=len(short) - len(corpus), used=len(corpus))
-    corpus.to_parquet(workspace.folder / "corpus.parquet")
+    short = np.flatnonzero(_is_short(joined, max_words))
+    rows, split = split_rows(joined, short, dev, test, train, seed)
+    lines = lines.assign(too_long=len(joined) - len(short), beyond_cap=len(short) - len(rows), used=len(rows))
+    # Shuffled and written in parts: a second copy of Europarl would double the memory.
+    schema = pa.schema([(name, pa.large_string()) for name in ("split", *joined)])
+    with pq.ParquetWriter(workspace.folder / "corpus.parquet", schema) as file:
+        for part in (slice(at, at + _PART) for at in range(0, len(rows), _PART)):
+            table = joined.iloc[rows[part]].assign(split=split[part])
+            file.write_table(pa.Table.from_pandas(table, schema, preserve_index=False))
     lines.to_parquet(workspace.folder / "lines.parquet")
 
 
@@ -59,7 +68,8 @@ def corpus_job(study: Study) -> Job:
 def _prepare_second_test(
     workspace: Workspace, corpora: Corpora, corpus: Path, max_words: int | None, size: int, seed: int
 ) -> None:
-    rows, main = _short(intersect(corpora)[0], max_words), pd.read_parquet(corpus / "corpus.parquet")
+    rows, main = intersect(corpora)[0], pd.read_parquet(corpus / "corpus.parquet")
+    rows = rows[_is_short(rows, max_words)]
     for language in rows:
         rows = rows[~rows[language].map(fingerprint).isin(set(main[language].map(fingerprint)))]
     if rows.empty:

@@ -6,17 +6,19 @@ from typing import Any
 
 from polyprobe import encoders
 from polyprobe.encoders import Encoder
+from polyprobe.probes._features import remembering
 
 
 def open_encoder(model: Path | str, device: str, beside: Any = None, **options: Any) -> Encoder:
-    """Jobs come ordered by model, so a worker loads each model once per wave.
+    """A model's jobs go to one worker, which loads it once. It keeps its last features for the next seed.
 
     `beside` has the other files that a checkpoint reads, or a hub model's revision. It is there for the job's key.
     """
     files = [] if isinstance(model, str) else sorted(model.iterdir()) if model.is_dir() else [model, *(beside or [])]
-    return _open(model, tuple(path.stat().st_ctime_ns for path in files), device, **options)
+    changed = tuple(path.stat().st_ctime_ns for path in files)
+    return _open(model, changed, device, **dict(sorted(({"pooling": "mean"} | options).items())))
 
 
 @lru_cache(maxsize=1)
 def _open(model: Path | str, changed: tuple[int, ...], device: str, **options: Any) -> Encoder:
-    return encoders.load(model, device=device, **options)
+    return remembering(encoders.load(model, device=device, **options))

@@ -90,14 +90,14 @@ def fine_tuning_job(
     if (
         isinstance(pretrained, str)
         and study._store.manifest(job) is None
-        and (reason := _unreachable(study, pretrained))
+        and (reason := unreachable(study, pretrained))
     ):
         raise NotAvailable(reason)
     return job
 
 
 @cache
-def _unreachable(study: Study, name: str) -> str | None:
+def unreachable(study: Study, name: str) -> str | None:
     """Asked once per study: with no network, each try can take long."""
     try:
         _models.require(name)

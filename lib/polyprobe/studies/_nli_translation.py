@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from polyprobe.data import read_nli, write_nli
 from polyprobe.nli._backends import Backend
 from polyprobe.nli._checks import side_by_side
 from polyprobe.nli._translating import slug
+from polyprobe.runs._job import Absent
 from polyprobe.studies._corpus import split_job, subwords_of
 from polyprobe.studies._scenarios import TRANSFORMER, Spec
 from polyprobe.studies._study import Study
@@ -54,14 +55,17 @@ def translated_name(study: Study, dataset: Inferences) -> str:
     return f"{dataset.name}-{study.catalog.nli_language.upper()}"
 
 
+def own_translator(study: Study) -> Path | None:
+    settings, language = study.profile.nli.translation, study.catalog.nli_language
+    if settings.translator != "own" or not (own := settings.own):
+        return None
+    subwords = subwords_of(split_job(study, study._role("translator_text"), [language], own.corpus), own.corpus.merges)
+    return study._store.get(training_job(subwords, own, Spec(TRANSFORMER, 0, (language,), study.profile.seeds[0])))
+
+
 def backend(study: Study) -> Backend:
     settings, language = study.profile.nli.translation, study.catalog.nli_language
-    name: str | Path = settings.translator
-    if name == "own" and (own := settings.own):
-        subwords = subwords_of(
-            split_job(study, study._role("translator_text"), [language], own.corpus), own.corpus.merges
-        )
-        name = study._store.get(training_job(subwords, own, Spec(TRANSFORMER, 0, (language,), study.profile.seeds[0])))
+    name = own_translator(study) or settings.translator
     options = settings.model_dump(include={"language_code", "beam", "price", "concurrency"})
     return nli.translator(name, language, device=study.profile.compute.device, **options)
 
@@ -124,6 +128,9 @@ def _everything(study: Study) -> pd.DataFrame:
 
 
 def _made_here(study: Study, dataset: Inferences) -> list[Fold]:
+    if study._planning:  # translating can cost money
+        unmade: Any = Absent(f"the translation of {dataset.name}")
+        return [Fold(dataset, name, unmade, unmade) for name in dataset.english]
     return [fold for fold, _, _ in _export(study, dataset, backend(study))]
 
 

@@ -92,7 +92,8 @@ def _tasks(study: Study) -> Iterator[tuple[dict[str, Any], Job | None]]:
             yield {"task": name, "source": "", "status": reasons[name], "notes": ""}, None
         else:
             source, job = found[name]
-            record = read_json(study._store.folder(job) / f"{name}.json")
+            path = study._store.folder(job) / f"{name}.json"
+            record = {"status": RUN} if study._planning and not path.exists() else read_json(path)
             yield {"task": name, "source": source, **record}, job if record["status"] == RUN else None
 
 

@@ -42,12 +42,13 @@ def stem_accuracy(stem: Callable[[list[str]], list[str]], lemmas: Path | None) -
 
 
 def _analyse(workspace: Workspace, words: Path, lemmas: Path | None, parser: str, url: str | None) -> None:
-    counts, stemmer = pd.read_parquet(words / "words.parquet"), text.stemmer(parser, url=url)
+    counts, stemmer = pd.read_parquet(words / "words.parquet"), text.stemmer(parser, url=url, workers=workspace.cores)
+    stemmer(["ve"])  # loading the parser is no part of its speed
     parts = [workspace.folder / f".part-{at}.parquet" for at in range(0, len(counts), _PART)]
     for number, path in enumerate(parts):
         if not path.exists():
             part, start = counts[number * _PART : (number + 1) * _PART], time.perf_counter()
-            found = [stemmer._analyse(word) for word in part.word]
+            found = stemmer._analyses(list(part.word))
             columns = {"stem": [a and a.stem for a in found], "suffixes": [a and " ".join(a.suffixes) for a in found]}
             with atomically(path) as scratch:
                 part.assign(**columns, seconds=(time.perf_counter() - start) / len(part)).to_parquet(scratch)

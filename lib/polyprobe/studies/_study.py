@@ -48,7 +48,7 @@ def load(
     changes = split_overrides(overrides)
     settings = load_profile(profile, changes)
     root = Path(store).expanduser().absolute() if store else default_store()
-    jobs = Store(root, settings.compute.device, settings.compute.workers)
+    jobs = Store(root, settings.compute.device, settings.compute.workers, settings.compute._cluster())
     return Study(settings, load_catalog(data or settings.data), jobs, changes)
 
 
@@ -64,6 +64,8 @@ def _generate(workspace: Workspace, seed: int, sentences: int) -> None:
 
 class Study:
     """Get one from `studies.load`."""
+
+    _planning = False  # jobs are only listed, so their results cannot be read
 
     def __init__(self, profile: Profile, catalog: Catalog, store: Store, overrides: Sequence[str]) -> None:
         self.profile, self.catalog, self._store = profile, catalog, store
@@ -91,6 +93,8 @@ class Study:
             kind += " Probes fitted by SentEval."
         if "parallel" in roles and self.profile.transformer.trainer == "opennmt":
             kind += " Transformers trained by OpenNMT-py."
+        if "parallel" in roles and self.profile.transformer.encode_once:
+            kind += " Transformer batches hold each sentence with all its targets."
         seeds = f"seed{'s' * (len(self.profile.seeds) > 1)} {', '.join(map(str, self.profile.seeds))}"
         return f"{kind} Data ({self.catalog.name}): {'; '.join(dict.fromkeys(names))}. Profile: {self._label}; {seeds}."
 

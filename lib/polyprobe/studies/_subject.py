@@ -1,5 +1,6 @@
 """Every probe of the first study on one model that the user names."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +58,15 @@ class Subject:
         options["pooling"] = self._settings.pooling
         if "subword_model" in options:
             options["subword_model"] = Path(options["subword_model"]).expanduser().absolute()
-        place = study._store.get(model) if isinstance(model, Job) else model
-        self.encoder: Encoder = open_encoder(place, study.profile.compute.device, **options)
-        chosen_layers(self.encoder, self._settings.layers)
-        files = getattr(self.encoder, "_files", None)
+        self._place, self._options = study._store.get(model) if isinstance(model, Job) else model, options
+        if not study._planning:
+            chosen_layers(self.encoder, self._settings.layers)
+        files = getattr(self.encoder, "_files", None) if isinstance(model, Path) and model.is_file() else None
         self._model = {"model": model, **options, **({"beside": files} if files else revision(model))}
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return open_encoder(self._place, self._study.profile.compute.device, **self._options)
 
     def __repr__(self) -> str:
         layers, encoder = self._settings.layers or self.encoder.layers, self.encoder
@@ -90,7 +95,8 @@ class Subject:
     def attention_by_head(self) -> pd.DataFrame:
         """Eq. 3-6 for every head, under the profile's readings. Empty for a model with no self-attention."""
         try:
-            attention(self.encoder, examples()[:1])
+            if not self._study._planning:
+                attention(self.encoder, examples()[:1])
         except NoAttention:
             return pd.DataFrame()
         heads = self._study._gather(attention_jobs(self._study, [({"model": self.name}, self._model)]), "scores")

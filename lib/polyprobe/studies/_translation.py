@@ -1,7 +1,7 @@
 """Mareček §3.1-3.2 and Figure 8: train the translators, and score them."""
 
-from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
@@ -9,11 +9,12 @@ import torch
 from polyprobe import nmt
 from polyprobe.config._marecek import Bridge, BridgeShape, Decoding, Transformer, TransformerShape
 from polyprobe.config._sections import SOURCE, TranslationRecipe
+from polyprobe.encoders._translators import TranslatorEncoder
 from polyprobe.nmt import _opennmt
 from polyprobe.nmt._objective import Translation
-from polyprobe.nmt._translator import WEIGHTS
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._corpus import read_split, subwords_job, test_set_jobs
+from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._scenarios import Spec, specs
 from polyprobe.studies._study import Study
 from polyprobe.text._preprocessor import Preprocessor
@@ -30,6 +31,7 @@ def _train(
     recipe: TranslationRecipe,
     seed: int,
     trainer: str = "polyprobe",
+    encode_once: bool = False,
 ) -> None:
     torch.manual_seed(seed)
     translator = nmt.Translator(shape, heads or None, languages, Preprocessor.load(subwords))
@@ -38,7 +40,7 @@ def _train(
         {language: map(str.split, rows[language]) for language in (SOURCE, *languages)}
         for rows in (read_split(subwords, "train"), read_split(subwords, "dev"))
     )
-    objective = Translation(translator, train, dev, recipe)
+    objective = Translation(translator, train, dev, recipe, encode_once)
     if trainer == "opennmt":
         history = _opennmt.fit(translator, objective, recipe, seed, workspace)
     else:
@@ -52,8 +54,8 @@ def _train(
 def training_job(subwords: Job, section: Transformer | Bridge, spec: Spec) -> Job:
     inputs: dict[str, object] = {"subwords": subwords, "shape": section.model}
     inputs |= {"heads": spec.bridge_heads, "languages": spec.languages}
-    if isinstance(section, Transformer) and section.trainer != "polyprobe":
-        inputs |= {"trainer": section.trainer}
+    # Defaults stay out of the key, so that models stored before these keys existed are still found.
+    inputs |= section.model_dump(include={"trainer", "encode_once"}, exclude_defaults=True)
     return Job("translator", 1, spec.name, _train, inputs | {"recipe": section.training, "seed": spec.seed})
 
 
@@ -65,18 +67,10 @@ def model_jobs(study: Study, architecture: str | None = None) -> list[tuple[Spec
     ]
 
 
-def open_model(folder: Path, device: str) -> nmt.Translator:
-    """Jobs come ordered by model, so a worker loads each model once per wave."""
-    return _open_model(folder, (folder / WEIGHTS).stat().st_mtime_ns, device)
-
-
-@lru_cache(maxsize=1)
-def _open_model(folder: Path, changed: int, device: str) -> nmt.Translator:
-    return nmt.Translator.load(folder, device)
-
-
 def _translate(workspace: Workspace, model: Path, test_set: Path, decoding: Decoding) -> None:
-    translator, rows = open_model(model, workspace.device), read_split(test_set, "test")
+    encoder, rows = open_encoder(model, workspace.device), read_split(test_set, "test")
+    assert isinstance(encoder, TranslatorEncoder)
+    translator = encoder._translator
     outputs: list[tuple[str, str, str, str]] = []
     scores = []
     for language in (language for language in translator.languages if language in rows):
@@ -91,10 +85,10 @@ def _translate(workspace: Workspace, model: Path, test_set: Path, decoding: Deco
     pd.DataFrame(scores, columns=columns).to_parquet(workspace.folder / "scores.parquet")
 
 
-def _decoded(study: Study, architecture: str | None, table: str) -> pd.DataFrame:
+def decoding_jobs(study: Study, architecture: str | None = None) -> list[tuple[dict[str, Any], Job]]:
     test_sets, decoding = test_set_jobs(study), study.profile.decoding
     second = study.catalog.second_test
-    jobs = [
+    return [
         (
             spec.columns | {"test_set": name},
             Job("translations", 1, spec.name, _translate, {"model": model, "test_set": rows, "decoding": decoding}),
@@ -103,7 +97,6 @@ def _decoded(study: Study, architecture: str | None, table: str) -> pd.DataFrame
         for name, rows in test_sets.items()
         if rows.step == "corpus" or (second and any(set(spec.languages) & set(corpus) for corpus in second.corpora))
     ]
-    return study._gather(jobs, table)
 
 
 def training_history(study: Study, architecture: str | None = None) -> pd.DataFrame:
@@ -122,9 +115,9 @@ def trained_models(study: Study, architecture: str | None = None) -> pd.DataFram
 
 def translations(study: Study, architecture: str | None = None) -> pd.DataFrame:
     """A row per model, language and test sentence: source, reference and translation."""
-    return _decoded(study, architecture, "translations")
+    return study._gather(decoding_jobs(study, architecture), "translations")
 
 
 def translation_scores(study: Study, architecture: str | None = None) -> pd.DataFrame:
     """A row per model, language and test set: bleu, chrf, and the share of outputs that are `in_language`."""
-    return _decoded(study, architecture, "scores")
+    return study._gather(decoding_jobs(study, architecture), "scores")

@@ -1,6 +1,8 @@
 """Which device, and which precision on it."""
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from polyprobe._errors import InputError
 
@@ -19,3 +21,9 @@ def uses_bfloat16(precision: str, device: torch.device) -> bool:
     if precision != "auto":
         return precision == "bfloat16"
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def move(values: Tensor | np.ndarray, device: torch.device) -> Tensor:
+    """A batch to its device. From pinned memory, a copy to a GPU does not make the host wait."""
+    tensor = torch.as_tensor(values)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)

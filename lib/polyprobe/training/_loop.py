@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from itertools import count, islice
+from itertools import count, islice, product
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,10 +14,13 @@ from torch import Tensor, nn
 from polyprobe._errors import InputError
 from polyprobe.config._sections import Recipe
 from polyprobe.runs._job import Workspace
+from polyprobe.runs._progress import say
 from polyprobe.training import _checkpoint
 from polyprobe.training._device import uses_bfloat16
 
 CHECKPOINT = "checkpoint.safetensors"
+EVERY_ROW = slice(None)
+_MOST_PIECES = 1024
 
 
 class Epoch(Sized, Iterable[Any], Protocol):
@@ -33,7 +36,8 @@ class Objective(Protocol):
     def size(self, batch: Any) -> int:
         """How many tokens or examples the batch's loss is summed over."""
 
-    def loss(self, batch: Any) -> Tensor: ...
+    def loss(self, batch: Any, rows: slice = EVERY_ROW) -> Tensor:
+        """Summed over some of the batch's rows. The losses of disjoint slices add up to the whole batch's."""
 
     def evaluate(self) -> dict[str, float]:
         """With a `dev_loss` among these measures, the weights where it is lowest are kept; else the last."""
@@ -52,15 +56,18 @@ def rate_factor(update: int, total: int, recipe: Recipe) -> float:
 def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, workspace: Workspace) -> pd.DataFrame:
     """Train, going on from the workspace's checkpoint if it has one, and leave the best weights in `model`.
 
+    A batch that is too large for the GPU is taken in pieces, and the update stays the same.
     Returns a row per evaluation: update, epoch, seconds, train_loss, the dev measures and `selected`.
     """
     device = next(model.parameters()).device
     per_epoch, total, stops = plan(objective, recipe, seed)
     optimizer = _optimizer(model, recipe)
     progress = _checkpoint.restore(workspace.folder / CHECKPOINT, model, optimizer)
+    if progress.update:
+        say(f"{workspace.folder.name}: going on from update {progress.update} of {total}")
     batches = islice(_batches(objective, seed), progress.update * recipe.accumulate, None)
     autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(recipe.precision, device))
-    reported = time.monotonic()
+    reported, parameters, pieces = time.monotonic(), list(model.parameters()), 1
 
     for stop in sorted(stop for stop in stops if stop > progress.update):
         # Seeding each stretch makes a resumed run draw the same dropout as an unbroken one.
@@ -72,15 +79,12 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
                 group["lr"] = recipe.learning_rate * rate_factor(update, total, recipe)
             parts = list(islice(batches, recipe.accumulate))
             size = sum(map(objective.size, parts))
-            for batch in parts:
-                with autocast:
-                    loss = objective.loss(batch)
-                (loss / size).backward()
-                loss_sum += loss.detach()
-            size_sum += size
-            nn.utils.clip_grad_norm_(model.parameters(), recipe.clip_norm)
-            optimizer.step()
-            optimizer.zero_grad()
+            while (loss := _backward(objective, parts, size, pieces, autocast)) is None:
+                optimizer.zero_grad()
+                if (pieces := 2 * pieces) > _MOST_PIECES:
+                    raise InputError(f"The model does not fit on {device}. Use a smaller one, or a larger GPU.")
+            loss_sum, size_sum = loss_sum + loss, size_sum + size
+            _step(optimizer, parameters, recipe.clip_norm)
             if time.monotonic() > reported + 2:
                 workspace.report(update / total)
                 reported = time.monotonic()
@@ -90,6 +94,27 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
         record(progress, model, stop, stop / per_epoch, time.perf_counter() - began, row)
         _checkpoint.save(workspace.folder / CHECKPOINT, model, optimizer, progress)
     return conclude(progress, model)
+
+
+def _backward(objective: Objective, batches: list[Any], size: int, pieces: int, autocast: Any) -> Tensor | None:
+    """Add up one update's gradients, each batch in so many pieces. None if the GPU's memory ran out."""
+    losses = []
+    try:
+        for batch, piece in product(batches, range(pieces)):
+            with autocast:
+                loss = objective.loss(batch, slice(piece, None, pieces)) if pieces > 1 else objective.loss(batch)
+            if loss.requires_grad:  # a piece may have no rows
+                (loss / size).backward()
+                losses.append(loss.detach())
+    except torch.OutOfMemoryError:
+        return None
+    return torch.stack(losses).sum()
+
+
+def _step(optimizer: torch.optim.Optimizer, parameters: list[nn.Parameter], clip_norm: float) -> None:
+    nn.utils.clip_grad_norm_(parameters, clip_norm, foreach=True if parameters[0].device.type == "cpu" else None)
+    optimizer.step()
+    optimizer.zero_grad()
 
 
 def plan(objective: Objective, recipe: Recipe, seed: int) -> tuple[float, int, set[int]]:

@@ -2,15 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from importlib.util import find_spec
+from pathlib import Path
+
+import joblib
 
 from polyprobe._errors import InputError, NotAvailable, suggest
+from polyprobe._files import PathLike
+from polyprobe._journal import Journal
 from polyprobe.text._casing import capitalise, lower
 from polyprobe.text._morphology import parsers
 from polyprobe.text._morphology.parsers import Analysis
 
 TOKEN = re.compile(r"\w+(?:['’]\w+)*|\S")
+_PART, _WORTH_PROCESSES = 1000, 10_000  # word types
 _LONGEST = 60  # letters; no real word is longer, and the parsers' search grows fast
 
 
@@ -27,26 +34,54 @@ def choose(word: str, analyses: Sequence[Analysis]) -> Analysis | None:
     )
 
 
-class Stemmer:
-    def __init__(self, parser: parsers.Parser) -> None:
-        self._parser = parser
-        self._cache: dict[str, Analysis | None] = {}
+def _analyse(parser: parsers.Parser, word: str) -> Analysis | None:
+    """None for a word that the parser does not know. The stem keeps the word's opening capital."""
+    form = unicodedata.normalize("NFC", word).replace("’", "'")
+    usable = TOKEN.fullmatch(form) and form[0].isalnum() and len(form) <= _LONGEST
+    if (best := choose(form, parser(form) if usable else [])) is None:
+        return None
+    stem = lower(best.stem, "tr")
+    return best._replace(stem=capitalise(stem, "tr") if form[0].isupper() else stem)
 
-    def _analyse(self, word: str) -> Analysis | None:
-        """None for a word that the parser does not know. The stem keeps the word's opening capital."""
-        if word not in self._cache:
-            form = unicodedata.normalize("NFC", word).replace("’", "'")
-            usable = TOKEN.fullmatch(form) and form[0].isalnum() and len(form) <= _LONGEST
-            if best := choose(form, self._parser(form) if usable else []):
-                stem = lower(best.stem, "tr")
-                best = best._replace(stem=capitalise(stem, "tr") if form[0].isupper() else stem)
-            self._cache[word] = best
-        return self._cache[word]
+
+@lru_cache(maxsize=1)
+def _parser(name: str, url: str | None) -> parsers.Parser:
+    return parsers.boun(str(url)) if name == "boun" else getattr(parsers, name)()
+
+
+def _analyse_all(name: str, url: str | None, words: list[str]) -> list[Analysis | None]:
+    return [_analyse(_parser(name, url), word) for word in words]
+
+
+class Stemmer:
+    def __init__(self, name: str, url: str | None, cache: Path | None, workers: int) -> None:
+        self._name, self._url, self._workers = name, url, workers
+        self._journal = None if cache is None else Journal(cache, parser=name)
+        self._known: dict[str, Analysis | None] = {}
+        for record in self._journal.records() if self._journal else []:
+            found = record["analysis"]
+            self._known[record["word"]] = found and Analysis(found[0], tuple(found[1]), *found[2:])
+
+    def _analyses(self, words: Sequence[str]) -> list[Analysis | None]:
+        new = [word for word in dict.fromkeys(words) if word not in self._known]
+        parts = [new[at : at + _PART] for at in range(0, len(new), _PART)]
+        work = partial(_analyse_all, self._name, self._url)
+        results: Iterable[list[Analysis | None]] = map(work, parts)
+        if self._workers > 1 and len(new) >= _WORTH_PROCESSES:
+            results = joblib.Parallel(self._workers, "loky", "generator", batch_size=1)(
+                map(joblib.delayed(work), parts)
+            )
+        for part, analyses in zip(parts, results, strict=True):
+            self._known |= zip(part, analyses, strict=True)
+            if self._journal:
+                self._journal.append({"word": word, "analysis": self._known[word]} for word in part)
+        return [self._known[word] for word in words]
 
     def __call__(self, words: Sequence[str]) -> list[str]:
         if isinstance(words, str):
             raise InputError("A stemmer takes a list of words. Split the sentence first.")
-        return [analysis.stem if (analysis := self._analyse(word)) else word for word in words]
+        given = list(words)
+        return [found.stem if found else word for word, found in zip(given, self._analyses(given), strict=True)]
 
 
 def require(name: str, url: str | None) -> None:
@@ -60,10 +95,11 @@ def require(name: str, url: str | None) -> None:
         raise NotAvailable(f'{name} is not installed; in the checkout, run pip install ".[{name}]"')
 
 
-def stemmer(name: str, *, url: str | None = None) -> Stemmer:
+def stemmer(name: str, *, url: str | None = None, cache: PathLike | None = None, workers: int = 1) -> Stemmer:
     """A callable from a list of Turkish words to their stems: "zemberek", "google", "starlang", or "boun" at `url`.
 
-    Each word type is parsed once, out of context. An unknown word stays as it is.
+    Each word type is parsed once, out of context. An unknown word stays as it is. The file `cache` keeps the types
+    from one run to the next. A call with thousands of new types shares them among `workers` processes.
     """
     require(name, url)
-    return Stemmer(parsers.boun(str(url)) if name == "boun" else getattr(parsers, name)())
+    return Stemmer(name, url, None if cache is None else Path(cache).expanduser(), workers)

@@ -6,16 +6,18 @@ import io
 import sys
 import tempfile
 from collections import namedtuple
+from functools import partial
 from pathlib import Path
 from unittest.mock import MagicMock
 
-import pandas as pd
 import torch
-from peers import LAYER, bert, copy_of, samples
+from peers import LAYER, compare, copy_of, samples, timed, word_states
 
-from polyprobe import data, encoders, probes
+from polyprobe import data, encoders
+from polyprobe.config._marecek import StructuralProbe
+from polyprobe.probes import _structural, _tree_metrics
 
-TRAIN, DEV, RANK = 2000, 500, 128
+TRAIN, DEV, RANK, CPU = 2000, 500, 128, torch.device("cpu")
 Observation = namedtuple("Observation", "index sentence xpos_sentence head_indices embeddings")
 
 
@@ -26,11 +28,11 @@ def ewt():
     sizes = {entry.train: TRAIN, entry.dev: DEV, entry.test: None}
     splits = [data.read_treebank(study._file(file))[:size] for file, size in sizes.items()]
     words = [sentence.words for split in splits for sentence in split]
-    return splits, encoders.from_arrays(words, [encoded.states for encoded in bert(words)], layers=[LAYER])
+    return splits, encoders.from_arrays(words, word_states(words), layers=[LAYER])
 
 
 def reference(copy, splits, encoder, seed):
-    """Their UUAS on test. Only the reading of files is replaced, since the states are in memory."""
+    """Seconds to train, and UUAS on test. Only the reading of files is replaced, and that is not timed."""
     sys.path.insert(0, str(copy / "structural-probes"))
     for unused in ("h5py", "seaborn", "matplotlib", "matplotlib.pyplot"):
         sys.modules[unused] = MagicMock()
@@ -62,23 +64,32 @@ def reference(copy, splits, encoder, seed):
             )
             regimen, loss = theirs["regimen"].ProbeRegimen(settings), theirs["loss"].L1DistanceLoss(settings)
             loaders, model = (dataset.get_train_dataloader(), dataset.get_dev_dataloader()), torch.nn.Identity()
-            regimen.train_until_convergence(probe, model, loss, *loaders)
+            seconds = timed(lambda: regimen.train_until_convergence(probe, model, loss, *loaders))[0]
             probe.load_state_dict(torch.load(regimen.params_path))
             test = dataset.get_test_dataloader()
             theirs["reporter"].WordPairReporter(settings).report_uuas_and_tikz(
                 regimen.predict(probe, model, test), test, "test"
             )
-        return float((Path(root) / "test.uuas").read_text())
+        return seconds, 100 * float((Path(root) / "test.uuas").read_text())
+
+
+def ours(splits, encoder, seed):
+    """The distance probe alone, as theirs is. `probes.structural` would fit the depth probe too."""
+    settings, (train, dev, test) = StructuralProbe(rank=RANK, punctuation="xpos"), splits
+
+    def examples(split):
+        encoded = encoder.encode([sentence.words for sentence in split])
+        return [(e.states[0], _tree_metrics.tree_distances(s.heads)) for e, s in zip(encoded, split, strict=True)]
+
+    def fit():
+        return _structural._fit(_structural.squared_distances, examples(train), examples(dev), settings, seed, CPU)
+
+    seconds, matrix = timed(fit)
+    probe = _structural.TreeProbe(encoder, {LAYER: torch.stack([matrix, matrix]).numpy()})
+    return seconds, 100 * _structural.score_probes(probe, test, settings)[0].uuas[0]
 
 
 if __name__ == "__main__":
-    copy = copy_of("POLYPROBE_STRUCTURAL_PROBES", "john-hewitt/structural-probes")
-    splits, encoder = ewt()
-    rows = []
-    for seed in (1, 2, 3):
-        ours = probes.structural(encoder, *splits, rank=RANK, punctuation="xpos", seed=seed).iloc[0]
-        rows.append({"polyprobe": 100 * ours.uuas, "structural-probes": 100 * reference(copy, splits, encoder, seed)})
-        print(f"seed {seed}: {rows[-1]}", flush=True)
-    table = pd.DataFrame(rows).agg(["mean", "min", "max"])
-    print(table.round(2), f"{ours.edges} edges; the neighbour chain has {100 * ours.chain_uuas:.2f}", sep="\n")
-    raise SystemExit(bool(abs(table.loc["mean"].diff().iloc[1]) > 2))
+    copy, (splits, encoder) = copy_of("POLYPROBE_STRUCTURAL_PROBES", "john-hewitt/structural-probes"), ewt()
+    sides = partial(reference, copy, splits, encoder), partial(ours, splits, encoder)
+    sys.exit(not compare("Distance probe", *sides, 12, "Test UUAS", 2))

@@ -1,0 +1,40 @@
+"""Eq. 1-6 for all heads, under every reading, against the forward pass that makes the attention. On GUM."""
+
+import sys
+
+import numpy as np
+from peers import BERT, compare, samples, timed
+
+from polyprobe import encoders, nmt, probes, studies
+from polyprobe.encoders._translators import TranslatorEncoder
+from polyprobe.probes._attention import count_heads
+from polyprobe.studies._corpus import subwords_job
+from polyprobe.text._preprocessor import Preprocessor
+
+
+def measure(name, encoder, sentences):
+    """The quality compared is the last head's matched weight: summed sentence by sentence, or all at once."""
+    words, layers = [sentence.words for sentence in sentences], encoder.layers[1:]
+    examples = [
+        (e.attention, s, e.word_ids) for e, s in zip(encoder.stream(words, layers, True), sentences, strict=True)
+    ]
+    singly = np.sum([probes.attention_scores(a[-1, -1], s, ids).hit.sum() for a, s, ids in examples])
+
+    def forward(seed):
+        return timed(lambda: sum(1 for _ in encoder.stream(words, layers, attention=True)))[0], singly
+
+    def scoring(seed):
+        seconds, table = timed(lambda: count_heads(examples, layers))
+        return seconds, table[(table.layer == layers[-1]) & (table["head"] == table["head"].max())].hit.sum()
+
+    return compare(f"Eq. 1-6 on {name}", forward, scoring, 1, "Matched weight", 1e-2)
+
+
+if __name__ == "__main__":
+    study = samples("laptop", "syntax.sentences=300")
+    [sentences], text = studies.treebanks(study).values(), Preprocessor.load(study._store.get(subwords_job(study)))
+    results = [measure("bert-base-cased", encoders.load(BERT, device="cpu"), sentences[:100])]
+    for profile in ("paper", "laptop"):  # the time does not depend on the weights, so these are untrained
+        translator = nmt.Translator(samples(profile).profile.transformer.model, None, ["de"], text)
+        results.append(measure(f"{profile}'s Transformer", TranslatorEncoder(translator), sentences))
+    sys.exit(not all(results))

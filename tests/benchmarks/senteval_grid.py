@@ -1,0 +1,34 @@
+"""SentEval's grid of 36 settings on 10,000 x 512: t5-small's vectors of X-Probe's BigramShift."""
+
+import sys
+
+import numpy as np
+from peers import compare, copy_of, samples, sentence_vectors, timed
+
+from polyprobe import probes, senteval, studies
+from polyprobe.config._marecek import Classifier
+
+if __name__ == "__main__":
+    copy = copy_of("POLYPROBE_SENTEVAL", "facebookresearch/SentEval")
+    task = studies.probing_task(samples("quick", "probing.sizes={train: 10000, dev: 1000, test: 2000}"), "BigramShift")
+    vectors = sentence_vectors([text.split() for text in task.sentence], "google-t5/t5-small", 6)
+    splits = {
+        name: (task.split == split).to_numpy()
+        for name, split in {"train": "train", "valid": "dev", "test": "test"}.items()
+    }
+    labels, grid = np.unique(task.label, return_inverse=True)[1], Classifier()
+    print({name: vectors[rows].shape for name, rows in splits.items()})
+
+    def theirs(seed):
+        """As its README asks: one call for each hidden size and dropout, and the best on dev is reported."""
+        given = [{name: values[rows] for name, rows in splits.items()} for values in (vectors, labels)]
+        config = {"nclasses": 2, "seed": seed, "usepytorch": True}
+        settings = [{"nhid": hidden, "dropout": dropout} for hidden in grid.hidden for dropout in grid.dropout]
+        with senteval.toolkit(copy, "cpu") as real:
+            fits = [real.tools.validation.SplitClassifier(*given, config | {"classifier": one}) for one in settings]
+            return timed(lambda: max((fit.run() for fit in fits), key=lambda scores: scores[0])[1])
+
+    def ours(seed):
+        return timed(lambda: 100 * probes.sentence(vectors, task, seed=seed, device="cpu").accuracy[0])
+
+    sys.exit(not compare("SentEval's grid", theirs, ours, 4, "Test accuracy", 2))

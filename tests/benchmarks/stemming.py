@@ -1,0 +1,56 @@
+"""Stemming a million tokens of Turkish text, against Zemberek called word by word.
+
+That would take many minutes, and its time is the same for each token. So it gets a random 20,000, and is scaled up.
+"""
+
+import random
+import sys
+import tempfile
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+import joblib
+from peers import compare, samples, timed
+
+from polyprobe import text
+from polyprobe._files import read_lines
+from polyprobe.text._morphology import parsers
+from polyprobe.text._morphology.stemmer import TOKEN, _analyse
+
+TOKENS, SAMPLE = 1_000_000, 20_000
+
+if __name__ == "__main__":
+    study = samples()
+    lines = chain.from_iterable(zip_longest(*map(read_lines, study._all_files(study.catalog.pretraining_text.files))))
+    words = list(islice((word for line in filter(None, lines) for word in TOKEN.findall(line[1])), TOKENS))
+    print(f"{len(words):,} tokens of {len(set(words)):,} types")
+    parser = parsers.zemberek()
+
+    def chosen(seed):
+        """Whole runs of text, so that Zemberek's own small cache helps as it would."""
+        return [
+            at + step
+            for at in random.Random(seed).sample(range(0, len(words), 500), SAMPLE // 500)
+            for step in range(500)
+        ]
+
+    def checksum(stems):
+        return sum(map(len, stems))
+
+    def theirs(seed):
+        part = [words[at] for at in chosen(seed)]
+        seconds, found = timed(lambda: [_analyse(parser, word) for word in part])
+        return seconds * len(words) / SAMPLE, checksum(a.stem if a else w for w, a in zip(part, found, strict=True))
+
+    def ours(seed):
+        """From an empty cache, with the workers' start included."""
+        joblib.externals.loky.get_reusable_executor().shutdown(wait=True)
+        with tempfile.TemporaryDirectory() as folder:
+            options = {"cache": Path(folder) / "types.jsonl", "workers": joblib.cpu_count()}
+            seconds, stems = timed(lambda: text.stemmer("zemberek", **options)(words))
+            print(
+                f"  again, from the cache on disk: {timed(lambda: text.stemmer('zemberek', **options)(words))[0]:.1f} s"
+            )
+        return seconds, checksum(stems[at] for at in chosen(seed))
+
+    sys.exit(not compare("Stemming", theirs, ours, 8, "Letters in the sample's stems", 0))

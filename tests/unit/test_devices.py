@@ -1,0 +1,159 @@
+"""Every trainer and probe on the device given by --device, and what can be shown of the GPU path without one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import torch.nn.functional as F
+from hub_models import build
+
+from polyprobe import InputError, data, encoders, probes
+from polyprobe.config._budur import FineTuning, Pretraining
+from polyprobe.config._sections import TranslationRecipe
+from polyprobe.nli import _models, _pretraining
+from polyprobe.nli._finetuning import Inference
+from polyprobe.nmt._loss import smoothed_loss
+from polyprobe.nmt._objective import Translation
+from polyprobe.probes import _classifier, _structural
+from polyprobe.runs._job import Workspace
+from polyprobe.training import _loop
+from polyprobe.training._device import pick_device
+
+KINDS = ["transformer", "encode_once", "bridge", "fine-tuning", "pretraining"]
+RECIPE = {"updates": 30, "learning_rate": 0.01, "warmup": 0.1, "evaluations": 3, "precision": "auto"}
+
+
+@pytest.fixture
+def device(request):
+    return request.config.getoption("--device")
+
+
+@pytest.fixture
+def trainer(new_translator, preprocessor, toy_text, tmp_path):
+    """A model without dropout on a device, with its objective and recipe."""
+
+    def make(kind, device, **changes):
+        torch.manual_seed(0)
+        if kind in KINDS[:3]:
+            translator = new_translator("bridge" if kind == "bridge" else "transformer", 0.0)
+            pieces = {code: [preprocessor.encode(line, code) for line in lines] for code, lines in toy_text.items()}
+            recipe = TranslationRecipe(**RECIPE | changes, batch_tokens=400)
+            return (
+                translator._model.to(device),
+                Translation(translator, pieces, pieces, recipe, kind == "encode_once"),
+                recipe,
+            )
+        recipe = FineTuning(**RECIPE | changes, batch_size=4, max_length=50)
+        if kind == "fine-tuning":
+            model, tokenizer = _models.load_classifier(str(build("bert", tmp_path, toy_text)[0]))
+            pairs = pd.DataFrame({"premise": toy_text["en"], "hypothesis": "a", "label": ["neutral", "entailment"] * 2})
+            objective = Inference(model, tokenizer, pairs, pairs.assign(fold="dev"), recipe)
+        else:
+            _pretraining.write_shards(toy_text["en"] * 10, tmp_path, 1)
+            sizes = {"vocabulary": 80, "layers": 1, "width": 16, "heads": 2, "dropout": 0.0, "batch_size": 8}
+            files = _pretraining.shard_files(tmp_path)
+            model, tokenizer = _pretraining.new_bert(
+                files, Pretraining(sentences=None, shards=1, training=recipe, **sizes)
+            )
+            objective = _pretraining.MaskedWords(model, [_pretraining.Shard(f, tokenizer, tmp_path) for f in files], 8)
+        for module in model.modules():
+            module.p = 0.0
+        return model.to(device), objective, recipe
+
+    return make
+
+
+def fit(model, objective, recipe, folder):
+    folder.mkdir()
+    return _loop.fit(model, objective, recipe, 1, Workspace(folder, "", lambda _: None))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_training_lowers_the_loss(kind, trainer, device, tmp_path):
+    losses = fit(*trainer(kind, device), tmp_path / "run").train_loss
+    assert losses.iloc[-1] < 0.9 * losses[0]
+
+
+def test_encoders_and_probes_agree_with_the_cpu(new_translator, architecture, device, tmp_path):
+    new_translator(architecture).save(tmp_path)
+    trees = data.examples()
+    task = pd.DataFrame({"sentence": [" ".join(tree.words) for tree in trees] * 3, "label": ["a", "b"] * 18})
+    task["split"], results = np.repeat(["train", "dev", "test"], 12), []
+    for place in ("cpu", device):
+        encoder = encoders.load(tmp_path, device=place)
+        structure = probes.structural(encoder, trees, trees, trees, rank=8, device=place, max_epochs=3)
+        accuracy = probes.sentence(encoder, task, device=place, hidden=[0, 20], max_epochs=40).accuracy
+        results.append((encoder.encode([trees[0].words], attention=True)[0].attention, structure.uuas, accuracy))
+    for cpu, other, tolerance in zip(*results, (1e-3, 0.05, 0.1), strict=True):
+        np.testing.assert_allclose(other, cpu, atol=tolerance)
+    assert results[1][1].min() > 0.1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_step_never_reads_a_value_back(kind, trainer):
+    """Tensors on the meta device have no values: reading one fails, and so does mixing them with the CPU's."""
+    model, objective, _ = trainer(kind, "meta")
+    loss = objective.loss(next(iter(objective.epoch(np.random.default_rng(0)))))
+    loss.backward()
+    assert torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).device == loss.device == torch.device("meta")
+    with pytest.raises(RuntimeError, match="meta tensors"):
+        loss.item()
+
+
+def test_nor_does_a_probes_step(monkeypatch):
+    monkeypatch.setattr(_classifier, "adam", lambda weights, gradients, *_, **__: seen.extend(gradients))
+    seen, meta, generator = [], torch.device("meta"), torch.Generator()
+    stack = _classifier._Stack(_classifier._initial([7, 5, 3], generator), [(0.1, 0.0)], meta, None)
+    stack.update(torch.empty(4, 7, device=meta), torch.empty(3, 4, device=meta), generator)
+    batch = [(np.ones((n, 7), np.float32), np.ones((n, n))) for n in (2, 3)]
+    seen.append(_structural.gradient(_structural.squared_distances, torch.empty(7, 5, device=meta), batch))
+    assert [tensor.device for tensor in seen] == [meta] * 5
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_batch_that_does_not_fit_is_split_and_gives_the_same_update(kind, trainer, tmp_path, monkeypatch):
+    gradients = []
+    monkeypatch.setattr(
+        _loop, "_step", lambda _, weights, __: gradients.append([w.grad for w in weights if w.grad is not None])
+    )
+    fit(*trainer(kind, "cpu", updates=1, evaluations=1), tmp_path / "whole")
+    model, objective, recipe = trainer(kind, "cpu", updates=1, evaluations=1)
+    loss = objective.loss
+
+    def cramped(batch, rows=slice(None)):
+        if model.training and ((rows.step or 1) == 1 or rows == slice(1, None, 2)):  # the second, half-way through
+            raise torch.OutOfMemoryError
+        return loss(batch, rows)
+
+    objective.loss = cramped
+    fit(model, objective, recipe, tmp_path / "split")
+    torch.testing.assert_close(gradients[1], gradients[0], atol=1e-5, rtol=1e-4)
+
+
+def test_encoding_once_changes_the_batches_but_not_their_loss(trainer):
+    (_, shared, _), (_, plain, _) = trainer("encode_once", "cpu"), trainer("transformer", "cpu")
+    [batch] = shared.epoch(np.random.default_rng(0))
+    assert [language for language, _, _ in batch] == ["de", "it"] * 4
+    assert shared.loss(batch).item() == pytest.approx(sum(plain.loss([pair]).item() for pair in batch), rel=1e-5)
+
+
+def test_the_fused_loss_equals_torchs():
+    given = [torch.randn(size, dtype=torch.float64, requires_grad=True) for size in ((1100, 5), (7, 5), 7)]
+    gold = torch.randint(7, (1100,))
+    losses = (
+        smoothed_loss(*given, gold, 0.2),
+        F.cross_entropy(F.linear(*given), gold, reduction="sum", label_smoothing=0.2),
+    )
+    torch.testing.assert_close(*([loss, *torch.autograd.grad(loss / 3, given)] for loss in losses))
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_auto(cuda, mps, expected, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert pick_device("auto").type == expected
+    if not cuda:
+        with pytest.raises(InputError, match="not available here"):
+            pick_device("cuda:1")
