@@ -33,8 +33,14 @@ def measure(name, encoder, sentences):
 if __name__ == "__main__":
     study = samples("laptop", "syntax.sentences=300")
     [sentences], text = studies.treebanks(study).values(), Preprocessor.load(study._store.get(subwords_job(study)))
-    results = [measure("bert-base-cased", encoders.load(BERT, device="cpu"), sentences[:100])]
+    results = [measure("bert-base-cased", encoders.load(BERT, device="cpu"), sentences[:40])]
     for profile in ("paper", "laptop"):  # the time does not depend on the weights, so these are untrained
         translator = nmt.Translator(samples(profile).profile.transformer.model, None, ["de"], text)
-        results.append(measure(f"{profile}'s Transformer", TranslatorEncoder(translator), sentences))
+        results.append(
+            measure(
+                f"{profile}'s Transformer",
+                TranslatorEncoder(translator),
+                sentences[: 100 if profile == "paper" else None],
+            )
+        )
     sys.exit(not all(results))

@@ -29,7 +29,7 @@ if __name__ == "__main__":
     def start(seed):
         torch.manual_seed(seed)
         model, tokenizer = _models.load_classifier(MODEL)
-        return model, tokenizer, Inference(model, tokenizer, train, held_out[:1], recipe)
+        return model, tokenizer, Inference(model, tokenizer, train, held_out[:1].assign(fold="dev"), recipe)
 
     def result(model, tokenizer, marks):
         """Both saw the same batches from the same weights, and differ in their draws of dropout."""

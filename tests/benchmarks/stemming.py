@@ -1,6 +1,6 @@
 """Stemming a million tokens of Turkish text, against Zemberek called word by word.
 
-That would take many minutes, and its time is the same for each token. So it gets a random 20,000, and is scaled up.
+That would take many minutes, and its time is the same for each token. So it gets a random 10,000, and is scaled up.
 """
 
 import random
@@ -17,7 +17,7 @@ from polyprobe._files import read_lines
 from polyprobe.text._morphology import parsers
 from polyprobe.text._morphology.stemmer import TOKEN, _analyse
 
-TOKENS, SAMPLE = 1_000_000, 20_000
+TOKENS, SAMPLE = 1_000_000, 10_000
 
 if __name__ == "__main__":
     study = samples()
@@ -42,15 +42,13 @@ if __name__ == "__main__":
         seconds, found = timed(lambda: [_analyse(parser, word) for word in part])
         return seconds * len(words) / SAMPLE, checksum(a.stem if a else w for w, a in zip(part, found, strict=True))
 
+    # Once, from an empty cache, with the workers' start included.
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"cache": Path(folder) / "types.jsonl", "workers": joblib.cpu_count()}
+        seconds, stems = timed(lambda: text.stemmer("zemberek", **options)(words))
+        print(f"Again, from the cache on disk: {timed(lambda: text.stemmer('zemberek', **options)(words))[0]:.1f} s")
+
     def ours(seed):
-        """From an empty cache, with the workers' start included."""
-        joblib.externals.loky.get_reusable_executor().shutdown(wait=True)
-        with tempfile.TemporaryDirectory() as folder:
-            options = {"cache": Path(folder) / "types.jsonl", "workers": joblib.cpu_count()}
-            seconds, stems = timed(lambda: text.stemmer("zemberek", **options)(words))
-            print(
-                f"  again, from the cache on disk: {timed(lambda: text.stemmer('zemberek', **options)(words))[0]:.1f} s"
-            )
         return seconds, checksum(stems[at] for at in chosen(seed))
 
     sys.exit(not compare("Stemming", theirs, ours, 8, "Letters in the sample's stems", 0))

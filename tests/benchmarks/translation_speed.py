@@ -108,7 +108,7 @@ def beam():
             _opennmt.copy_weights(trainer.model, trainer.model_saver.vocabs, translator._model)
         return statistics
 
-    with tempfile.TemporaryDirectory() as folder, torch.serialization.safe_globals([Namespace]):
+    with tempfile.TemporaryDirectory() as folder:
         onmt_train(
             study, translator, objective, Path(folder), 1, after_update, decoder_start_token=vocabulary.tags["de"]
         )
@@ -123,7 +123,8 @@ def beam():
         ArgumentParser._get_all_transform_translate(options)
         ArgumentParser._validate_transforms_opts(options)
         logging.disable(logging.WARNING)
-        engine = InferenceEnginePY(options)
+        with torch.serialization.safe_globals([Namespace]):
+            engine = InferenceEnginePY(options)
 
     def their_translations():
         lines = [" ".join(map(str, translator._source.ids(text.encode(verse, "en")))) for verse in test.en]

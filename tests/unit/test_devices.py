@@ -11,7 +11,7 @@ from polyprobe import InputError, data, encoders, probes
 from polyprobe.config._budur import FineTuning, Pretraining
 from polyprobe.config._sections import TranslationRecipe
 from polyprobe.nli import _models, _pretraining
-from polyprobe.nli._finetuning import Inference
+from polyprobe.nli._finetuning import Inference, _logits
 from polyprobe.nmt._loss import smoothed_loss
 from polyprobe.nmt._objective import Translation
 from polyprobe.probes import _classifier, _structural
@@ -157,3 +157,14 @@ def test_auto(cuda, mps, expected, monkeypatch):
     if not cuda:
         with pytest.raises(InputError, match="not available here"):
             pick_device("cuda:1")
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_the_ready_made_mask_hides_padding(family, tmp_path, toy_text):
+    model, tokenizer = _models.load_classifier(str(build(family, tmp_path, toy_text)[0]))
+    for tensor in model.parameters():
+        torch.nn.init.normal_(tensor)
+    with torch.no_grad():
+        alone = model.eval()(**tokenizer("a", "the", return_tensors="pt")).logits
+        together = _logits(model, tokenizer, ["a", "the dogs"], ["the", "a cat"], 50)
+    torch.testing.assert_close(together[:1], alone, atol=1e-4, rtol=1e-4)

@@ -21,12 +21,18 @@ def sharpen(weights: ArrayLike) -> np.ndarray:
     return np.where(np.arange(matrix.shape[-1]) == matrix.argmax(-1)[..., None], matrix, 0)
 
 
+def _peaks(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What Eq. 1 keeps of [head, row, column]: each row's column and weight."""
+    column = weights.argmax(-1)
+    return column, np.take_along_axis(weights, column[..., None], -1)[..., 0]
+
+
 def _runs(weights: np.ndarray) -> Phrases:
     """Eq. 2 as the prose has it, on [head, row, column]: maximal runs of rows that point at one column."""
-    column, count = weights.argmax(-1), weights.shape[1]
+    (column, peak), count = _peaks(weights), weights.shape[1]
     starts = np.flatnonzero(np.diff(column, prepend=-1))
     lengths = np.diff(starts, append=column.size)
-    means = np.add.reduceat(weights.max(-1).ravel(), starts) / lengths
+    means = np.add.reduceat(peak.ravel(), starts) / lengths
     (heads, first), long = np.divmod(starts, count), lengths > 1
     return heads[long], first[long], (first + lengths - 1)[long], means[long]
 
@@ -34,7 +40,7 @@ def _runs(weights: np.ndarray) -> Phrases:
 def _literal(weights: np.ndarray) -> Phrases:
     """Eq. 2 as printed: every span, weighted by the mean of its rows' maxima, wherever those point."""
     heads, (first, last) = len(weights), np.triu_indices(weights.shape[1], 1)
-    sums = np.pad(weights.max(-1).cumsum(-1), ((0, 0), (1, 0)))
+    sums = np.hstack([np.zeros((heads, 1)), _peaks(weights)[1].cumsum(-1)])
     means = (sums[:, last + 1] - sums[:, first]) / (last - first + 1)
     return np.repeat(np.arange(heads), len(first)), np.tile(first, heads), np.tile(last, heads), means.ravel()
 
@@ -60,12 +66,20 @@ def _counts(
         for reading in (reading for reading in _READINGS if reading in readings):
             head, first, last, weight = _READINGS[reading](weights)
             for target, kind in kinds.items():
-                hit, found = (np.bincount(head, weight * mask[first, last], heads) for mask in (gold & kind, kind))
+                masks = gold & kind, kind
+                if reading == "literal":  # every head has the same spans
+                    spans = first[: len(first) // heads], last[: len(last) // heads]
+                    hit, found = (np.einsum("hs,s", weight.reshape(heads, -1), mask[spans]) for mask in masks)
+                else:
+                    hit, found = (np.bincount(head, weight * mask[first, last], heads) for mask in masks)
                 yield target, reading, np.stack([hit, found, np.full(heads, (gold & kind).sum())])
     edges = _gold.edge_matrix(sentence.heads, word_ids)
     for reading in (reading for reading in ("sharpened", "raw") if reading in readings):
-        matrix = sharpen(weights) if reading == "sharpened" else weights
-        hit, found = matrix[:, edges].sum(-1), matrix.sum((1, 2))
+        if reading == "sharpened":
+            column, peak = _peaks(weights)
+            hit, found = (peak * edges[np.arange(len(edges)), column]).sum(1), peak.sum(1)
+        else:
+            hit, found = weights[:, edges].sum(-1), weights.sum((1, 2))
         yield _gold.DEPENDENCIES, reading, np.stack([hit, found, np.full(heads, edges.sum() / 2)])
 
 

@@ -1,0 +1,85 @@
+"""The studies behind notebook 14 and the explorers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from polyprobe import InputError, NotAvailable, data, encoders, probes, studies
+from polyprobe._errors import DownloadFailed
+from polyprobe.probes import _features
+from polyprobe.studies._across import pair_features
+
+SMALL = ["compute.workers=1", "structural={train: 20, dev: 5, test: 5}", "probing.tasks=[Tense]"]
+
+
+def test_examples_get_their_own_english_and_genre(write, tmp_path):
+    for name, premise in {"A": "One", "B": "Other"}.items():
+        write(
+            f"{name}.csv", f"premise,hypothesis,label,genre\n{premise} a.,x,neutral,news\n{premise} b.,y,neutral,law\n"
+        )
+        write(f"{name}-tr.csv", f"premise,hypothesis,label\n{name} bir.,x,neutral\n{name} iki.,y,neutral\n")
+    sets = ", ".join(f"{{name: {n}, english: {{dev: {n}.csv}}, translated: {{dev: {n}-tr.csv}}}}" for n in "AB")
+    run = {"model": "m", "trained_on": "t", "seed": 1}
+    rows = pd.DataFrame({"row": [1, 0, 0], "premise": ["B iki .", "A bir.", "New."], "hypothesis": list("yxx"), **run})
+    results = studies.Results(pd.DataFrame([run | {"folder": "f"}] * 2), None, rows.assign(fold="dev"))
+    examples = studies.nli_examples(studies.load(data=write("c.yaml", f"nli: [{sets}]")), results).fillna("-")
+    assert examples[["premise_en", "genre", "folder"]].to_numpy().tolist() == [
+        ["Other b.", "law", "f"],
+        ["One a.", "news", "f"],
+        ["-", "-", "f"],
+    ]
+
+
+def test_pair_features_by_hand():
+    assert pair_features(np.array([[1, -2]]), np.array([[4, 3]])).tolist() == [[1, -2, 4, 3, 3, 5, 4, -6]]
+
+
+def test_settings_reach_the_results_and_examples_keep_their_sentences(new_translator, tmp_path):
+    new_translator("transformer").save(tmp_path)
+    study = studies.load(overrides=[*SMALL, "your_model={layers: [2], pooling: max, subwords: last}"])
+    subject, task = studies.your_model(study, tmp_path), studies.probing_task(study, "Tense")
+    classifier = study.profile.probing.classifier.model_dump()
+    direct = probes.sentence(encoders.load(tmp_path, pooling="max"), task, [2], **classifier)
+    pd.testing.assert_frame_equal(subject.probing_scores()[direct.columns], direct)
+    assert subject.structural_scores()[["layer", "subwords"]].to_numpy().tolist() == [[2, "last"]]
+    labels, examples = dict(zip(task.sentence, task.label, strict=True)), subject.probing_examples()
+    assert list(examples.sentence.map(labels)) == list(examples.label)
+
+
+def test_a_stored_result_without_its_matrices_is_kept_and_still_explored(new_translator, tmp_path):
+    new_translator("transformer").save(tmp_path / "model")
+    subject = studies.your_model(studies.load(overrides=SMALL, store=tmp_path / "store"), tmp_path / "model")
+    before = subject.tree_probe().parse(["the", "dogs", "bark"], 1)
+    [matrices] = tmp_path.glob("store/structural/*/probes.safetensors")
+    manifest = matrices.with_name("manifest.json")
+    manifest.write_text("\n".join(line for line in manifest.read_text().split("\n") if matrices.name not in line))
+    matrices.unlink()
+    np.testing.assert_allclose(subject.tree_probe().parse(["the", "dogs", "bark"], 1).distances, before.distances)
+    assert not matrices.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "error"), [("nobody/nothing", DownloadFailed), ("tiny:englsh", InputError), ("./absent.pt", InputError)]
+)
+def test_a_model_that_cannot_be_had_fails_the_notebook(name, error):
+    with pytest.raises(InputError) as caught:
+        studies.your_model(studies.load(), name)
+    assert caught.type is error
+
+
+def test_the_parser_for_typed_text_trains_nothing(tmp_path):
+    with pytest.raises(NotAvailable, match="run notebook 05"):
+        studies.parser(studies.load(store=tmp_path))(["It", "rains"])
+
+
+def test_large_features_are_mapped_from_disk_and_equal(new_translator, tmp_path, monkeypatch):
+    new_translator("transformer").save(tmp_path)
+    encoder, words = encoders.load(tmp_path), [tree.words for tree in data.examples()] * 2
+    monkeypatch.setattr(_features, "_IN_MEMORY", 10)
+    vectors, states = (
+        extract(encoder, words, [2, 0]) for extract in (_features.sentence_vectors, _features.word_states)
+    )
+    assert isinstance(vectors, np.memmap)
+    for number, encoded in enumerate(encoder.encode(words, [2, 0])):
+        np.testing.assert_allclose(vectors[:, number], encoded.vectors, atol=1e-5)
+        np.testing.assert_allclose(states[number], encoded.states, atol=1e-5)
