@@ -52,7 +52,7 @@ def _init(arguments: argparse.Namespace) -> int:
                 write_text(target, source.read_text("utf-8"))
             elif target.read_bytes() != source.read_bytes():
                 kept.append(str(target))
-    _say(f"The notebooks and params are in {arguments.folder}. From there, start polyprobe run or jupyter lab.")
+    _say(f"Notebooks and params are in {arguments.folder.absolute()}. Start polyprobe run or jupyter lab there.")
     if kept:
         _say(f"Kept your versions of: {', '.join(kept)}")
     return 0

@@ -1,4 +1,4 @@
-"""SentEval's grid of 36 settings on 10,000 x 512: t5-small's vectors of X-Probe's BigramShift."""
+"""SentEval's grid of 36 settings on t5-small's 512-wide vectors of X-Probe's BigramShift: 7,955 training sentences."""
 
 import sys
 

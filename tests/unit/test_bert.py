@@ -44,9 +44,9 @@ def test_predictions_are_matched_by_name_and_keep_their_order(bert):
     def oracle(input_ids, **others):
         return SimpleNamespace(logits=torch.eye(3)[[answer[first] for first in input_ids[:, 1].tolist()]])
 
-    oracle.device = "cpu"
+    oracle.device = torch.device("cpu")
     oracle.config = SimpleNamespace(
-        id2label=dict(enumerate(names)), label2id={name: at for at, name in enumerate(names)}
+        model_type="oracle", id2label=dict(enumerate(names)), label2id={name: at for at, name in enumerate(names)}
     )
     result = predict(oracle, tokenizer, pairs, max_length=7)
     assert result.predicted.tolist() == pairs.label.tolist()

@@ -69,4 +69,7 @@ def confusion(
     predictions: pd.DataFrame, title: str, source: str, predicted: str = "predicted label", *, show: str = "both"
 ) -> go.Figure:
     """Gold `label` against `predicted`, matched by name. Cells `show` "counts", "shares" of each row, or "both"."""
+    if predictions.empty:
+        _theme.blank(figure := _theme.panels(1, 1, [], 60), "no pairs to show", 1, 1)
+        return _theme.finish(figure, title, source)
     return go.Figure(matrices({"": predictions}, title, source, predicted, show))
