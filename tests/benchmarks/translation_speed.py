@@ -96,7 +96,7 @@ def beam():
     from onmt.opts import translate_opts
     from onmt.utils.parse import ArgumentParser
 
-    study = samples("laptop", "transformer.training={updates: 700, evaluations: 1}")
+    study = samples("laptop", "transformer.training={updates: 500, evaluations: 1}")
     (translator, objective), test = (
         prepared(study, ["de"]),
         read_split(study._store.get(corpus_job(study)), "test")[:500],
