@@ -17,7 +17,7 @@ BENCHMARKS := senteval_grid structural_probe translation_speed fine_tuning stemm
 run: setup
 	$(BIN)polyprobe run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY)) $(if $(SET),--set $(SET))
 
-test: lint unit nbval browser packaging
+test: lint nbval unit browser packaging
 
 lab: setup
 	$(BIN)jupyter lab notebooks

@@ -40,9 +40,7 @@ def _gather_text(
 def text_job(study: Study, kind: str = "target") -> Job:
     """The `target` language's pretraining text, the `english` NLI training sentences, or both (`multilingual`)."""
     files = [] if kind == "english" else study._all_files(study._role("pretraining_text").files)
-    pairs = [
-        dataset_job(study, dataset, True) for dataset in study.catalog.nli if dataset.english and kind != "target"
-    ]
+    pairs = [dataset_job(study, dataset, True) for dataset in study.catalog.nli if dataset.english and kind != "target"]
     if kind != "target" and not pairs:
         raise NotAvailable("no nli data set in the catalog has english files")
     sizes = study.profile.nli.morphology.pretraining.model_dump(include={"sentences", "shards"})

@@ -180,7 +180,8 @@ def attention_overview(
 def head_scores(values: np.ndarray, layers: Sequence[int], measure: str, title: str, source: str) -> go.Figure:
     rows, columns = list(map(str, layers)), [str(head + 1) for head in range(values.shape[1])]
     heat = go.Heatmap(
-        z=values.round(4).tolist(), x=columns, y=rows, xgap=1, ygap=1, colorscale=_theme.SCORE, zmin=0,
+        z=values.round(4).tolist(), x=columns, y=rows, xgap=1, ygap=1, colorscale=_theme.SCORE,
+        zmin=0, zmax=round(float(np.nanmax(values, initial=0)), 4) or 1,
         colorbar={"title": {"text": measure}, "thickness": 12}, texttemplate="%{z:.2f}", hoverongaps=False,
         hovertemplate="layer %{y}, head %{x}: %{z:.3f}<extra></extra>",
     )  # fmt: skip

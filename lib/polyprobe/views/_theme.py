@@ -87,6 +87,7 @@ def blank(figure: go.Figure, text: str, row: int, column: int) -> None:
 def finish(figure: go.Figure, title: str, source: str, note: str = "", below: int = 50, left: int = 65) -> go.Figure:
     """Grow the figure, so far as high as its plots, by a title, `below` pixels for labels, and the small print."""
     layout = frame(WIDTH, figure.layout.height, title, [note, source], {"l": left, "r": 20, "t": 75, "b": below})
+    figure.layout.template = layout.pop("template")  # an update would merge it into plotly's default
     return figure.add_annotation(layout.pop("annotations")[0]).update_layout(layout)
 
 
