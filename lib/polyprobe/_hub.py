@@ -39,12 +39,16 @@ def loading(name: str) -> Iterator[None]:
         raise NotAvailable(f"'{name}' could not be loaded; check its name and the network, or give a folder") from None
 
 
+def _nllb_codes(vocabulary: dict[str, int]) -> list[str]:
+    return sorted(name for name in vocabulary if len(name) == 8 and name[3] == "_") if "eng_Latn" in vocabulary else []
+
+
 def _targets(config: Any, tokenizer: Any) -> dict[str, tuple[str, int | None]]:
     """For each language by the model's name for it, what `steering` returns."""
     if hasattr(tokenizer, "lang_code_to_token"):  # M2M-100
         return {name: ("", tokenizer.get_lang_id(name)) for name in tokenizer.lang_code_to_token}
-    if "eng_Latn" in (vocabulary := tokenizer.get_vocab()):  # NLLB
-        return {name: ("", at) for name, at in sorted(vocabulary.items()) if len(name) == 8 and name[3] == "_"}
+    if codes := _nllb_codes(vocabulary := tokenizer.get_vocab()):
+        return {name: ("", vocabulary[name]) for name in codes}
     if config.model_type == "marian":
         tags = {tag.strip("<>"): (f"{tag} ", None) for tag in tokenizer.supported_language_codes}
         return {**tags} or {tokenizer.target_lang or _UNNAMED: ("", None)}
@@ -72,10 +76,9 @@ def steering(config: Any, tokenizer: Any, language: str, code: str | None) -> tu
 
 def set_source_language(name: str, tokenizer: Any, language: str | None = None) -> None:
     """Have a multilingual tokenizer tag its input, by default as English."""
-    vocabulary, codes = tokenizer.get_vocab(), list(getattr(tokenizer, "lang_code_to_token", []))  # M2M-100
-    if "eng_Latn" in vocabulary:  # NLLB
-        codes = [token for token in vocabulary if len(token) == 8 and token[3] == "_"]
-    elif "en_XX" in vocabulary:  # mBART
+    vocabulary = tokenizer.get_vocab()
+    codes = _nllb_codes(vocabulary) or list(getattr(tokenizer, "lang_code_to_token", []))  # or M2M-100
+    if "en_XX" in vocabulary:  # mBART
         codes = [token for token in tokenizer.all_special_tokens if len(token) == 5 and token[2] == "_"]
     if language and language not in codes:
         remedy = suggest(language, codes) if codes else "Leave `language` out."

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -56,8 +57,23 @@ def timed(work):
     return time.perf_counter() - start, result
 
 
+def _profile(side):
+    """Where one more turn spends its time, set-up included."""
+    with torch.profiler.profile() as profiler:
+        seconds = timed(lambda: side(1))[0]
+    shares = Counter()
+    for event in profiler.key_averages():
+        name = event.key.removeprefix("aten::")
+        shares["matrix products" if name.rstrip("_").endswith("mm") else name] += event.self_cpu_time_total / 1e6
+    parts = [*shares.most_common(7), ("outside torch", seconds - shares.total())]
+    print("  Our profile:", ", ".join(f"{name} {spent / seconds:.0%}" for name, spent in parts), flush=True)
+
+
 def compare(title, peer, ours, target, quality, tolerance):
-    """Each side maps a seed to (seconds for the same work, quality). They take turns. False if quality differs."""
+    """Each side maps a seed to (seconds for the same work, quality). They take turns. False if quality differs.
+
+    A ratio below its target is followed by our side's profile.
+    """
     rows = []
     for seed in range(1, REPEATS + 1):
         found = {side: side(seed) for side in (peer, ours)[:: 1 if seed % 2 else -1]}
@@ -74,4 +90,6 @@ def compare(title, peer, ours, target, quality, tolerance):
         f"{quality}: {theirs.mean():.4g} against our {mine.mean():.4g}{'' if equal else ', which is NOT EQUAL'}.",
         flush=True,
     )
+    if np.median(ratios) < target:
+        _profile(ours)
     return equal

@@ -1,4 +1,4 @@
-"""SentEval's grid of 36 settings on t5-small's 512-wide vectors of X-Probe's BigramShift: 7,955 training sentences."""
+"""SentEval's grid of 36 settings on t5-small's 512-wide vectors of X-Probe's BigramShift: 10,000 training sentences."""
 
 import sys
 
@@ -10,7 +10,9 @@ from polyprobe.config._marecek import Classifier
 
 if __name__ == "__main__":
     copy = copy_of("POLYPROBE_SENTEVAL", "facebookresearch/SentEval")
-    task = studies.probing_task(samples("quick", "probing.sizes={train: 10000, dev: 1000, test: 2000}"), "BigramShift")
+    task = studies.probing_task(samples("quick", "probing.sizes={train: null, dev: null, test: null}"), "BigramShift")
+    task = task.sample(13_000, random_state=0, ignore_index=True)  # X-Probe has no training file, so it is cut anew
+    task["split"] = np.repeat(["train", "dev", "test"], [10_000, 1000, 2000])
     vectors = sentence_vectors([text.split() for text in task.sentence], "google-t5/t5-small", 6)
     splits = {
         name: (task.split == split).to_numpy()

@@ -1,6 +1,7 @@
 """Training and beam search against OpenNMT-py 3.5.1, on the Bible. Arguments choose among: one, five, beam."""
 
 import logging
+import os
 import sys
 import tempfile
 import time
@@ -117,7 +118,13 @@ def beam():
             "--src x --beam_size 5 --length_penalty avg --alpha 1 --batch_type tokens --batch_size 800 --max_length 100"
         )
         options = parser.parse_args(
-            [*flags.split(), "--max_length_ratio=3", "--model", str(next(Path(folder).glob("*.pt")))]
+            [
+                *flags.split(),
+                "--max_length_ratio=3",
+                f"--output={os.devnull}",
+                "--model",
+                str(next(Path(folder).glob("*.pt"))),
+            ]
         )
         ArgumentParser.validate_translate_opts(options)
         ArgumentParser._get_all_transform_translate(options)

@@ -11,7 +11,7 @@ from polyprobe import InputError, data, encoders, probes
 from polyprobe.config._budur import FineTuning, Pretraining
 from polyprobe.config._sections import TranslationRecipe
 from polyprobe.nli import _models, _pretraining
-from polyprobe.nli._finetuning import Inference, _logits
+from polyprobe.nli._finetuning import Inference, _logits, packed_logits
 from polyprobe.nmt._loss import smoothed_loss
 from polyprobe.nmt._objective import Translation
 from polyprobe.probes import _classifier, _structural
@@ -168,3 +168,27 @@ def test_the_ready_made_mask_hides_padding(family, tmp_path, toy_text):
         alone = model.eval()(**tokenizer("a", "the", return_tensors="pt")).logits
         together = _logits(model, tokenizer, ["a", "the dogs"], ["the", "a cat"], 50)
     torch.testing.assert_close(together[:1], alone, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
+def test_pairs_that_share_a_row_get_their_own_logits_and_gradients(family, tmp_path, toy_text):
+    model, tokenizer = _models.load_classifier(str(build(family, tmp_path, toy_text)[0]))
+    for tensor in model.double().eval().parameters():
+        torch.nn.init.normal_(tensor, std=0.5)
+    pairs = toy_text["en"] * 2, ["a", "the dogs", "the", "we like it", "a cat", "here", "a road", "long"]
+    inputs = tokenizer(*pairs)
+    assert sum(map(len, inputs["input_ids"])) > 96  # more than one row
+    logits = packed_logits(model, inputs), model(**tokenizer(*pairs, padding=True, return_tensors="pt")).logits
+    torch.testing.assert_close(*([x, *torch.autograd.grad(x.square().sum(), model.parameters())] for x in logits))
+    assert packed_logits(model.to("meta"), inputs).shape == (8, 3)
+
+
+def test_clipping_inside_the_optimiser_equals_torchs():
+    ours, theirs = (torch.nn.Parameter(torch.ones(3)) for _ in range(2))
+    fused, plain = torch.optim.AdamW([ours], 0.1, fused=True), torch.optim.AdamW([theirs], 0.1)
+    for gradient in ([30.0, 0, -40], [0.1, 0.2, 0.3], [-5.0, 1, 1]):
+        ours.grad, theirs.grad = torch.tensor(gradient), torch.tensor(gradient)
+        _loop._step(fused, [ours], 2.0)
+        torch.nn.utils.clip_grad_norm_([theirs], 2.0)
+        plain.step()
+    torch.testing.assert_close(ours, theirs)

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from polyprobe import InputError, nmt
-from polyprobe.nmt._search import beam_search
+from polyprobe.nmt._search import _largest, beam_search
 from polyprobe.nmt._vocabulary import END, Vocabulary
 
 VOCABULARY = Vocabulary("abc", ["de", "it"])
@@ -20,6 +20,9 @@ class Bigrams:
 
     def step(self, tokens, state, language):
         return tokens, state
+
+    def reorder(self, state, parents, sentences):
+        return state
 
     def logits(self, tokens, language):
         return self.table[tokens].log()
@@ -60,6 +63,14 @@ def test_translations_do_not_depend_on_the_batch(new_translator, architecture):
     assert [bool(text) for text in together] == [True, True, False, True]
     with pytest.raises(InputError, match="does not translate into 'fi'"):
         translator.translate(sentences, "fi")
+
+
+@pytest.mark.parametrize("columns", [1280, 1300, 5000])
+def test_the_shortcut_to_the_best_candidates_equals_topk(columns):
+    values = torch.randn(40, columns, generator=torch.Generator().manual_seed(0))
+    values[0, -3:] += 9  # beyond the last whole block
+    values[1, 64:69] += 9  # all in one block
+    assert all(map(torch.equal, _largest(values, 5), values.topk(5)))
 
 
 def test_scores_by_hand():

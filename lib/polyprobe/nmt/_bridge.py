@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from polyprobe.config._marecek import BridgeShape
-from polyprobe.nmt._model import Dropout, Model, State, embedding
+from polyprobe.nmt._model import Dropout, Model, Real, State, embedding
 from polyprobe.nmt._vocabulary import PAD
 
 
@@ -102,9 +102,7 @@ class AttentionBridge(Model):
         attention = self.bridge(states).mT.masked_fill(~real[:, None], -math.inf).softmax(-1)
         return states, attention, attention @ states
 
-    def forward(
-        self, source: Tensor, target: Tensor, language: str, real: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, source: Tensor, target: Tensor, language: str, real: Real | None = None) -> tuple[Tensor, Tensor]:
         _, attention, matrix = self.encode(source)
         decoder, outputs = self.decoder(language), []
         state = decoder.start(matrix)
@@ -112,7 +110,7 @@ class AttentionBridge(Model):
             output, state = decoder(embedded, state)
             outputs.append(output)
         states = torch.stack(outputs, 1)
-        chosen = states if real is None else states.flatten(0, 1).index_select(0, real)
+        chosen = states if real is None else states.flatten(0, 1).index_select(0, real.target)
         return chosen, self.shape.penalty_weight * penalty(attention, self.shape.penalty == "squared")
 
     def start(self, source: Tensor, language: str) -> State:

@@ -1,6 +1,7 @@
 """What training and beam search ask of an architecture."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,16 +9,21 @@ from torch import Tensor, nn
 State = list[Tensor]  # each [batch, ...], so that beam search can reorder any of them
 
 
+class Real(NamedTuple):
+    """The flat positions of the tokens that are not padding. Finding them on a GPU would make the host wait."""
+
+    source: Tensor
+    target: Tensor
+
+
 class Model(nn.Module, ABC):
     """`language` picks a decoder where there are several. A target opens with its language's tag."""
 
     @abstractmethod
-    def forward(
-        self, source: Tensor, target: Tensor, language: str, real: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, source: Tensor, target: Tensor, language: str, real: Real | None = None) -> tuple[Tensor, Tensor]:
         """[batch, n] and [batch, m] ids to decoder states [batch, m, width], and a scalar to add to the loss.
 
-        With `real`, flat positions in `target`, only their states come back: [token, width].
+        With `real`, only the states of the target's real tokens come back: [token, width].
         """
 
     @abstractmethod
@@ -34,6 +40,10 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def step(self, tokens: Tensor, state: State, language: str) -> tuple[Tensor, State]:
         """The last tokens [batch] to the decoder's next states [batch, width]."""
+
+    def reorder(self, state: State, parents: Tensor, sentences: Tensor | None) -> State:
+        """The state of the candidates `parents`. If some sentences have finished, `sentences` are the others."""
+        return [part.index_select(0, parents) for part in state]
 
     @abstractmethod
     def attention(self, source: Tensor, target: Tensor, language: str) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from polyprobe.config._sections import SOURCE, TranslationRecipe
 from polyprobe.nmt._loss import smoothed_loss
+from polyprobe.nmt._model import Real
 from polyprobe.nmt._transformer import Transformer
 from polyprobe.nmt._translator import Translator
 from polyprobe.nmt._vocabulary import END, PAD, by_tokens, pad
@@ -79,12 +80,13 @@ class Translation:
     def _losses(self, batch: Batch, smoothing: float, k: int = 1) -> tuple[Tensor, Tensor]:
         """Cross-entropy summed over the real target tokens, and the model's penalty. k pairs share a source."""
         languages, sources, targets = zip(*batch, strict=True)
-        model, device, target = self._translator._model, self._translator._device, pad(targets)
+        model, device = self._translator._model, self._translator._device
+        source, target = pad(sources[::k]), pad(targets)
         gold = target[:, 1:].flatten()
-        real = (gold != PAD).nonzero()[:, 0]
-        given = (move(ids, device) for ids in (pad(sources[::k]), target[:, :-1].contiguous()))
-        states, penalty = model(*given, languages[0], move(real, device))
-        return smoothed_loss(states, *model.output_layer(languages[0]), move(gold[real], device), smoothing), penalty
+        real = Real(*(move((ids != PAD).nonzero()[:, 0], device) for ids in (source.flatten(), gold)))
+        states, penalty = model(move(source, device), move(target[:, :-1].contiguous(), device), languages[0], real)
+        answers = move(gold[gold != PAD], device)
+        return smoothed_loss(states, *model.output_layer(languages[0]), answers, smoothing), penalty
 
     def loss(self, batch: Batch, rows: slice = EVERY_ROW) -> Tensor:
         k = len(self._translator.languages) if self._encode_once else 1

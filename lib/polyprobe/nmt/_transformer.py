@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from polyprobe.config._marecek import TransformerShape
-from polyprobe.nmt._model import Dropout, Model, State, embedding
+from polyprobe.nmt._model import Dropout, Model, Real, State, embedding
 from polyprobe.nmt._vocabulary import PAD
 
 
@@ -94,12 +94,12 @@ class Block(nn.Module):
 
 
 class EncoderBlock(Block):
-    def forward(self, states: Tensor, visible: Tensor, attention: list[Tensor] | None) -> Tensor:
+    def forward(self, states: Tensor, visible: Tensor, attention: list[Tensor] | None, packing: Packing) -> Tensor:
         normed = self.self_norm(states)
-        keys, values = self.self_attention.memory(normed)
+        keys, values = self.self_attention.memory(normed, packing)
         if attention is not None:
             attention.append(self.self_attention.weights(normed, keys, visible))
-        states = states + self.dropout(self.self_attention(normed, keys, values, visible))
+        states = states + self.dropout(self.self_attention(normed, keys, values, visible, False, packing))
         return states + self.dropout(self.feed_forward(states))
 
 
@@ -143,21 +143,21 @@ class Transformer(Model):
     def _embed(self, table: nn.Embedding, ids: Tensor, first: int = 0) -> Tensor:
         return self.dropout(table(ids) * math.sqrt(self.width) + positions(first, ids.shape[1], self.width, ids.device))
 
-    def encode(self, source: Tensor, attention: list[Tensor] | None = None) -> list[Tensor]:
+    def encode(self, source: Tensor, attention: list[Tensor] | None = None, packing: Packing = _PADDED) -> list[Tensor]:
         """States [batch, n, width] of the embeddings and of each block; the last is normed, as the decoder sees it.
 
         If `attention` is a list, each block's weights [batch, head, n, n] are appended to it.
         """
-        layers = [self._embed(self.source_embedding, source)]
+        layers = [packing.pack(self._embed(self.source_embedding, source))]
         for block in self.encoder:
-            layers.append(block(layers[-1], _visible(source), attention))
+            layers.append(block(layers[-1], _visible(source), attention, packing))
         return [*layers[:-1], self.encoder_norm(layers[-1])]
 
-    def start(self, source: Tensor, language: str) -> State:
-        encoded, state = self.encode(source)[-1], [_visible(source)]
+    def start(self, source: Tensor, language: str, packing: Packing = _PADDED) -> State:
+        encoded, state = self.encode(source, None, packing)[-1], [_visible(source)]
         for block in self.decoder:
             assert isinstance(block, DecoderBlock)
-            keys, values = block.cross_attention.memory(encoded)
+            keys, values = block.cross_attention.memory(encoded, packing)
             state += [keys, values, keys[:, :, :0], values[:, :, :0]]
         return state
 
@@ -171,16 +171,20 @@ class Transformer(Model):
             following += cache
         return self.decoder_norm(states), following
 
-    def forward(
-        self, source: Tensor, target: Tensor, language: str, real: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, source: Tensor, target: Tensor, language: str, real: Real | None = None) -> tuple[Tensor, Tensor]:
         """`target` may have k rows for each row of `source`, next to each other."""
-        states = self._decode(target, self.start(source, language), None, Packing(real, target.shape))[0]
+        sides = (Packing(real.source, source.shape), Packing(real.target, target.shape)) if real else [_PADDED] * 2
+        states = self._decode(target, self.start(source, language, sides[0]), None, sides[1])[0]
         return states, states.new_zeros(())
 
     def step(self, tokens: Tensor, state: State, language: str) -> tuple[Tensor, State]:
         states, state = self._decode(tokens[:, None], state)
         return states[:, 0], state
+
+    def reorder(self, state: State, parents: Tensor, sentences: Tensor | None) -> State:
+        """A sentence's candidates share its keys and values, so those are not copied at each step."""
+        rows = [sentences, *[sentences, sentences, parents, parents] * len(self.decoder)]
+        return [part if at is None else part.index_select(0, at) for part, at in zip(state, rows, strict=True)]
 
     def attention(self, source: Tensor, target: Tensor, language: str) -> Tensor:
         blocks: list[Tensor] = []

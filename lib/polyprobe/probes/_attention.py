@@ -27,9 +27,9 @@ def _peaks(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return column, np.take_along_axis(weights, column[..., None], -1)[..., 0]
 
 
-def _runs(weights: np.ndarray) -> Phrases:
-    """Eq. 2 as the prose has it, on [head, row, column]: maximal runs of rows that point at one column."""
-    (column, peak), count = _peaks(weights), weights.shape[1]
+def _runs(column: np.ndarray, peak: np.ndarray) -> Phrases:
+    """Eq. 2 as the prose has it, on `_peaks` [head, row]: maximal runs of rows that point at one column."""
+    count = column.shape[1]
     starts = np.flatnonzero(np.diff(column, prepend=-1))
     lengths = np.diff(starts, append=column.size)
     means = np.add.reduceat(peak.ravel(), starts) / lengths
@@ -37,10 +37,10 @@ def _runs(weights: np.ndarray) -> Phrases:
     return heads[long], first[long], (first + lengths - 1)[long], means[long]
 
 
-def _literal(weights: np.ndarray) -> Phrases:
+def _literal(column: np.ndarray, peak: np.ndarray) -> Phrases:
     """Eq. 2 as printed: every span, weighted by the mean of its rows' maxima, wherever those point."""
-    heads, (first, last) = len(weights), np.triu_indices(weights.shape[1], 1)
-    sums = np.hstack([np.zeros((heads, 1)), _peaks(weights)[1].cumsum(-1)])
+    heads, (first, last) = len(peak), np.triu_indices(peak.shape[1], 1)
+    sums = np.hstack([np.zeros((heads, 1)), peak.cumsum(-1)])
     means = (sums[:, last + 1] - sums[:, first]) / (last - first + 1)
     return np.repeat(np.arange(heads), len(first)), np.tile(first, heads), np.tile(last, heads), means.ravel()
 
@@ -52,7 +52,7 @@ def attention_phrases(weights: ArrayLike, reading: str = "runs") -> dict[Span, f
     """Eq. 1-2 for one head [row, column]: {(first, last): weight}, from 0, inclusive, two or more tokens."""
     if reading not in _READINGS:
         raise InputError(f"There is no reading '{reading}'. {suggest(reading, _READINGS)}")
-    _, first, last, means = _READINGS[reading](_gold.as_matrix(weights, "[row, column]", square=True)[None])
+    _, first, last, means = _READINGS[reading](*_peaks(_gold.as_matrix(weights, "[row, column]", square=True)[None]))
     return dict(zip(zip(first.tolist(), last.tolist(), strict=True), means.tolist(), strict=True))
 
 
@@ -60,11 +60,11 @@ def _counts(
     weights: np.ndarray, sentence: Sentence, word_ids: Sequence[int], readings: Collection[str]
 ) -> Iterator[tuple[str, str, np.ndarray]]:
     """Yield (target, reading, [hit, found, gold] x head): the numerator and the two denominators of Eq. 3-6."""
-    heads = len(weights)
+    heads, (column, peak) = len(weights), _peaks(weights)
     if sentence.spans is not None:
         gold, kinds = _gold.span_matrix(sentence.spans, word_ids), _gold.kinds(word_ids)
         for reading in (reading for reading in _READINGS if reading in readings):
-            head, first, last, weight = _READINGS[reading](weights)
+            head, first, last, weight = _READINGS[reading](column, peak)
             for target, kind in kinds.items():
                 masks = gold & kind, kind
                 if reading == "literal":  # every head has the same spans
@@ -76,7 +76,6 @@ def _counts(
     edges = _gold.edge_matrix(sentence.heads, word_ids)
     for reading in (reading for reading in ("sharpened", "raw") if reading in readings):
         if reading == "sharpened":
-            column, peak = _peaks(weights)
             hit, found = (peak * edges[np.arange(len(edges)), column]).sum(1), peak.sum(1)
         else:
             hit, found = weights[:, edges].sum(-1), weights.sum((1, 2))
@@ -102,7 +101,7 @@ def count_heads(
     totals: dict[tuple[str, str], np.ndarray] = {}
     for whole, sentence, ids in examples:
         if whole.shape[-2:] != (len(ids), len(ids)):
-            raise InputError("This needs self-attention. For an Attention Bridge, use probes.bridge_phrases.")
+            raise InputError("Self-attention has a row and a column for each token. Check the encoder's shapes.")
         attention, word_ids = without_specials(whole, ids)
         weights = attention.reshape(-1, *attention.shape[2:]).astype(float)
         for target, reading, counts in _counts(weights, sentence, word_ids, readings):

@@ -112,7 +112,12 @@ def _backward(objective: Objective, batches: list[Any], size: int, pieces: int, 
 
 
 def _step(optimizer: torch.optim.Optimizer, parameters: list[nn.Parameter], clip_norm: float) -> None:
-    nn.utils.clip_grad_norm_(parameters, clip_norm, foreach=True if parameters[0].device.type == "cpu" else None)
+    if parameters[0].device.type == "cpu":
+        # The fused optimiser divides by `grad_scale` as it goes, which saves a pass over the gradients.
+        norm = nn.utils.get_total_norm([p.grad for p in parameters if p.grad is not None], foreach=True)
+        optimizer.grad_scale = ((norm.float() + 1e-6) / clip_norm).clamp(min=1)  # type: ignore[attr-defined]
+    else:
+        nn.utils.clip_grad_norm_(parameters, clip_norm)
     optimizer.step()
     optimizer.zero_grad()
 
