@@ -32,16 +32,27 @@ def ewt():
 
 
 def reference(copy, splits, encoder, seed):
-    """Seconds to train, and UUAS on test. Only the reading of files is replaced, and that is not timed."""
+    """Seconds to train, and UUAS on test. Only the reading of files is replaced, and that is not timed.
+
+    On both sides the time includes the tree distances of train and dev, and not those of test.
+    """
     sys.path.insert(0, str(copy / "structural-probes"))
     for unused in ("h5py", "seaborn", "matplotlib", "matplotlib.pyplot"):
         sys.modules[unused] = MagicMock()
     theirs = {name: importlib.import_module(name) for name in ("data", "task", "probe", "loss", "regimen", "reporter")}
 
+    labelling = []
+
     def observed(sentence):
         numbers = [str(n + 1) for n in range(len(sentence.words))]
         states = torch.tensor(encoder.encode([sentence.words])[0].states[0])
         return Observation(numbers, sentence.words, sentence.xpos, list(map(str, sentence.heads)), states)
+
+    class Task(theirs["task"].ParseDistanceTask):
+        def labels(self, observation):
+            seconds, found = timed(lambda: super(Task, self).labels(observation))
+            labelling.append(seconds)
+            return found
 
     class Dataset(theirs["data"].SimpleDataset):
         def read_from_disk(self):
@@ -59,7 +70,7 @@ def reference(copy, splits, encoder, seed):
         }
         with contextlib.redirect_stderr(log):
             dataset, probe = (
-                Dataset(settings, theirs["task"].ParseDistanceTask()),
+                Dataset(settings, Task()),
                 theirs["probe"].TwoWordPSDProbe(settings),
             )
             regimen, loss = theirs["regimen"].ProbeRegimen(settings), theirs["loss"].L1DistanceLoss(settings)
@@ -70,7 +81,8 @@ def reference(copy, splits, encoder, seed):
             theirs["reporter"].WordPairReporter(settings).report_uuas_and_tikz(
                 regimen.predict(probe, model, test), test, "test"
             )
-        return seconds, 100 * float((Path(root) / "test.uuas").read_text())
+        assert len(labelling) == sum(map(len, splits))
+        return seconds + sum(labelling[: TRAIN + DEV]), 100 * float((Path(root) / "test.uuas").read_text())
 
 
 def ours(splits, encoder, seed):
