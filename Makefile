@@ -12,12 +12,12 @@ READY := $(if $(VENV),$(VENV)/.ready)
 BENCHMARKS := senteval_grid structural_probe translation_speed fine_tuning stemming attention_scores head_switch memory \
 	senteval_agreement translation_quality nli_translation parsers nli_accuracy
 
-.PHONY: run test lab bench setup lint unit nbval browser packaging slurm notebooks
+.PHONY: run test lab bench setup lint unit faults nbval browser packaging slurm notebooks
 
 run: setup
 	$(BIN)polyprobe run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY)) $(if $(SET),--set $(SET))
 
-test: lint nbval unit browser packaging
+test: lint nbval unit faults browser packaging
 
 lab: setup
 	$(BIN)jupyter lab notebooks
@@ -43,6 +43,9 @@ lint: setup
 
 unit: setup
 	$(BIN)pytest tests/unit --device $(DEVICE)
+
+faults: setup
+	$(BIN)pytest tests/faults
 
 nbval: setup
 	$(BIN)pytest --nbval --nbval-current-env notebooks tests/notebooks

@@ -17,6 +17,7 @@ dependencies:
   - nbconvert
   - nltk
   - numpy>=2
+  - openpyxl
   - pandas
   - papermill
   - plotly>=6

@@ -1,10 +1,19 @@
 """What every use of a Hugging Face model shares: quiet loading, and telling a translator its target language."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
+from unittest.mock import patch
 
-from polyprobe._errors import InputError, NotAvailable, suggest
+import requests
+from huggingface_hub import constants
+from safetensors import SafetensorError
+
+from polyprobe._errors import InputError, NotAvailable, fault, suggest
 
 # For Marian and NLLB, which use three letters. Any other language needs `language_code`.
 _ISO_639_3 = {
@@ -12,6 +21,8 @@ _ISO_639_3 = {
     "it": "ita", "nl": "nld", "pl": "pol", "pt": "por", "ro": "ron", "ru": "rus", "tr": "tur", "vi": "vie",
 }  # fmt: skip
 _UNNAMED = "its only language"
+_CONNECT = 3  # seconds
+_RESAVE = "Use a copy in safetensors format."
 
 
 @contextmanager
@@ -30,13 +41,37 @@ def quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-@contextmanager
-def loading(name: str) -> Iterator[None]:
+@lru_cache(maxsize=1)
+def _hub_answers(minute: int) -> bool:
+    """Asked once a minute. With no network, the hub's client would try for most of a minute for each file."""
     try:
-        with quietly():
-            yield
+        requests.head(constants.ENDPOINT, timeout=(_CONNECT, 1))
+    except requests.RequestException as error:
+        return not isinstance(error, requests.ConnectionError) or isinstance(error, requests.exceptions.SSLError)
+    return True
+
+
+def pretrained(kind: str, name: str, **options: Any) -> Any:
+    """transformers' `kind.from_pretrained`. Code that comes with a model is never run."""
+    import transformers
+
+    is_folder = Path(name).is_dir()
+    offline = not is_folder and (constants.HF_HUB_OFFLINE or not _hub_answers(int(time.monotonic() / 60)))
+    try:
+        with quietly(), patch.object(constants, "HF_HUB_OFFLINE", offline or constants.HF_HUB_OFFLINE):
+            return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)
+    except UnpicklingError:
+        raise fault(name, None, "its weights file holds more than weights, so it was not run", _RESAVE) from None
+    except SafetensorError:
+        raise fault(name, None, "its weights are cut short or damaged", "Copy or download the model again.") from None
+    except ValueError as error:
+        cause = str(error).strip().splitlines()[0]
+        raise fault(name, None, f"transformers cannot open it ({cause})", "Give a text model that it knows.") from None
     except OSError:
-        raise NotAvailable(f"'{name}' could not be loaded; check its name and the network, or give a folder") from None
+        cause = "the Hugging Face hub is out of reach, and it is not in the cache" if offline else "check its name"
+        fetch = f"get it with `hf download {name} --local-dir FOLDER`, and give that folder"
+        advice = "a file is missing or damaged" if is_folder else f"{cause}; {fetch}"
+        raise NotAvailable(f"'{name}' could not be loaded: {advice}") from None
 
 
 def _nllb_codes(vocabulary: dict[str, int]) -> list[str]:

@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock
 
 from polyprobe._errors import fault
+from polyprobe._files import refuse_newer
 
 FORMAT = 1
 
@@ -31,8 +32,7 @@ class Journal:
             except ValueError:
                 if number < len(lines):
                     raise fault(self.path, number, "this record is damaged", "Mend the line or remove it.") from None
-        if parsed and parsed[0].get("format", 0) > FORMAT:
-            raise fault(self.path, 1, "a newer polyprobe wrote this journal", "Upgrade polyprobe.")
+        refuse_newer(parsed[0] if parsed else {}, FORMAT, self.path)
         if parsed and parsed[0] != {"format": FORMAT, **self._description}:
             raise fault(self.path, 1, f"this journal is for {parsed[0]}, not {self._description}", "Use another file.")
         return parsed[1:]

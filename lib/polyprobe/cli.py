@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import io
 import os
 import sys
 import time
@@ -21,8 +22,13 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="run the notebooks and write the report", allow_abbrev=False)
     plan = commands.add_parser("plan", help="list the jobs, and the time and disk that they need", allow_abbrev=False)
+    store = commands.add_parser("store", help="list what is stored, with sizes", allow_abbrev=False)
+    store.add_argument("--all", action="store_true", help="a line for each job")
+    store.add_argument("--remove", action="store_true", help="remove the jobs that no profile uses")
+    store.description = "--profile, --data and --set name one more study whose jobs are in use."
+    store.set_defaults(act=_store)
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-    for command in (run, plan):
+    for command in (run, plan, store):
         profiles, catalogs = "quick (the default), laptop, paper", "builtin, open-samples, official"
         command.add_argument("--profile", default="quick", metavar="P", help=f"{profiles}, or a YAML file")
         command.add_argument("--data", metavar="D", help=f"{catalogs}, or a YAML file; default: the profile's")
@@ -68,6 +74,26 @@ def _plan(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _store(arguments: argparse.Namespace) -> int:
+    from polyprobe import studies
+    from polyprobe.report._contents import described, summed
+    from polyprobe.studies import _usage
+
+    named = studies.load(arguments.profile, arguments.data, arguments.set)
+    _say(f"Store: {(root := named._store.root)}")
+    if not any(root.glob("[!.]*/*/")):
+        _say("It is empty.")
+        return 0
+    jobs = _usage.contents(root, [*_usage.known_studies(root), named])
+    _say(described(jobs, arguments.all))
+    unused = jobs[jobs.used_by == _usage.UNUSED]
+    if arguments.remove:
+        _say(f"Removed: {summed(unused.loc[[at for at, folder in unused.folder.items() if _usage.remove(folder)]])}.")
+    elif len(unused):
+        _say(f"Used by no profile: {summed(unused)}. Add --remove to remove them, or --set to keep a variant.")
+    return 0
+
+
 def _run(arguments: argparse.Namespace) -> int:
     # Imported here, so that --help need not wait for torch.
     from polyprobe import studies
@@ -86,12 +112,12 @@ def _run(arguments: argparse.Namespace) -> int:
     parameters = {"profile": arguments.profile, "data": arguments.data, "overrides": arguments.set}
 
     _say(repr(study))
-    start, failed = time.monotonic(), []
+    start, failed, failed_jobs = time.monotonic(), [], dict[str, str]()
     for number, notebook in enumerate(notebooks, 1):
         _say(f"[{number}/{len(notebooks)}] {notebook.stem}")
         began = time.monotonic()
         status, cause = _runner.execute(
-            notebook, folder / notebook.name, parameters, settings, lambda line: _say(f"    {line}")
+            notebook, folder / notebook.name, parameters, settings, lambda line: _say(f"    {line}"), failed_jobs
         )
         _say(f"    {status} after {duration(time.monotonic() - began)}")
         if cause:
@@ -109,6 +135,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     # OpenMP's threads spin while they wait, and beside any other process that makes a job many times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a path
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return arguments.act(arguments)
     except (InputError, OSError) as error:

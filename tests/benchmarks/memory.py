@@ -16,7 +16,7 @@ import numpy as np
 from peers import samples, timed
 
 from polyprobe import nmt, studies
-from polyprobe._files import read_lines
+from polyprobe._lines import read_lines
 from polyprobe.encoders._translators import TranslatorEncoder
 from polyprobe.probes import _features
 from polyprobe.studies._corpus import corpus_job, subwords_job

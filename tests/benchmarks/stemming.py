@@ -13,7 +13,7 @@ import joblib
 from peers import compare, samples, timed
 
 from polyprobe import text
-from polyprobe._files import read_lines
+from polyprobe._lines import read_lines
 from polyprobe.text._morphology import parsers
 from polyprobe.text._morphology.stemmer import TOKEN, _analyse
 

@@ -164,3 +164,19 @@ def test_bad_archives_unpack_nothing(server, tmp_path, archive):
     with pytest.raises(InputError, match="damaged or unsafe"):
         locate(one_download(server, tmp_path, "a.tgz"), "set/a.txt")
     assert not list(tmp_path.rglob("*.txt"))
+
+
+@pytest.mark.parametrize("wrong", [lzma.compress(b"text\n")[:-9], b"<html>"], ids=["cut", "html"])
+def test_a_compressed_file_with_no_checksum_is_checked_and_the_next_run_mends_it(server, tmp_path, wrong):
+    catalog, server.files["/a.xz"] = one_download(server, tmp_path, "a.xz"), wrong
+    with pytest.raises(InputError, match="damaged or unsafe"):
+        locate(catalog, "set/a.xz")
+    server.files["/a.xz"] = lzma.compress(b"text\n")
+    assert lzma.decompress(locate(catalog, "set/a.xz")[0].read_bytes()) == b"text\n"
+
+
+def test_with_no_network_the_error_says_what_to_get_and_where_to_put_it(server, tmp_path):
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(NotAvailable, match=f"Could not download {server.url}/a.zip .* save it as {tmp_path}/a.zip"):
+        locate(one_download(server, tmp_path, "a.zip"), "set/a.txt")

@@ -79,7 +79,7 @@ def test_large_features_are_mapped_from_disk_and_equal(new_translator, tmp_path,
     vectors, states = (
         extract(encoder, words, [2, 0]) for extract in (_features.sentence_vectors, _features.word_states)
     )
-    assert isinstance(vectors, np.memmap)
+    assert isinstance(vectors.base, np.memmap)
     for number, encoded in enumerate(encoder.encode(words, [2, 0])):
         np.testing.assert_allclose(vectors[:, number], encoded.vectors, atol=1e-5)
         np.testing.assert_allclose(states[number], encoded.states, atol=1e-5)

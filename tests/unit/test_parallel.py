@@ -41,7 +41,7 @@ def test_only_a_line_feed_ends_a_line(write, stray):
         (b"eins\n", r"x.en has 2 lines, .*x.de has 1 lines"),
         ("eins\nzwölf\n".encode("cp1252"), "x.de, line 2: this is not UTF-8"),
         (gzip.compress(b"eins\nzwei\n")[:-6], "cut short"),
-        (b"eins\rzwei\r", "carriage returns alone"),
+        (b"eins\rzwei\rdrei", "x.de has 3 lines"),
     ],
 )
 def test_faults_name_the_file(write, content, message):

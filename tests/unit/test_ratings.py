@@ -97,7 +97,7 @@ def test_faults_in_a_sheet(folder, row, cells, message):
 def test_nothing_is_passed_over_or_overwritten(folder):
     with pytest.raises(InputError, match="another plan"):
         nli.export_sheets(nli.assign_raters(nli.sample_sets(pairs(3), pairs(3), 3, "dev"), 3, 3), folder)
-    (folder / "rater-1.xlsx").touch()
+    (folder / "Copy of rater-1.csv").touch()
     with pytest.raises(InputError, match="would not be read"):
         nli.read_ratings(folder)
 

@@ -28,7 +28,7 @@ def test_xprobe_format_takes_the_split_from_the_name(write, tmp_path):
     ("name", "line"), [("task.txt", "We go .\tPres"), ("va.txt", "Pres\tWe go ."), ("t.txt", "xx\tPres\tWe go")]
 )
 def test_other_layouts_are_refused(write, name, line):
-    with pytest.raises(InputError, match="line 1: this line is in neither format"):
+    with pytest.raises(InputError, match="line 1: this line is in no known format"):
         data.read_probing_task(write(name, line))
 
 

@@ -108,6 +108,7 @@ class Catalog(Section):
     name: str
     root: str = "."
     root_variable: str | None = None
+    encodings: dict[str, str] = {}
     grammar: Grammar | None = None
     downloads: list[Download] = []
     parallel: Parallel | None = None

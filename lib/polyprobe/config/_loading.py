@@ -9,11 +9,11 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from polyprobe._errors import InputError, fault, suggest
-from polyprobe._files import PathLike, read_lines
+from polyprobe._files import PathLike
 from polyprobe.config._catalog import Catalog
 from polyprobe.config._home import BUNDLED, home, project
 from polyprobe.config._profile import Profile
-from polyprobe.config._yaml import Key, Places, parse
+from polyprobe.config._yaml import Key, Places, parse, read
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -41,6 +41,12 @@ def load_catalog(name: PathLike) -> Catalog:
     return catalog.model_copy(update={"root": str(Path(root).expanduser().resolve())})
 
 
+def origin(profile: PathLike, catalog: PathLike) -> dict[str, str]:
+    """Names by which both are found from anywhere: a path, unless the file came with polyprobe."""
+    found = {"profile": _find(profile, "params", "profile"), "data": _find(catalog, "params/data", "catalog")}
+    return {kind: path.stem if path.is_relative_to(BUNDLED) else str(path) for kind, path in found.items()}
+
+
 def options(model: type[Model], arguments: dict[str, Any]) -> Model:
     """Check a function's keyword arguments as the same keys of a profile would be checked."""
     values = {name: list(value) if isinstance(value, tuple) else value for name, value in arguments.items()}
@@ -62,7 +68,7 @@ def _find(name: PathLike, folder: str, kind: str) -> Path:
 
 def _read(path: Path, folder: str, kind: str, within: tuple[Path, ...] = ()) -> tuple[dict[str, Any], Places]:
     """The file's values laid over those of the file that it `extends`."""
-    values, places = parse("\n".join(line for _, line in read_lines(path)), path)
+    values, places = read(path)
     if not isinstance(values, dict):
         raise fault(path, 1, f"a {kind} is a mapping of keys to values", f"See {folder}/ for examples.")
     # Paths are relative to the file that gives them, also when another file extends it.
@@ -127,7 +133,9 @@ def _explain(model: type[BaseModel], error: Any, places: Places, path: PathLike)
         return f"{place}: '{dotted}' cannot be {error['input']!r}. {suggest(error['input'], options)}"
     if error["type"] == "value_error":
         return f"{place}: {dotted + ': ' if dotted else ''}{error['ctx']['error']}."
-    return f"{place}: '{dotted}' cannot be {error['input']!r}. {error['msg']}."
+    has_comma = isinstance(error["input"], str) and re.fullmatch(r"\d*[,0]\d+", error["input"])
+    hint = " Write numbers as 0.001 or 1000, with no comma." if has_comma else ""
+    return f"{place}: '{dotted}' cannot be {error['input']!r:.200}. {error['msg']}.{hint}"
 
 
 def _suggest_key(model: type[BaseModel], key: Key) -> str:

@@ -1,21 +1,18 @@
 """Turn a catalog's entries into files, downloading and unpacking what is not there yet."""
 
-import gzip
 import hashlib
 import shutil
-import tarfile
-import zipfile
-import zlib
+import unicodedata
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from filelock import FileLock
 
 from polyprobe._errors import DownloadFailed, fault
-from polyprobe._files import atomically
+from polyprobe._packed import DAMAGE, extract, read_through
 from polyprobe.config._catalog import Catalog, Download
 
-_ARCHIVES = (".zip", ".tgz", ".tar.gz")
+_ARCHIVES, _COMPRESSED = (".zip", ".tgz", ".tar.gz"), (".gz", ".xz", ".bz2")
 _TIMEOUT = (5, 60)  # seconds to connect, and to wait for more data
 
 
@@ -43,10 +40,13 @@ def locate_one(catalog: Catalog, entry: str) -> Path:
 
 
 def matches(root: Path, entry: str) -> list[Path]:
-    for path in (root / Path(entry).expanduser(), root / Path(entry + ".gz").expanduser()):
-        if path.exists():
-            return [path]
-    base, pattern = (Path(Path(entry).anchor), entry.lstrip("/")) if Path(entry).is_absolute() else (root, entry)
+    # A catalog may come from Windows, and its files from a Mac, which decomposes the letters in their names.
+    slashed = entry.replace("\\", "/")
+    for spelling in dict.fromkeys([entry, slashed, unicodedata.normalize("NFD", slashed)]):
+        for path in (root / Path(spelling).expanduser(), root / Path(spelling + ".gz").expanduser()):
+            if path.exists():
+                return [path]
+    base, pattern = (Path(Path(entry).anchor), slashed.lstrip("/")) if Path(entry).is_absolute() else (root, slashed)
     # Archives made on a Mac carry a hidden twin of every file.
     return sorted(path for path in base.glob(pattern) if not path.name.startswith("."))
 
@@ -58,32 +58,28 @@ def _obtain(download: Download, root: Path) -> None:
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if folder.is_dir() and any(folder.iterdir()):
             return
-        file, by_hand = root / name, (root / name).is_file()
-        if not by_hand:
-            _fetch(download, file)
         staging = folder.with_name(f".{folder.name}.part")
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
+        shutil.rmtree(staging, ignore_errors=True)  # what a killed run left
+        (whole := staging / "unpacked").mkdir(parents=True)
         try:
+            if not (file := root / name).is_file():
+                _fetch(download, file := staging / name, root / name)
             _verify(download, file)
-            _unpack(file, staging)
-            staging.replace(folder)
+            _unpack(download, file, whole)
+            whole.replace(folder)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-            if not by_hand:
-                file.unlink()
 
 
-def _fetch(download: Download, file: Path) -> None:
+def _fetch(download: Download, file: Path, by_hand: Path) -> None:
     import pooch
 
     try:
-        with atomically(file) as scratch:
-            pooch.HTTPDownloader(timeout=_TIMEOUT, chunk_size=1 << 20)(download.url, str(scratch), None)
+        pooch.HTTPDownloader(timeout=_TIMEOUT, chunk_size=1 << 20)(download.url, str(file), None)
     except OSError as error:
         raise DownloadFailed(
             f"Could not download {download.url} ({error.strerror or type(error).__name__}). "
-            f"Try again, or get the file yourself and save it as {file}."
+            f"Try again, or get the file yourself and save it as {by_hand}."
         ) from None
 
 
@@ -100,16 +96,14 @@ def _verify(download: Download, file: Path) -> None:
         raise fault(file, None, f"the checksum is {kind}:{found}, not {download.checksum}", remedy)
 
 
-def _unpack(file: Path, folder: Path) -> None:
+def _unpack(download: Download, file: Path, folder: Path) -> None:
     try:
-        if not file.name.endswith(_ARCHIVES):
-            shutil.copyfile(file, folder / file.name)
-        elif file.suffix == ".zip":
-            with zipfile.ZipFile(file) as archive:
-                archive.extractall(folder)  # which strips `..` and leading slashes
-        else:
-            with gzip.open(file) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
-                tar.extractall(folder, filter="data")
-                stream.read()  # gzip checks its CRC only at the very end
-    except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise fault(file, None, f"the archive is damaged or unsafe ({error})", "Get it again.") from None
+        if file.name.endswith(_ARCHIVES):
+            return extract(file, folder)
+        if file.suffix in _COMPRESSED:  # with no checksum, only this shows that it came whole
+            read_through(file)
+        shutil.copyfile(file, folder / file.name)
+    except DAMAGE as error:
+        raise fault(
+            file, None, f"the archive is damaged or unsafe ({error})", f"Get it again from {download.url}."
+        ) from None

@@ -1,7 +1,7 @@
 """NLI pairs, as SNLI, NLI-TR and Hugging Face write them."""
 
 import json
-import unicodedata
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -10,60 +10,64 @@ import pandas as pd
 
 from polyprobe._errors import fault
 from polyprobe._files import PathLike, write_text
-from polyprobe._tables import read_records
+from polyprobe._lines import in_code_page
+from polyprobe._tables import Layout, field, read_records, spelled, text_field
 from polyprobe.data._parallel import fingerprint
 
 LABELS = ("entailment", "neutral", "contradiction")
 
 _COLUMNS = {
-    "premise": ("premise", "sentence1"),
-    "hypothesis": ("hypothesis", "sentence2", "hypo"),
-    "label": ("gold_label", "label"),
+    "premise": ("premise", "sentence1", "sent1", "s1", "text1", "text_a", "sentence_a"),
+    "hypothesis": ("hypothesis", "sentence2", "hypo", "sent2", "s2", "text2", "text_b", "sentence_b"),
+    "label": ("gold_label", "label", "gold", "labels", "entailment_label", "entailment_judgment", "class", "relation"),
 }
+_LAYOUT = Layout(
+    _COLUMNS, lambda cells, delimiter: list(_COLUMNS), "With no header, the columns are premise, hypothesis and label."
+)
 # Integers follow Hugging Face's order for SNLI, MultiNLI, XNLI and NLI-TR.
 _SPELLINGS: dict[str, str | None] = {
-    **{label: label for label in LABELS},
-    **{str(index): label for index, label in enumerate(LABELS)},
-    "contradictory": "contradiction",
+    **{spelling: label for index, label in enumerate(LABELS) for spelling in (label, label[0], str(index))},
+    **dict.fromkeys(("entails", "entail"), "entailment"),
+    **dict.fromkeys(("contradictory", "contradicts", "contradict"), "contradiction"),
     **dict.fromkeys(("-", "-1", "")),
 }
 
 
-def read_nli(path: PathLike, language: str | None = None) -> pd.DataFrame:
+def read_nli(path: PathLike, language: str | None = None, *, encoding: str | None = None) -> pd.DataFrame:
     """Columns premise, hypothesis and label, then the file's other fields. With no gold, the label is missing.
 
-    From a file with a `language` field, such as XNLI's, `language` keeps that language's pairs.
+    From a file with a `language` field, such as XNLI's, `language` keeps that language's pairs. `encoding` names a
+    legacy code page. `attrs["dropped"]` of the result counts the rows left out, by reason.
     """
-    records = read_records(path, _is_header, list(_COLUMNS))
-    rows = [_pair(r, path, line) for line, r in records if language is None or r.get("language", language) == language]
+    rows, dropped = [], Counter[str]()
+    for line, record in read_records(in_code_page(path, encoding), _LAYOUT, dropped):
+        tag = next((record[name] for name in ("language", "Language", "LANGUAGE") if name in record), language)
+        if language and str(tag).strip().lower() != language.lower():
+            dropped["in another language"] += 1
+        elif (pair := _pair(record, path, line))["hypothesis"].strip() or spelled(record["label"]):
+            rows.append(pair)
+        else:
+            dropped["with neither hypothesis nor label"] += 1
     if not rows:
         raise fault(
             path, None, f"no pairs{f' in {language!r}' if language else ''}", "Check the file and the language."
         )
     # Inferring types where a field is sometimes absent would turn integer ids into floats.
     pairs = pd.DataFrame(rows, dtype=object)
-    return pairs.assign(**{name: pairs[name].infer_objects() for name in pairs if pairs[name].notna().all()})
-
-
-def _is_header(row: list[str]) -> bool:
-    return any(cell.strip().lower() in _COLUMNS["premise"] for cell in row)
+    pairs = pairs.assign(**{name: pairs[name].infer_objects() for name in pairs if pairs[name].notna().all()})
+    pairs.attrs["dropped"] = dict(dropped)
+    return pairs
 
 
 def _pair(record: dict[str, Any], path: PathLike, line: int) -> dict[str, Any]:
-    by_folded, pair = {name.lower(): name for name in record}, {}
-    for column, names in _COLUMNS.items():
-        if (found := next((by_folded[name] for name in names if name in by_folded), None)) is None:
-            raise fault(path, line, f"no {column}", f"Name the field {' or '.join(names)}.")
-        pair[column] = record.pop(found)
-    for column in ("premise", "hypothesis"):
-        if not isinstance(pair[column], str):
-            raise fault(path, line, f"the {column} is {pair[column]!r}", "Give it as text.")
-        pair[column] = unicodedata.normalize("NFC", pair[column])  # JSON escapes get past the line reader
-    spelling = "" if pair["label"] is None else str(pair["label"]).strip().lower()
-    if spelling not in _SPELLINGS:
+    pair: dict[str, Any] = {name: text_field(record, name, _LAYOUT, path, line) for name in ("premise", "hypothesis")}
+    if (spelling := spelled(field(record, "label", _LAYOUT, path, line)).lower()) not in _SPELLINGS:
         remedy = f"Use {', '.join(LABELS)} (or 0, 1, 2 in that order), and - where there is no gold label."
-        raise fault(path, line, f"unknown label {pair['label']!r}", remedy)
+        raise fault(path, line, f"unknown label {record['label']!r:.60}", f"{remedy} {_LAYOUT.remedy}")
     pair["label"] = _SPELLINGS[spelling]
+    if (named := spelled(record.get("label_text")).lower()) in LABELS and named != pair["label"]:
+        remedy = "The file numbers its classes in another order. Remove that column, and rename label_text to label."
+        raise fault(path, line, f"the label {spelling} means {pair['label']}, but label_text says {named}", remedy)
     return pair | {name: value for name, value in record.items() if name not in pair}
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import compress, islice, zip_longest
@@ -11,50 +12,70 @@ import pandas as pd
 import pyarrow as pa
 
 from polyprobe._errors import InputError
-from polyprobe._files import PathLike, read_lines
+from polyprobe._files import PathLike
+from polyprobe._lines import in_code_page, read_lines
+from polyprobe._tables import Layout, read_records, text_field
 from polyprobe.config._sections import SOURCE
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _CHUNK = 50_000
 
 
-def read_parallel(files: Mapping[str, PathLike]) -> pd.DataFrame:
-    """Line-aligned files, given by language, as a column each. Every line is kept, empty ones too."""
-    return pd.DataFrame(list(_rows(files)), columns=list(files), dtype=str)
+def read_parallel(files: Mapping[str, PathLike], *, encoding: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Line-aligned files, given by language, as a column each. Every line is kept, empty ones too.
+
+    One file given for several languages is a table whose header has their codes; `attrs["dropped"]` of the result
+    counts its title and empty rows. `encoding` names legacy code pages, by language.
+    """
+    if encoding and not (isinstance(encoding, Mapping) and set(encoding) <= set(files)):
+        raise InputError(f"Give `encoding` by language, for any of {', '.join(files)}: such as {{'de': 'cp1252'}}.")
+    pages, dropped = {str(files[language]): name for language, name in (encoding or {}).items()}, Counter[str]()
+    files = {language: in_code_page(path, pages.get(str(path))) for language, path in files.items()}
+    corpus = pd.DataFrame(list(_rows(files, dropped)), columns=list(files), dtype=str)
+    corpus.attrs["dropped"] = dict(dropped)
+    return corpus
 
 
-def _rows(files: Mapping[str, PathLike]) -> Iterator[tuple[str, ...]]:
-    for lines in zip_longest(*map(read_lines, files.values())):
+def _lines(files: Mapping[str, PathLike], language: str, dropped: Counter[str]) -> Iterator[str]:
+    path = files[language]
+    if len(sharing := [code for code in files if str(files[code]) == str(path)]) == 1:
+        return (text for _, text in read_lines(path))
+    remedy = f"This file is given for {' and '.join(sharing)}, so its header must name a column for each."
+    layout = Layout({code: [code] for code in sharing}, lambda cells, delimiter: None, remedy)
+    records = read_records(path, layout, dropped if language == sharing[0] else Counter())
+    return ("" if r.get(language, "") is None else text_field(r, language, layout, path, n) for n, r in records)
+
+
+def _rows(files: Mapping[str, PathLike], dropped: Counter[str]) -> Iterator[tuple[str, ...]]:
+    for lines in zip_longest(*(_lines(files, language, dropped) for language in files)):
         # Editors leave blank lines at the end of a file; only text with no counterpart is a fault.
         if None not in lines:
-            yield tuple(" ".join(text.split()) for _, text in lines)
-        elif any(line and line[1].strip() for line in lines):
-            counts = ", ".join(f"{path} has {sum(1 for _ in read_lines(path))} lines" for path in files.values())
+            yield tuple(" ".join(text.split()) for text in lines)
+        elif any(line and line.strip() for line in lines):
+            sizes = {path: sum(1 for _ in _lines(files, language, Counter())) for language, path in files.items()}
+            counts = ", ".join(f"{path} has {size} lines" for path, size in sizes.items())
             raise InputError(f"Parallel files differ in length: {counts}. Give every sentence one line in each file.")
 
 
 def _first_lines(corpus: Mapping[str, PathLike]) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
     """The hashes of the distinct English lines that have all their translations, the first line of each, and counts."""
-    rows = _rows({SOURCE: corpus[SOURCE], **corpus})
+    rows = _rows({SOURCE: corpus[SOURCE], **corpus}, skipped := Counter[str]())
     hashes = np.fromiter((_hash(row[0]) if all(row) else b"" for row in rows), "S16")
     full = np.flatnonzero(hashes != b"")
     distinct, first = np.unique(hashes[full], return_index=True)
-    return (
-        distinct,
-        full[first],
-        {"lines": len(hashes), "empty": len(hashes) - len(full), "repeated": len(full) - len(first)},
-    )
+    lines = len(hashes) + skipped.total()  # a table's title rows count as empty
+    return distinct, full[first], {"lines": lines, "empty": lines - len(full), "repeated": len(full) - len(first)}
 
 
 def _hash(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
 
 
-def _column(path: PathLike, lines: np.ndarray) -> pd.Series:
+def _column(files: Mapping[str, PathLike], language: str, lines: np.ndarray) -> pd.Series:
     """These lines, from 0, in this order. Text waits in Arrow's buffers, at a third of the size of Python's strings."""
     wanted = np.zeros(lines.max(initial=-1) + 1, bool)
     wanted[lines] = True
-    texts = (" ".join(text.split()) for _, text in compress(read_lines(path), wanted.tolist()))
+    texts = (" ".join(text.split()) for text in compress(_lines(files, language, Counter()), wanted.tolist()))
     chunks = [pa.array(chunk, pa.large_string()) for chunk in iter(lambda: list(islice(texts, _CHUNK)), [])]
     column = pa.chunked_array(chunks, pa.large_string()).combine_chunks()
     del chunks
@@ -72,10 +93,10 @@ def intersect(corpora: Sequence[Mapping[str, PathLike]]) -> tuple[pd.DataFrame, 
     common = reduce(partial(np.intersect1d, assume_unique=True), (hashes for hashes, _, _ in found))
     lines = [first[np.searchsorted(hashes, common)] for hashes, first, _ in found]
     order, tallies = np.argsort(lines[-1]), []
-    columns = {SOURCE: _column(corpora[-1][SOURCE], lines[-1][order])}
+    columns = {SOURCE: _column(corpora[-1], SOURCE, lines[-1][order])}
     for corpus, chosen, (hashes, _, counts) in zip(corpora, lines, found, strict=True):
         targets = [language for language in corpus if language != SOURCE]
-        columns |= {language: _column(corpus[language], chosen[order]) for language in targets}
+        columns |= {language: _column(corpus, language, chosen[order]) for language in targets}
         kept = {"not_in_all": len(hashes) - len(common), "kept": len(common)}
         tallies.append({"corpus": "-".join([SOURCE, *targets]), **counts, **kept})
     return pd.DataFrame(columns), pd.DataFrame(tallies)

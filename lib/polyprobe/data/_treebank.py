@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from polyprobe._errors import InputError, fault
-from polyprobe._files import PathLike, read_lines
+from polyprobe._files import PathLike
+from polyprobe._lines import in_code_page, read_lines
 from polyprobe.data._trees import Span, read_trees, spans, unescape
 
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+MAX_WORDS = 2000  # the probes hold a matrix of all pairs
+_SHEET_QUOTED = ('""""', '","')
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,17 @@ class Sentence:
     lemmas: list[str] | None = None
 
 
-def read_treebank(conllu: PathLike, trees: PathLike | None = None) -> list[Sentence]:
-    """Tree n of `trees` belongs to sentence n. Multiword ranges and empty nodes are not words."""
-    sentences = list(parse_conllu(read_lines(conllu), conllu))
+def read_treebank(conllu: PathLike, trees: PathLike | None = None, *, encoding: str | None = None) -> list[Sentence]:
+    """Tree n of `trees` belongs to sentence n. Multiword ranges and empty nodes are not words.
+
+    `encoding` names a legacy code page.
+    """
+    sentences = list(parse_conllu(read_lines(in_code_page(conllu, encoding)), conllu))
     if not sentences:
         raise fault(conllu, None, "no sentences", "Give a CoNLL-U file.")
     if trees is None:
         return sentences
-    phrase_trees = list(read_trees(trees))
+    phrase_trees = list(read_trees(in_code_page(trees, encoding)))
     for number, (sentence, (line, tree)) in enumerate(zip(sentences, phrase_trees, strict=False), 1):
         if tree.leaves() != [unescape(word) for word in sentence.words]:
             problem = f"this tree's words are not those of sentence {number} in {conllu}"
@@ -52,11 +58,13 @@ def parse_conllu(lines: Iterable[tuple[int, str]], path: PathLike) -> Iterator[S
                 yield _sentence(rows, path)
             rows = []
         elif not line.startswith("#"):
-            fields = line.rstrip("\t ").split("\t")
+            fields = [field.strip(" ") for field in line.rstrip("\t ").split("\t")]
             if len(fields) != 10:
                 raise fault(path, number, f"{len(fields)} fields", "A CoNLL-U word has 10, separated by tabs.")
             if not _NOT_A_WORD.fullmatch(fields[0]):
                 rows.append((number, fields))
+            if len(rows) > MAX_WORDS:
+                raise fault(path, rows[0][0], f"the sentence has over {MAX_WORDS:,} words", "Split or remove it.")
     if rows:
         yield _sentence(rows, path)
 
@@ -66,15 +74,17 @@ def _sentence(rows: Sequence[tuple[int, list[str]]], path: PathLike) -> Sentence
         if fields[0] != str(index):
             remedy = "Number words from 1, and put a blank line between sentences."
             raise fault(path, number, f"word id {fields[0]!r} where {index} was due", remedy)
-        if not fields[6].isdecimal() or int(fields[6]) > len(rows):
+        if not re.fullmatch("[0-9]{1,6}", fields[6]) or int(fields[6]) > len(rows):
             raise fault(path, number, f"the head is {fields[6]!r}", f"Give a number from 0 to {len(rows)}.")
         if not fields[1].strip():
             raise fault(path, number, "the word is empty", "Fill in its form.")
+        if fields[1] in _SHEET_QUOTED:
+            raise fault(path, number, f"the word is {fields[1]}", "A spreadsheet has quoted it. Use the original file.")
     words, lemmas, upos, xpos = ([fields[column] for _, fields in rows] for column in (1, 2, 3, 4))
     heads = [int(fields[6]) for _, fields in rows]
     if heads.count(0) != 1 or -1 in depths(heads):
         raise fault(path, rows[0][0], "the heads do not form a tree", "Give the sentence one root and no cycle.")
-    return Sentence(words, upos, heads, xpos=xpos, lemmas=lemmas)
+    return Sentence(words, [tag.upper() for tag in upos], heads, xpos=xpos, lemmas=lemmas)
 
 
 def depths(heads: Sequence[int]) -> list[int]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from polyprobe._errors import fault
-from polyprobe._files import PathLike, read_lines
-from polyprobe._tables import read_records
+from polyprobe._errors import InputError, fault
+from polyprobe._files import PathLike
+from polyprobe._lines import read_lines
+from polyprobe._tables import is_json
+from polyprobe._tables.records import json_records
 
 if TYPE_CHECKING:
     from nltk import Tree
@@ -19,7 +21,7 @@ Span = tuple[int, int]
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPED = re.compile("|".join(_BRACKETS))
 _PARSE_FIELDS = ("sentence1_parse", "sentence2_parse")
-_MAX_DEPTH = 200
+MAX_DEPTH = 200
 _SHAPE = "Write each word as (TAG word), and a bracket in the text as -LRB- or -RRB-."
 
 
@@ -57,18 +59,14 @@ def spans(tree: Tree) -> frozenset[Span]:
 
 def read_trees(path: PathLike) -> Iterator[tuple[int, Tree]]:
     """Yield (first line, tree). Each tree has a ROOT on top, real brackets in its words, and no traces."""
-    lines = ((number, line) for number, line in read_lines(path) if line.strip())
-    first = next(lines, None)
-    if first is None:
-        raise fault(path, None, "the file is empty", "Check that it was saved whole.")
-    texts = _parse_fields(path) if first[1].lstrip().startswith("{") else _bracketed(path, chain([first], lines))
+    texts = _parse_fields(path) if is_json(path) else _bracketed(path, read_lines(path))
     for number, text in texts:
         yield number, parse_tree(text, path, number)
 
 
 def _parse_fields(path: PathLike) -> Iterator[tuple[int, str]]:
     seen: set[str] = set()
-    for number, record in read_records(path, lambda row: False, ()):
+    for number, record in json_records(path):
         for field in _PARSE_FIELDS:
             if not isinstance(text := record.get(field), str):
                 raise fault(
@@ -77,6 +75,10 @@ def _parse_fields(path: PathLike) -> Iterator[tuple[int, str]]:
             if text not in seen:
                 seen.add(text)
                 yield number, text
+
+
+def _too_deep(path: PathLike, line: int | None) -> InputError:
+    return fault(path, line, f"the tree is over {MAX_DEPTH} levels deep", "Look for a missing ')'.")
 
 
 def _bracketed(path: PathLike, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -89,8 +91,8 @@ def _bracketed(path: PathLike, lines: Iterator[tuple[int, str]]) -> Iterator[tup
                 raise fault(path, number, f"{piece[:20]!r} stands outside any tree", "Balance the brackets.")
             start = start if depth else number
             depth += (piece == "(") - (piece == ")")
-            if depth > _MAX_DEPTH:
-                raise fault(path, start, f"the tree is over {_MAX_DEPTH} levels deep", "Look for a missing ')'.")
+            if depth > MAX_DEPTH:
+                raise _too_deep(path, start)
             parts.append(piece)
             if depth == 0:
                 yield start, " ".join(parts)
@@ -110,6 +112,8 @@ def parse_tree(text: str, path: PathLike = "tree", line: int | None = None) -> T
         children = [child for child in map(clean, node) if child is not None]
         return Tree(node.label(), children) if children else None
 
+    if text.count("(") > MAX_DEPTH and max(accumulate((sign == "(") - (sign == ")") for sign in text)) > MAX_DEPTH:
+        raise _too_deep(path, line)
     try:
         # A word may hold a no-break space, as SNLI's fractions do.
         raw = Tree.fromstring(text, leaf_pattern=r"[^ \t\n()]+")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from polyprobe._errors import InputError, NoAttention
-from polyprobe._hub import loading, quietly, set_source_language, steering, target_languages
+from polyprobe._hub import pretrained, quietly, set_source_language, steering, target_languages
 from polyprobe.encoders._batched import Batched, Output, Pieces, picked
 from polyprobe.encoders._hub_tokens import Wordwise
 from polyprobe.encoders._protocol import SPECIAL, Attended, Tokens
@@ -27,18 +27,14 @@ def _encoder_of(model: Any) -> Any:
 
 def _load_model(name: str) -> Any:
     """With its head where that is a classifier or a decoder, which the pair and decoder views use."""
-    import transformers
-
-    config = transformers.AutoConfig.from_pretrained(name)
-    kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModel
+    config = pretrained("AutoConfig", name)
+    kind = "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModel"
     if _is_classifier(config):
-        kind = transformers.AutoModelForSequenceClassification
+        kind = "AutoModelForSequenceClassification"
     elif any(architecture.endswith("EncoderModel") for architecture in config.architectures or []):
-        kind = transformers.AutoModelForTextEncoding
+        kind = "AutoModelForTextEncoding"
     # The default kernel gives no attention, and no error either.
-    model, report = kind.from_pretrained(
-        name, attn_implementation="eager", dtype=torch.float32, output_loading_info=True
-    )
+    model, report = pretrained(kind, name, attn_implementation="eager", dtype=torch.float32, output_loading_info=True)
     used = {id(tensor) for tensor in _encoder_of(model).parameters()}
     parameters = dict(model.named_parameters(remove_duplicate=False))
     missing = sorted(key for key in report["missing_keys"] if id(parameters.get(key)) in used and "pooler" not in key)
@@ -48,9 +44,7 @@ def _load_model(name: str) -> Any:
 
 
 def _load_tokenizer(name: str, language: str | None) -> Any:
-    from transformers import AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
+    tokenizer = pretrained("AutoTokenizer", name, add_prefix_space=True)
     if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
         raise InputError(f"{name} has no tokenizer files. Save the tokenizer into the same folder.")
     set_source_language(name, tokenizer, language)
@@ -58,17 +52,8 @@ def _load_tokenizer(name: str, language: str | None) -> Any:
 
 
 def open_hub(name: str, pooling: str, subwords: str, language: str | None, device: str) -> "HubEncoder":
-    from safetensors import SafetensorError
-
     target = pick_device(device)
-    try:
-        with loading(name):
-            tokenizer, model = _load_tokenizer(name, language), _load_model(name)
-    except InputError:
-        raise
-    except (ValueError, SafetensorError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise InputError(f"{name}: transformers cannot open it ({cause}). Give a text model that it knows.") from None
+    tokenizer, model = _load_tokenizer(name, language), _load_model(name)
     return HubEncoder(name, model.to(target).eval(), tokenizer, pooling, subwords)
 
 

@@ -8,7 +8,6 @@ from torch import Tensor
 from polyprobe.nmt._model import Model
 from polyprobe.nmt._vocabulary import END, PAD, Vocabulary
 
-
 _BLOCK = 64
 
 

@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from polyprobe._errors import InputError, fault, suggest
-from polyprobe._files import PathLike, read_json, write_json
+from polyprobe._files import PathLike, read_json, refuse_newer, write_json
 from polyprobe.config._marecek import BridgeShape, TransformerShape
 from polyprobe.config._sections import SOURCE
 from polyprobe.nmt._bridge import AttentionBridge
@@ -84,8 +84,7 @@ class Translator:
             remedy = "Give the folder of a model that polyprobe trained; notebooks 02 and 03 list them."
             raise fault(folder, None, f"no {DESCRIPTION} here", remedy)
         saved = read_json(folder / DESCRIPTION)
-        if saved["format"] > FORMAT:
-            raise fault(folder, None, "a newer polyprobe saved this model", "Upgrade polyprobe.")
+        refuse_newer(saved, FORMAT, folder)
         kind = TransformerShape if saved["architecture"] == "transformer" else BridgeShape
         translator = cls(kind(**saved["shape"]), saved["bridge_heads"], saved["languages"], Preprocessor.load(folder))
         try:

@@ -1,7 +1,9 @@
 """A probing task on sentence vectors, layer by layer (Mareček §4.1)."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,8 @@ from polyprobe.data._probing import SPLITS
 from polyprobe.encoders._protocol import Encoder, chosen_layers
 from polyprobe.probes._classifier import Fit, grid_search
 from polyprobe.probes._features import sentence_vectors
-from polyprobe.training._device import pick_device
+from polyprobe.runs._partial import kept
+from polyprobe.training._device import move, pick_device
 
 Search = Callable[..., Fit]
 Tables = tuple[pd.DataFrame, pd.DataFrame]
@@ -89,24 +92,26 @@ def fit_vectors(
     gold = numbers[rows["test"]]
     majority = np.mean(gold == np.bincount(numbers[rows["train"]]).argmax())
     scores, predictions = [], []
-    for layer, vectors in features.items():
+
+    def fitted(vectors: np.ndarray) -> dict[str, Any]:
         if len(bad := np.flatnonzero(~np.isfinite(vectors).all(1))):
             raise InputError(f"The vector of row {bad[0] + 1} holds NaN or infinity. Check what made it.")
         train, dev, test = (
-            (
-                torch.from_numpy(vectors[at].astype(np.float32, copy=False)).to(target),
-                torch.tensor(numbers[at]).to(target),
-            )
+            (torch.from_numpy(vectors[at].astype(np.float32, copy=False)).to(target), move(numbers[at], target))
             for at in rows.values()
         )
         fit = search(train, dev, len(classes), classifier, seed)
         confidence, predicted = (part.cpu().numpy() for part in fit.predict(test[0]))
-        correct = int((predicted == gold).sum())
         [chosen] = fit.grid[fit.grid.selected].drop(columns="selected").to_dict("records")
+        return {"confidence": confidence, "predicted": predicted, "chosen": chosen | {"settings_tried": fit.tried}}
+
+    for layer, vectors in features.items():
+        found = kept((layer, crc32(numbers.tobytes()), crc32(vectors[0].tobytes())), partial(fitted, vectors))
+        correct = int((found["predicted"] == gold).sum())
         result = {"accuracy": correct / len(gold), "correct": correct, "examples": len(gold), "majority": majority}
-        scores.append({"layer": layer, **result, **chosen, "settings_tried": fit.tried})
-        answers = {"example": rows["test"], "label": classes[gold], "predicted": classes[predicted]}
-        predictions.append(pd.DataFrame({"layer": layer, **answers, "confidence": confidence}))
+        scores.append({"layer": layer, **result, **found["chosen"]})
+        answers = {"example": rows["test"], "label": classes[gold], "predicted": classes[found["predicted"]]}
+        predictions.append(pd.DataFrame({"layer": layer, **answers, "confidence": found["confidence"]}))
     return pd.DataFrame(scores), pd.concat(predictions, ignore_index=True)
 
 

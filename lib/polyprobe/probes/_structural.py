@@ -1,7 +1,7 @@
 """Hewitt and Manning's distance and depth probes (Mareček §4.4)."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from polyprobe.encoders._loading import Model, opened
 from polyprobe.encoders._protocol import Encoder, chosen_layers
 from polyprobe.probes import _tree_metrics
 from polyprobe.probes._features import word_states
+from polyprobe.runs._partial import kept
 from polyprobe.training._device import move, pick_device
 
 Probe = Callable[[Tensor], Tensor]
@@ -156,14 +157,15 @@ def fit_probes(
         squared_distances: [[_tree_metrics.tree_distances(s.heads) for s in split] for split in (train, dev)],
         squared_depths: [[np.array(depths(s.heads)) for s in split] for split in (train, dev)],
     }
-    matrices = {}
-    for index, layer in enumerate(layers):
-        fitted = []
+
+    def fitted(index: int) -> dict[str, np.ndarray]:
+        both = []
         for probe, truth in gold.items():
             examples = [[(h[index], y) for h, y in zip(states[at], truth[at], strict=True)] for at in (0, 1)]
-            fitted.append(_fit(probe, examples[0], examples[1], settings, seed, target).numpy())
-        matrices[layer] = np.stack(fitted)
-    return TreeProbe(encoder, matrices)
+            both.append(_fit(probe, examples[0], examples[1], settings, seed, target).numpy())
+        return {"matrices": np.stack(both)}
+
+    return TreeProbe(encoder, {n: kept(("probes", n), partial(fitted, at))["matrices"] for at, n in enumerate(layers)})
 
 
 def score_probes(

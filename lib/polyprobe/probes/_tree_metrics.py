@@ -81,6 +81,11 @@ def score(
     sentences: Sequence[Sentence], distances: Sequence[np.ndarray], depth: Sequence[np.ndarray], punctuation: str
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Counts for each sentence, and the predicted head of each word."""
+    tags = {tag for sentence in sentences for tag in sentence.upos}
+    if punctuation == "upos" and tags and not tags & {*_WORD_CLASSES, "PUNCT", "SYM", "X"}:
+        raise InputError(
+            "The punctuation rule 'upos' needs UD's tags, which this treebank lacks. Use 'xpos' or 'keep'."
+        )
     per_sentence, per_word = [], []
     for number, (sentence, predicted, levels) in enumerate(zip(sentences, distances, depth, strict=True)):
         gold, scored, length = tree_distances(sentence.heads), scored_words(sentence, punctuation), len(sentence.words)

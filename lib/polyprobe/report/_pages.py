@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from polyprobe import __version__
 from polyprobe._files import write_text
 from polyprobe.report import _blocks
 from polyprobe.report._runner import NOT_RUN
+from polyprobe.runs import _notes
 from polyprobe.studies import Study
 from polyprobe.views._saving import CONFIG
 
@@ -34,6 +35,7 @@ class Section:
     status: str = NOT_RUN
     cause: str = "It has not been run with these settings."
     versions: str = ""
+    warning: str = ""  # goes with each of its results
     blocks: list[_blocks.Block] = field(default_factory=list)
 
     @property
@@ -48,19 +50,22 @@ class Result(NamedTuple):
 
 
 def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings: str) -> Path:
-    """A notebook that was last run with other settings is listed, but none of its results are shown."""
+    """A notebook that was last run with other settings or data is listed, but none of its results are shown."""
     sections = [_section(source, folder / source.name, settings) for source in notebooks]
     for section in sections:
         if section.blocks:
             write_text(folder / f"{section.name}.html", _render("notebook.html", section=section))
+        else:
+            (folder / f"{section.name}.html").unlink(missing_ok=True)
     results = _results(sections)
     for stale in (folder / "tables").glob("[0-9][0-9]-*"):
         if stale.suffix in (".csv", ".tex"):
             stale.unlink()
-    for name, block, _ in results:
-        if block.table:  # the mark has Excel read the file as UTF-8
-            write_text(folder / "tables" / f"{name}.csv", "\ufeff" + block.table.to_csv())
-            write_text(folder / "tables" / f"{name}.tex", block.table.to_latex())
+    for name, block, section in results:
+        if block.table:
+            table = replace(block.table, source=f"{section.warning} {block.table.source}".strip())
+            write_text(folder / "tables" / f"{name}.csv", "\ufeff" + table.to_csv())  # for Excel to read UTF-8
+            write_text(folder / "tables" / f"{name}.tex", table.to_latex())
     write_text(folder / "plotly.min.js", get_plotlyjs())
     page = _render("index.html", sections=sections, papers=_by_paper(results), study=study, datasets=_datasets(study))
     write_text(folder / "index.html", page)
@@ -71,6 +76,9 @@ def _section(source: Path, output: Path, settings: str) -> Section:
     notebook, executed = nbformat.read(source, 4), nbformat.read(output, 4) if output.exists() else None
     section = Section(source.stem, _blocks.title(notebook, source.stem), _blocks.question(notebook))
     if executed and (state := executed.metadata.get("polyprobe", {})).get("settings") == settings:
+        if edited := [stamp[0] for stamp in state.get("files", []) if _notes.stamp(Path(stamp[0])) != stamp]:
+            return replace(section, cause=f"{Path(edited[0]).name} has changed since it was run.")
+        section.warning = "Incomplete: a job of this notebook failed." if state.get("holes") else ""
         section.blocks, section.cause = list(_blocks.blocks(executed)), state["cause"]
         partly = state["status"] == NOT_RUN and any(block.title is not None for block in section.blocks)
         section.status, section.versions = (

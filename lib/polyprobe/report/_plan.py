@@ -17,12 +17,13 @@ def _time(seconds: float) -> str:
     return duration(seconds) if seconds < 3 * 86_400 else f"{seconds / 86_400:,.0f} days"
 
 
-def _disk(size: float) -> str:
-    return "?" if math.isnan(size) else f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+def disk(size: float) -> str:
+    unit, name = (1e9, "GB") if size >= 1e9 else (1e6, "MB") if size >= 1e6 else (1e3, "kB")
+    return "?" if math.isnan(size) else f"{size / unit:,.1f} {name}"
 
 
 def _readable(rows: pd.DataFrame, suffix: str = "") -> pd.DataFrame:
-    columns = {f"time{suffix}": rows.seconds.map(_time), f"disk{suffix}": rows["bytes"].map(_disk)}
+    columns = {f"time{suffix}": rows.seconds.map(_time), f"disk{suffix}": rows["bytes"].map(disk)}
     return rows.drop(columns=["seconds", "bytes"]).assign(**columns)
 
 
@@ -42,7 +43,7 @@ def described(study: Study, plan: pd.DataFrame) -> str:
         total, longest = left.seconds.sum(), left.seconds.fillna(0).max()
         device = pick_device(store.device).type.upper()
         lines += [
-            f"The rest need about {_disk(left['bytes'].sum())} and {_time(total)} of work on this machine's {device}: "
+            f"The rest need about {disk(left['bytes'].sum())} and {_time(total)} of work on this machine's {device}: "
             f"at least {_time(max(longest, total / at_once))} with {at_once} at a time.",
             f"These are rough. They leave out {left.seconds.isna().sum()} jobs marked ?, downloads, "
             "translating NLI data, and a running model's checkpoint, which is four times its size.",

@@ -16,8 +16,8 @@ from traitlets.config import Config
 
 from polyprobe._errors import InputError, NotAvailable, fault, suggest
 from polyprobe._files import atomically
-from polyprobe.runs import _progress
-from polyprobe.runs._store import versions
+from polyprobe.runs import _notes, _progress
+from polyprobe.runs._folder import versions
 
 DONE, NOT_RUN, FAILED = "done", "not run", "failed"
 _ANSI = re.compile(r"\x1b\[[0-9;]*m")
@@ -36,11 +36,17 @@ def select(folder: Path, only: Sequence[str] = ()) -> list[Path]:
 
 
 def execute(
-    notebook: Path, output: Path, parameters: Mapping[str, Any], settings: str, say: Callable[[str], None]
+    notebook: Path,
+    output: Path,
+    parameters: Mapping[str, Any],
+    settings: str,
+    say: Callable[[str], None],
+    failed: dict[str, str] | None = None,
 ) -> tuple[str, str]:
     """Write the notebook as far as it ran, marked with `settings`. Returns its status and the cause.
 
-    A notebook with a parameter `batch` gets True for it.
+    A notebook with a parameter `batch` gets True for it. `failed` carries the jobs that have failed from
+    one notebook to the next.
     """
     declared = papermill.inspect_notebook(notebook)
     for name in parameters:
@@ -49,7 +55,8 @@ def execute(
             raise fault(notebook, None, f"it has no parameter '{name}'", remedy)
     status, cause, batch = DONE, "", {"batch": True} if "batch" in declared else {}
     with tempfile.TemporaryDirectory() as scratch, _following(Path(scratch) / "progress", say):
-        running = Path(scratch) / notebook.name
+        running, failed = Path(scratch) / notebook.name, {} if failed is None else failed
+        _notes.add("failed", failed.items())
         try:
             papermill.execute_notebook(
                 notebook,
@@ -69,11 +76,15 @@ def execute(
                 FAILED,
                 f"{notebook.name}: the kernel died, most likely for lack of memory. Lower compute.workers.",
             )
-        result, used = nbformat.read(running, 4), Path(scratch) / f"progress{_progress.VERSIONS}"
+        result, holes, files = nbformat.read(running, 4), _notes.read("hole"), _notes.read("file")
         libraries = [f"{name} {version}" for name, version in versions().items()]
-        libraries += sorted(set(used.read_text("utf-8").splitlines()) - set(libraries)) if used.exists() else []
+        libraries += sorted(set(_notes.read("version")) - set(libraries))
+        failed.update(_notes.read("failed"))
+    if holes:
+        status, cause = FAILED, "\n".join(filter(None, ["some of its results are missing.", *holes, cause]))
     result.metadata.pop("widgets", None)  # a widget is of no use without its kernel
-    result.metadata["polyprobe"] = {"settings": settings, "status": status, "cause": cause, "versions": libraries}
+    state = {"settings": settings, "status": status, "cause": cause, "versions": libraries}
+    result.metadata["polyprobe"] = state | {"holes": len(holes), "files": files}
     with atomically(output) as part:
         nbformat.write(result, part)
     return status, cause

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -11,6 +12,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from polyprobe._errors import fault
+
+_TICK = 2.0  # seconds, on the coarsest file systems
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,16 @@ class Job:
 
     @cached_property
     def needs(self) -> list["Job"]:
+        return self._leaves(Job)
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        return self._leaves(Path)
+
+    def _leaves(self, kind: type) -> list[Any]:
         leaves: list[Any] = []
         _walk(self.inputs, leaves.append)
-        return [leaf for leaf in leaves if isinstance(leaf, Job)]
+        return [leaf for leaf in leaves if isinstance(leaf, kind)]
 
     def arguments(self, folder_of: Callable[["Job"], Path]) -> dict[str, Any]:
         return _walk(self.inputs, lambda leaf: folder_of(leaf) if isinstance(leaf, Job) else leaf)
@@ -90,7 +100,9 @@ def _describe(leaf: Any) -> Any:
     if not leaf.exists():
         raise fault(leaf, None, "no such file", "Check the path.")
     status = leaf.stat()
-    return {"file": leaf.name, "sha256": _digest(leaf, status.st_size, status.st_ctime_ns)}
+    # A second edit within one tick of the file system's clock would leave the date as it is.
+    digest = _digest.__wrapped__ if time.time() - status.st_ctime < _TICK else _digest
+    return {"file": leaf.name, "sha256": digest(leaf, status.st_size, status.st_ctime_ns)}
 
 
 @cache

@@ -2,20 +2,26 @@
 
 import os
 import tempfile
+import threading
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import joblib
 from filelock import FileLock, Timeout
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from polyprobe._errors import InputError
 from polyprobe.runs._job import Job
 
 Compute = Callable[[Job, str, int], None]  # a job, its device and its threads
 Failures = dict[str, BaseException]  # by the job's key
+_DIED = "Its process died, most likely for lack of memory. Lower compute.workers, or the job's size."
 _last_slot = 0  # of this worker process
 
 
@@ -72,9 +78,56 @@ def _slot(folder: Path, slots: int) -> Iterator[int]:
     yield _last_slot  # the others moved while we looked
 
 
-def _on_a_gpu(compute: Compute, jobs: list[Job], threads: int, folder: Path, slots: int, gpus: int) -> Failures:
-    with _slot(folder, slots) as slot:
-        return compute_each(compute, jobs, f"cuda:{slot % gpus}", threads)
+@cache
+def _die_with(parent: int) -> None:
+    """Or a killed run's workers would go on unseen, and hold their locks."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.getppid() == parent:
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@dataclass(frozen=True)
+class _Wave:
+    compute: Compute
+    device: str
+    workers: int
+    threads: int
+    gpus: int
+    folder: Path  # for the workers' slots, and a mark for each job under way
+    parent: int
+
+    def _marked(self, job: Job, device: str, threads: int) -> None:
+        (mark := self.folder / job.key).touch()
+        try:
+            self.compute(job, device, threads)
+        finally:
+            mark.unlink()
+
+    def work(self, jobs: list[Job]) -> Failures:
+        _die_with(self.parent)
+        if self.gpus <= 1:
+            return compute_each(self._marked, jobs, self.device, self.threads)
+        with _slot(self.folder, self.workers) as slot:
+            return compute_each(self._marked, jobs, f"cuda:{slot % self.gpus}", self.threads)
+
+    def pooled(self, jobs: Sequence[Job], apart: bool) -> Failures:
+        """A dead worker takes the pool down. Each job that was under way is then tried alone, to find the cause."""
+        groups = by_model(jobs, self.workers)
+        processes = max(2, self.workers) if apart else self.workers if len(groups) > 1 else 1
+        try:
+            results = joblib.Parallel(processes, batch_size=1)(map(joblib.delayed(self.work), groups))
+        except TerminatedWorkerError:
+            if len(jobs) == 1:
+                return {jobs[0].key: named(InputError(_DIED), jobs[0])}
+            suspects = [job for job in jobs if (self.folder / job.key).exists()] or jobs
+            parts = [*([job] for job in suspects), [job for job in jobs if job not in suspects]]
+            results = [self.pooled(part, True) for part in parts if part]
+        return {key: error for failures in results for key, error in failures.items()}
 
 
 def size(workers: int, device: str) -> tuple[int, int]:
@@ -87,16 +140,8 @@ def size(workers: int, device: str) -> tuple[int, int]:
 
 
 def run(compute: Compute, jobs: Sequence[Job], workers: int, device: str) -> Failures:
-    (workers, threads), gpus = size(workers, device), gpu_count(device)
-    groups = by_model(jobs, workers)
-    with tempfile.TemporaryDirectory() as locks, warnings.catch_warnings():
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         # joblib replaces a worker that has grown, between jobs, and warns of it. A crash still raises.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        calls = (
-            joblib.delayed(_on_a_gpu)(compute, group, threads, Path(locks), workers, gpus)
-            if gpus > 1
-            else joblib.delayed(compute_each)(compute, group, device, threads)
-            for group in groups
-        )
-        results = joblib.Parallel(workers if len(groups) > 1 else 1, batch_size=1)(calls)
-    return {key: error for failures in results for key, error in failures.items()}
+        wave = _Wave(compute, device, *size(workers, device), gpu_count(device), Path(folder), os.getpid())
+        return wave.pooled(jobs, False)

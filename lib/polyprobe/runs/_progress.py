@@ -8,14 +8,14 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from polyprobe._files import write_text
 
 VARIABLE = "POLYPROBE_PROGRESS"
-VERSIONS = ".versions"
+MANIFEST = "manifest.json"
 _FILE = ".progress"
 
 
@@ -79,20 +79,12 @@ def _pause(elapsed: float) -> float:
 
 
 def _fraction(folder: Path) -> float:
-    if (folder / "manifest.json").exists():
+    if (folder / MANIFEST).exists():
         return 1.0
     try:
         return min(0.99, float((folder / _FILE).read_text()))
     except (OSError, ValueError):
         return 0.0
-
-
-def made_with(versions: Iterable[Mapping[str, str]]) -> None:
-    """Tell the notebook runner which libraries made the results in use: a stored one may be older than this run."""
-    if path := os.environ.get(VARIABLE):
-        lines = {f"{name} {version}\n" for record in versions for name, version in record.items()}
-        with open(path + VERSIONS, "a", encoding="utf-8") as file:
-            file.writelines(lines)
 
 
 def say(line: str) -> None:

@@ -1,26 +1,17 @@
 """Folders of finished jobs, and the order in which missing ones are computed."""
 
-import platform
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from filelock import FileLock
-
-from polyprobe import __version__
-from polyprobe._errors import fault
-from polyprobe._files import read_json, write_json
+from polyprobe._errors import InputError, NotAvailable
 from polyprobe.config._profile import Slurm
-from polyprobe.runs import _pool, _process, _progress, _slurm
+from polyprobe.runs import _folder, _notes, _partial, _pool, _process, _progress, _slurm
 from polyprobe.runs._job import Job, Workspace, with_needs
-
-FORMAT = 1
-MANIFEST = "manifest.json"
-_LIBRARIES = ("torch", "transformers", "tokenizers", "sacremoses", "sacrebleu", "numpy")
+from polyprobe.runs._pool import Failures
 
 
 @dataclass(frozen=True)
@@ -34,16 +25,7 @@ class Store:
         return self.root / job.step / job.key
 
     def manifest(self, job: Job) -> dict[str, Any] | None:
-        """The manifest of a finished job whose files are all there at their recorded size; else None."""
-        folder = self.folder(job)
-        try:
-            manifest = read_json(folder / MANIFEST)
-        except (FileNotFoundError, ValueError):
-            return None
-        if manifest["format"] > FORMAT:
-            raise fault(folder, None, "a newer polyprobe wrote this result", "Upgrade, or use another store.")
-        files = {folder / name: size for name, size in manifest["files"].items()}
-        return manifest if all(path.is_file() and path.stat().st_size == size for path, size in files.items()) else None
+        return _folder.manifest(self.folder(job))
 
     def pending(self, jobs: Iterable[Job]) -> list[list[Job]]:
         """What running `jobs` would compute, in waves: each wave needs only the waves before it."""
@@ -58,60 +40,75 @@ class Store:
         depth = max(map(visit, jobs), default=-1)
         return [[job for wave, job in waves.values() if wave == number] for number in range(depth + 1)]
 
-    def run(self, jobs: Sequence[Job]) -> list[Path]:
-        """Compute whatever is missing, and return each job's folder.
-
-        A job that fails stops only those that need it. Its error is raised once the others have finished.
-        """
-        failures: dict[str, BaseException] = {}
+    def attempt(self, jobs: Sequence[Job]) -> Failures:
+        """Compute whatever is missing. A job that fails stops only those that need it, which share its error."""
+        failures: Failures = {}
+        earlier = dict(_notes.read("failed"))
         for wave in self.pending(jobs):
-            if not (ready := [job for job in wave if not any(n.key in failures for n in with_needs(job.needs))]):
-                continue
-            with _progress.watch(", ".join(dict.fromkeys(job.step for job in ready)), list(map(self.folder, ready))):
-                if self.slurm:
-                    failures |= _slurm.run(self._compute, ready, self.slurm, self.device, self.root / ".slurm")
-                else:
-                    failures |= _pool.run(self._compute, ready, self.workers, self.device)
-        if failures:
-            first, *others = failures.values()
-            for other in others:
-                first.add_note(f"{other.__notes__[0]} {type(other).__name__}: {other}")
-            raise first
-        _progress.made_with(manifest["versions"] for job in with_needs(jobs) if (manifest := self.manifest(job)))
+            for job in wave:
+                if job.key in earlier:
+                    failures[job.key] = _pool.named(InputError(earlier[job.key]), job)
+                elif cause := next((need.key for need in job.needs if need.key in failures), None):
+                    failures[job.key] = failures[cause]
+            if ready := [job for job in wave if job.key not in failures]:
+                failures |= (new := self._run_wave(ready))
+                _notes.add("failed", ([key, words(e)] for key, e in new.items() if not isinstance(e, NotAvailable)))
+        if _notes.is_followed():
+            self._note_origins(with_needs(jobs))
+        return failures
+
+    def run(self, jobs: Sequence[Job]) -> list[Path]:
+        """Each job's folder. An error is raised once the jobs that it does not touch have finished."""
+        if failures := self.attempt(jobs):
+            raise_first(failures)
         return [self.folder(job) for job in jobs]
 
     def get(self, job: Job) -> Path:
         return self.run([job])[0]
 
+    def _run_wave(self, jobs: list[Job]) -> Failures:
+        with _progress.watch(", ".join(dict.fromkeys(job.step for job in jobs)), list(map(self.folder, jobs))):
+            if self.slurm:
+                return _slurm.run(self._compute, jobs, self.slurm, self.device, self.root / ".slurm")
+            return _pool.run(self._compute, jobs, self.workers, self.device)
+
+    def _note_origins(self, jobs: list[Job]) -> None:
+        """A stored result may be older than this run's libraries, and a report may outlive its data."""
+        manifests = filter(None, map(self.manifest, jobs))
+        _notes.add("version", (" ".join(pair) for manifest in manifests for pair in manifest["versions"].items()))
+        _notes.add("file", map(_notes.stamp, {path for job in jobs for path in job.paths}))
+
     def _compute(self, job: Job, device: str, threads: int) -> None:
         folder = self.folder(job)
-        folder.mkdir(parents=True, exist_ok=True)
-        # The system frees this lock when its holder dies.
-        with FileLock(folder / ".lock"), _process.using(device, threads):
+        with _folder.explaining_a_full_disk(folder), _folder.locked(folder, job.label):
             if self.manifest(job) is not None:
                 return
-            (folder / MANIFEST).unlink(missing_ok=True)
-            start = time.perf_counter()
-            job.function(
-                Workspace(folder, device, partial(_progress.record, folder), threads), **job.arguments(self.folder)
+            _check_unchanged(job)
+            _folder.begin(folder, job)
+            start, workspace = (
+                time.perf_counter(),
+                Workspace(folder, device, partial(_progress.record, folder), threads),
             )
-            _write_manifest(job, folder, time.perf_counter() - start, threads)
+            with _process.using(device, threads), _partial.within(folder):
+                job.function(workspace, **job.arguments(self.folder))
+            _check_unchanged(job, folder)
+            _folder.finish(folder, job, time.perf_counter() - start, threads)
 
 
-def versions() -> dict[str, str]:
-    own = {"polyprobe": __version__, "python": platform.python_version()}
-    return own | {name: metadata.version(name) for name in _LIBRARIES}
+def _check_unchanged(job: Job, tainted: Path | None = None) -> None:
+    """Or the result of the new content would be stored under the key of the old."""
+    if job.paths and replace(job).description != job.description:
+        if tainted:
+            _folder.reset(tainted)
+        raise InputError(f"One of {', '.join(map(str, job.paths))} was edited during the run. Run again.")
 
 
-def _write_manifest(job: Job, folder: Path, seconds: float, threads: int) -> None:
-    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith(".")]
-    record = {
-        "format": FORMAT,
-        "label": job.label,
-        **job.description,
-        "files": {path.relative_to(folder).as_posix(): path.stat().st_size for path in files},
-        "seconds": round(seconds, 2),
-        "threads": threads,
-        "versions": versions(),
-    }
-    write_json(folder / MANIFEST, record)
+def words(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def raise_first(failures: Failures) -> NoReturn:
+    first, *others = dict.fromkeys(failures.values())
+    for other in others:
+        first.add_note(f"{other.__notes__[0]} {words(other)}")
+    raise first

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import torch
 
 from polyprobe._errors import InputError
-from polyprobe._files import read_lines
-from polyprobe._hub import loading, quietly
+from polyprobe._hub import pretrained, quietly
+from polyprobe._lines import read_lines
 from polyprobe.runs._job import Absent, Job, with_needs
 from polyprobe.runs._store import Store
 from polyprobe.studies import _samples
@@ -65,10 +65,7 @@ def _bert_bytes(description: str) -> int:
 
 @cache
 def _hub_description(name: str) -> str:
-    from transformers import AutoConfig
-
-    with loading(name):
-        return AutoConfig.from_pretrained(name).to_json_string()
+    return pretrained("AutoConfig", name).to_json_string()
 
 
 def _description(model: Job | Path | str) -> str:

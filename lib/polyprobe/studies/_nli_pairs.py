@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from polyprobe._errors import InputError, NotAvailable
+from polyprobe._tables import tally
 from polyprobe.config._catalog import Inferences
 from polyprobe.config._sections import SOURCE
 from polyprobe.data import read_nli
@@ -37,8 +38,12 @@ def _prepare(
 ) -> None:
     """With a `rival` training file of other pairs, training is cut to its size, and all text is tokenised alike."""
 
+    skipped = {}
+
     def read(path: Path) -> pd.DataFrame:
-        pairs = read_nli(path, language)[["premise", "hypothesis", "label"]].rename_axis("row").reset_index()
+        pairs = read_nli(path, language)
+        skipped[path] = tally(pairs.attrs.pop("dropped"))
+        pairs = pairs[["premise", "hypothesis", "label"]].rename_axis("row").reset_index()
         return pairs.iloc[np.random.default_rng(seed).permutation(len(pairs))]
 
     folds = {fold: read(path) for fold, path in files}
@@ -62,7 +67,10 @@ def _prepare(
         rows.append((fold, origins[fold], len(pairs), len(pairs) - len(gold), len(gold) - len(clean), len(chosen)))
     pd.concat(used, ignore_index=True).to_parquet(workspace.folder / "pairs.parquet")
     columns = ["fold", "from", "pairs", "no_gold_label", "premise_held_out", "used"]
-    pd.DataFrame(rows, columns=columns).to_parquet(workspace.folder / "counts.parquet")
+    counts, notes = pd.DataFrame(rows, columns=columns), {fold: skipped[path] for fold, path in files}
+    counts.assign(**{"rows_skipped": counts.fold.map(notes)} if any(notes.values()) else {}).to_parquet(
+        workspace.folder / "counts.parquet"
+    )
 
 
 def read_pairs(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:

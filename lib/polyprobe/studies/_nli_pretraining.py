@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import torch
 
 from polyprobe._errors import NotAvailable
-from polyprobe._files import read_lines
 from polyprobe._hub import quietly
+from polyprobe._lines import read_lines
 from polyprobe.config._budur import Pretraining
 from polyprobe.nli import _models
 from polyprobe.nli._pretraining import MaskedWords, Shard, new_bert, shard_files, write_shards
@@ -17,7 +17,7 @@ from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._nli_pairs import dataset_job, read_pairs
 from polyprobe.studies._study import Study
 from polyprobe.training._device import pick_device
-from polyprobe.training._loop import discard_checkpoint, fit
+from polyprobe.training._loop import fit
 
 
 def _file_lines(path: Path) -> Iterator[str]:
@@ -60,7 +60,6 @@ def _pretrain(workspace: Workspace, text: Path, shape: Pretraining, seed: int) -
         history = fit(model, MaskedWords(model, shards, shape.batch_size), shape.training, seed, workspace)
     _models.save(model, tokenizer, workspace.folder)
     history.to_parquet(workspace.folder / "history.parquet")
-    discard_checkpoint(workspace)
 
 
 def pretraining_job(study: Study, text: Job, seed: int) -> Job:

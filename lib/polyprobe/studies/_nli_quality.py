@@ -15,6 +15,7 @@ from polyprobe.data import read_nli
 from polyprobe.nli._checks import CHECKS, side_by_side
 from polyprobe.nli._design import TEXTS
 from polyprobe.nli._quality import simulate_ratings
+from polyprobe.runs import _notes
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._nli_translation import Fold, both_languages, translated_name
 from polyprobe.studies._published import published_counts
@@ -113,6 +114,7 @@ def ratings(study: Study) -> pd.DataFrame:
         table = simulate_ratings(_plan(study), study.profile.corpus.seed)
     elif origin == "collected":
         table = nli.read_ratings(folder := rating_folder(study))
+        _notes.add("file", [_notes.stamp(folder)])
         if table.label.isna().all():
             raise NotAvailable(f"no pair has been rated yet in {folder}")
     elif (table := _per_fold(study, "released-ratings", _released, lambda fold: {"fold": _name(study, fold)})).empty:

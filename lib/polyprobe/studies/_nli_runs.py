@@ -20,7 +20,7 @@ from polyprobe.studies._nli_pretraining import pretraining_job, text_job
 from polyprobe.studies._nli_translation import translated_name
 from polyprobe.studies._study import Study
 from polyprobe.training._device import pick_device
-from polyprobe.training._loop import discard_checkpoint, fit
+from polyprobe.training._loop import fit
 
 Pretrained = str | Path | Job
 
@@ -78,7 +78,6 @@ def _fine_tune(
     curves.assign(fold=curves.fold.str.removeprefix("accuracy:")).to_parquet(workspace.folder / "curves.parquet")
     save_scores(workspace, predict(model, tokenizer, scored, recipe.max_length), train_pairs=len(train))
     _models.save(model, tokenizer, workspace.folder)
-    discard_checkpoint(workspace)
 
 
 def fine_tuning_job(
@@ -89,6 +88,7 @@ def fine_tuning_job(
     job = Job("fine-tune", 2, label, _fine_tune, inputs | {"curve": study.profile.nli.curve})
     if (
         isinstance(pretrained, str)
+        and study._asks_the_hub
         and study._store.manifest(job) is None
         and (reason := unreachable(study, pretrained))
     ):
@@ -134,7 +134,11 @@ def collect(study: Study, runs: Sequence[Run], curves: bool = True) -> Results:
             missing.assign(fold=None, accuracy=math.nan), empty, empty.iloc[:, :-2].assign(label=None, predicted=None)
         )
     folders = [(columns | {"folder": str(study._store.folder(job))}, job) for columns, job in jobs]
-    accuracy = pd.concat([study._gather(folders, "accuracy").assign(status="run"), missing], ignore_index=True)
+    done = study._gather(folders, "accuracy").assign(status="run")
+    failed = [
+        columns | {"status": f"failed: {study._holes[job.key]}"} for columns, job in jobs if job.key in study._holes
+    ]
+    accuracy = pd.concat([done, missing, pd.DataFrame(failed)], ignore_index=True)
     return Results(accuracy, study._gather(jobs, "curves") if curves else empty, study._gather(jobs, "predictions"))
 
 

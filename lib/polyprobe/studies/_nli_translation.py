@@ -96,12 +96,16 @@ def _samples(study: Study, dataset: Inferences) -> Iterator[tuple[str, pd.DataFr
         yield fold, pairs.iloc[np.sort(order[: study.profile.nli.translation.pairs])], len(pairs)
 
 
+def _exported(folder: Path, fold: str) -> tuple[Path, Path]:
+    return folder / "english" / f"{fold}.jsonl", folder / f"{fold}.jsonl"
+
+
 def _export(
     study: Study, dataset: Inferences, translator: Backend
 ) -> Iterator[tuple[Fold, pd.DataFrame, pd.DataFrame]]:
     folder, sizes = export_folder(translated_name(study, dataset), translator), []
     for name, english, size in _samples(study, dataset):
-        fold = Fold(dataset, name, folder / "english" / f"{name}.jsonl", folder / f"{name}.jsonl")
+        fold = Fold(dataset, name, *_exported(folder, name))
         write_nli(translated := translate(study, english, translator), fold.translated)
         write_nli(english, fold.english)
         sizes.append(f"| {name} | {len(english)} | {size} |")
@@ -129,8 +133,12 @@ def _everything(study: Study) -> pd.DataFrame:
 
 def _made_here(study: Study, dataset: Inferences) -> list[Fold]:
     if study._planning:  # translating can cost money
-        unmade: Any = Absent(f"the translation of {dataset.name}")
-        return [Fold(dataset, name, unmade, unmade) for name in dataset.english]
+        folder = export_folder(translated_name(study, dataset), backend(study))
+        found: dict[str, list[Any]] = {
+            name: [path if path.exists() else Absent(path.name) for path in _exported(folder, name)]
+            for name in dataset.english
+        }
+        return [Fold(dataset, name, *paths) for name, paths in found.items()]
     return [fold for fold, _, _ in _export(study, dataset, backend(study))]
 
 

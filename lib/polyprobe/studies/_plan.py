@@ -7,14 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from polyprobe._errors import NotAvailable
+from polyprobe._errors import InputError, NotAvailable
 from polyprobe.data import _downloads
 from polyprobe.runs import _pool, _process
 from polyprobe.runs._job import Absent, Job, with_needs
+from polyprobe.runs._pool import Failures
 from polyprobe.runs._store import Store
 from polyprobe.studies import _across, _human, _morphology, _nli_quality, _nli_runs, _probing, _structure, _syntax
 from polyprobe.studies._costs import Costs
 from polyprobe.studies._nli_translation import own_translator
+from polyprobe.studies._sources import grammar_job
 from polyprobe.studies._study import Study
 from polyprobe.studies._subject import your_model
 from polyprobe.studies._translation import translation_scores
@@ -50,9 +52,9 @@ class _Listed(Exception):
 class _Listing(Store):
     asked: list[Job] = field(default_factory=list)
 
-    def run(self, jobs: Sequence[Job]) -> list[Path]:
+    def attempt(self, jobs: Sequence[Job]) -> Failures:
         self.asked.extend(jobs)
-        return [self.folder(job) for job in jobs]
+        return {}
 
 
 class _Planning(Study):
@@ -63,35 +65,66 @@ class _Planning(Study):
         super().__init__(study.profile, study.catalog, self.listing, ())
         self._rooted = study._rooted
 
-    def _files(self, entry: str) -> list[Any]:
-        is_download = any(Path(entry).is_relative_to(download.folder) for download in self.catalog.downloads)
-        if is_download and not _downloads.matches(Path(self._rooted.root), entry):
-            return [Absent(entry)]
-        return super()._files(entry)
+    def _may_be_absent(self, entry: str) -> bool:
+        return any(Path(entry).is_relative_to(download.folder) for download in self.catalog.downloads)
 
-    def _file(self, entry: str) -> Path:
-        return found if isinstance(found := self._files(entry)[0], Absent) else super()._file(entry)  # type: ignore[return-value]
+    def _is_absent(self, entry: str) -> bool:
+        return self._may_be_absent(entry) and not _downloads.matches(Path(self._rooted.root), entry)
+
+    def _files(self, entry: str) -> list[Any]:
+        return [Absent(entry)] if self._is_absent(entry) else super()._files(entry)
+
+    def _file(self, entry: str) -> Any:
+        return Absent(entry) if self._is_absent(entry) else super()._file(entry)
+
+    def _in_utf8(self, entry: str, path: Path) -> Any:
+        return copy if (copy := super()._in_utf8(entry, path)).exists() else Absent(entry)
 
     def _gather(self, jobs: Sequence[tuple[dict[str, Any], Job]], table: str) -> pd.DataFrame:
         self.listing.run([job for _, job in jobs])
         raise _Listed
 
+    def explore(self, passed_over: type[Exception]) -> tuple[list[Job], dict[str, str]]:
+        missing = {}
+        for name, part in _PARTS.items():
+            try:
+                part(self)
+            except _Listed:
+                pass
+            except passed_over as error:
+                missing[name] = str(error)
+        return with_needs(self.listing.asked), missing
+
+
+class _Stocktaking(_Planning):
+    """Goes on past any file or model that is out of reach."""
+
+    _asks_the_hub = False
+
+    def _may_be_absent(self, entry: str) -> bool:
+        return True
+
 
 def listed(study: Study) -> tuple[list[Job], dict[str, str]]:
     """The jobs, and why some parts of the study have none."""
-    planning, missing = _Planning(study), {}
-    for name, part in _PARTS.items():
-        try:
-            part(planning)
-        except _Listed:
-            pass
-        except NotAvailable as error:
-            missing[name] = str(error)
+    jobs, missing = (planning := _Planning(study)).explore(NotAvailable)
     sources = [model.source for model in study.profile.nli.models] if study.catalog.nli else []
     for source in (s for s in sources if not s.startswith("tiny:") and not Path(s).expanduser().is_dir()):
         if reason := _nli_runs.unreachable(planning, source):
             missing[f"fine-tuning {source}"] = reason
-    return with_needs(planning.listing.asked), missing
+    return jobs, missing
+
+
+def in_use(study: Study) -> tuple[list[Job], set[str]]:
+    """The jobs, and the names of the files and models without which others cannot be listed. Nothing is written."""
+    grammar = [grammar_job(study.catalog.grammar)] if study.catalog.grammar else []
+    if grammar:
+        study._rooted = study.catalog.model_copy(update={"root": str(study._store.folder(grammar[0]))})
+    jobs, missing = _Stocktaking(study).explore(InputError)
+    absent = {str(leaf) for job in jobs for leaf in job._leaves(Absent)}
+    if any(name.startswith("your model") for name in missing):
+        absent.add(study.profile.your_model.source)
+    return grammar + jobs, absent
 
 
 def plan(study: Study) -> pd.DataFrame:

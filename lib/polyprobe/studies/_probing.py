@@ -11,6 +11,7 @@ import pandas as pd
 
 from polyprobe._errors import InputError, NotAvailable, suggest
 from polyprobe._files import read_json, write_json
+from polyprobe._tables import tally
 from polyprobe.config._marecek import TASKS, Classifier, TaskSizes
 from polyprobe.data import complete_splits, read_probing_task
 from polyprobe.data._probing import SPLITS
@@ -39,8 +40,8 @@ def _save(folder: Path, name: str, task: pd.DataFrame, sizes: TaskSizes, notes: 
 
 def _read(workspace: Workspace, name: str, path: Path, sizes: TaskSizes, seed: int) -> None:
     given = read_probing_task(path)
-    whole = complete_splits(given, seed)
-    task, notes = shorten(whole, sizes, seed), []
+    notes = [f"rows skipped: {skipped}"] if (skipped := tally(given.attrs.pop("dropped"))) else []
+    task = shorten(whole := complete_splits(given, seed), sizes, seed)
     if missing := [split for split in SPLITS if split not in set(given.split)]:
         notes.append(f"no {' or '.join(missing)} file, so cut from the rest")
     if len(whole) < len(given):

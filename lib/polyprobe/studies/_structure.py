@@ -67,7 +67,7 @@ def structural_words(study: Study) -> pd.DataFrame:
 
 def tree_probes(study: Study) -> dict[str, TreeProbe]:
     """Each Transformer's fitted probes by the model's name, for `views.tree_explorer`."""
-    jobs = _jobs(study)
+    jobs = study._finished(_jobs(study))
     folders = with_matrices(study, [job for _, job in jobs])
     return {
         columns["model"]: TreeProbe._load(folder, study._store.folder(job.inputs["model"]))

@@ -1,6 +1,10 @@
 """A profile, a catalog and a store, chosen together."""
 
+import hashlib
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,17 +12,19 @@ from typing import Any
 import pandas as pd
 
 from polyprobe._errors import InputError, NotAvailable, suggest
-from polyprobe._files import PathLike
+from polyprobe._files import PathLike, write_json
 from polyprobe.config import load_catalog, load_profile
 from polyprobe.config._catalog import Catalog, Dataset, Inferences
 from polyprobe.config._home import default_store
-from polyprobe.config._loading import split_overrides
+from polyprobe.config._loading import origin, split_overrides
 from polyprobe.config._profile import Profile
 from polyprobe.data import _downloads
-from polyprobe.data._grammar.files import generate
-from polyprobe.runs._job import Job, Workspace
-from polyprobe.runs._store import Store
+from polyprobe.runs import _notes
+from polyprobe.runs._job import Job
+from polyprobe.runs._store import Store, raise_first, words
+from polyprobe.studies._sources import grammar_job, recoding_job
 
+REMEMBERED = ".studies"  # in the store: the profiles and catalogs that have used it
 _ROLES = (
     "parallel",
     "second_test",
@@ -49,7 +55,7 @@ def load(
     settings = load_profile(profile, changes)
     root = Path(store).expanduser().absolute() if store else default_store()
     jobs = Store(root, settings.compute.device, settings.compute.workers, settings.compute._cluster())
-    return Study(settings, load_catalog(data or settings.data), jobs, changes)
+    return Study(settings, load_catalog(data or settings.data), jobs, changes, origin(profile, data or settings.data))
 
 
 def _described(dataset: Dataset) -> str:
@@ -58,17 +64,22 @@ def _described(dataset: Dataset) -> str:
     return dataset.name
 
 
-def _generate(workspace: Workspace, seed: int, sentences: int) -> None:
-    generate(workspace.folder, seed, sentences)
-
-
 class Study:
     """Get one from `studies.load`."""
 
     _planning = False  # jobs are only listed, so their results cannot be read
+    _asks_the_hub = True  # whether a model can be had, before its job is listed
 
-    def __init__(self, profile: Profile, catalog: Catalog, store: Store, overrides: Sequence[str]) -> None:
-        self.profile, self.catalog, self._store = profile, catalog, store
+    def __init__(
+        self,
+        profile: Profile,
+        catalog: Catalog,
+        store: Store,
+        overrides: Sequence[str],
+        origin: dict[str, str] | None = None,
+    ) -> None:
+        self.profile, self.catalog, self._store, self._origin = profile, catalog, store, origin
+        self._holes: dict[str, str] = {}  # why each job failed, by its key
         self._label = profile.name + (f" with {'; '.join(overrides)}" if overrides else "")
 
     def __repr__(self) -> str:
@@ -102,17 +113,24 @@ class Study:
     def _rooted(self) -> Catalog:
         if (grammar := self.catalog.grammar) is None:
             return self.catalog
-        folder = self._store.get(Job("grammar", 2, "builtin grammar", _generate, grammar.model_dump()))
-        return self.catalog.model_copy(update={"root": str(folder)})
+        return self.catalog.model_copy(update={"root": str(self._store.get(grammar_job(grammar)))})
+
+    def _in_utf8(self, entry: str, path: Path) -> Path:
+        """The file, or a copy in the store if the catalog names its code page."""
+        if not (
+            encoding := next((name for like, name in self.catalog.encodings.items() if fnmatch(entry, like)), None)
+        ):
+            return path
+        return self._store.get(recoding_job(path, encoding)) / path.name
 
     def _files(self, entry: str) -> list[Path]:
-        return _downloads.locate(self._rooted, entry)
+        return [self._in_utf8(entry, path) for path in _downloads.locate(self._rooted, entry)]
 
     def _all_files(self, entries: Sequence[str]) -> list[Path]:
         return [path for entry in entries for path in self._files(entry)]
 
     def _file(self, entry: str) -> Path:
-        return _downloads.locate_one(self._rooted, entry)
+        return self._in_utf8(entry, _downloads.locate_one(self._rooted, entry))
 
     def _role(self, role: str) -> Any:
         if not (dataset := getattr(self.catalog, role)):
@@ -121,11 +139,26 @@ class Study:
             )
         return dataset
 
+    def _finished(self, jobs: Sequence[tuple[dict[str, Any], Job]]) -> list[tuple[dict[str, Any], Job]]:
+        """Run the jobs. A failure is raised; but under `polyprobe run` it leaves a hole, which the report shows."""
+        if self._origin:
+            name = hashlib.sha256(repr(self._origin).encode()).hexdigest()[:16]
+            with suppress(OSError):  # a store may be read-only
+                write_json(self._store.root / REMEMBERED / f"{name}.json", self._origin)
+        failures = self._store.attempt([job for _, job in jobs])
+        done = [(columns, job) for columns, job in jobs if job.key not in failures]
+        if failures and not (done and _notes.is_followed()):
+            raise_first(failures)
+        for error in dict.fromkeys(failures.values()):
+            _notes.add("hole", [hole := f"{error.__notes__[0]} {words(error)}"])
+            warnings.warn(f"Results are missing. {hole}", stacklevel=1)
+        self._holes |= {key: words(error) for key, error in failures.items()}
+        return done
+
     def _gather(self, jobs: Sequence[tuple[dict[str, Any], Job]], table: str) -> pd.DataFrame:
         """Run the jobs and stack one table of each, with the given columns in front and the provenance behind."""
-        folders = self._store.run([job for _, job in jobs])
         frames = []
-        for (columns, _), folder in zip(jobs, folders, strict=True):
-            frame = pd.read_parquet(folder / f"{table}.parquet")
+        for columns, job in self._finished(jobs):
+            frame = pd.read_parquet(self._store.folder(job) / f"{table}.parquet")
             frames.append(frame.assign(**columns)[[*columns, *(name for name in frame if name not in columns)]])
         return pd.concat(frames, ignore_index=True).assign(catalog=self.catalog.name, profile=self._label)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from polyprobe._errors import DownloadFailed, InputError, NoAttention, NotAvailable, suggest
 from polyprobe._files import PathLike
-from polyprobe._hub import loading
+from polyprobe._hub import pretrained
 from polyprobe.config._budur import TINY
 from polyprobe.data import examples
 from polyprobe.encoders import Encoder
@@ -43,10 +43,7 @@ def revision(model: Pretrained) -> dict[str, Any]:
     """A hub model's name stays when its weights change."""
     if not isinstance(model, str):
         return {}
-    from transformers import AutoConfig
-
-    with loading(model):
-        return {"beside": [getattr(AutoConfig.from_pretrained(model), "_commit_hash", None)]}
+    return {"beside": [getattr(pretrained("AutoConfig", model), "_commit_hash", None)]}
 
 
 class Subject:

@@ -1,5 +1,6 @@
 """Mareček §3.1-3.2 and Figure 8: train the translators, and score them."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,14 @@ from polyprobe.encoders._translators import TranslatorEncoder
 from polyprobe.nmt import _opennmt
 from polyprobe.nmt._objective import Translation
 from polyprobe.runs._job import Job, Workspace
+from polyprobe.runs._partial import kept
 from polyprobe.studies._corpus import read_split, subwords_job, test_set_jobs
 from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._scenarios import Spec, specs
 from polyprobe.studies._study import Study
 from polyprobe.text._preprocessor import Preprocessor
 from polyprobe.training._device import pick_device
-from polyprobe.training._loop import discard_checkpoint, fit
+from polyprobe.training._loop import fit
 
 
 def _train(
@@ -48,7 +50,6 @@ def _train(
     history = history.assign(parameters=sum(tensor.numel() for tensor in translator._model.parameters()))
     history.to_parquet(workspace.folder / "history.parquet")
     translator.save(workspace.folder)
-    discard_checkpoint(workspace)
 
 
 def training_job(subwords: Job, section: Transformer | Bridge, spec: Spec) -> Job:
@@ -73,8 +74,12 @@ def _translate(workspace: Workspace, model: Path, test_set: Path, decoding: Deco
     translator = encoder._translator
     outputs: list[tuple[str, str, str, str]] = []
     scores = []
+
+    def decoded(language: str) -> dict[str, list[str]]:
+        return {"texts": translator.translate(list(rows[SOURCE]), language, decoding.beam, decoding.length_penalty)}
+
     for language in (language for language in translator.languages if language in rows):
-        found = translator.translate(list(rows[SOURCE]), language, decoding.beam, decoding.length_penalty)
+        found = kept(language, partial(decoded, language))["texts"]
         outputs += zip([language] * len(rows), rows[SOURCE], rows[language], found, strict=True)
         in_language = sum(translator._text.identify(text) == language for text in found) / len(found)
         result = nmt.translation_scores(found, list(rows[language]))

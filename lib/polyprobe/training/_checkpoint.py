@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from polyprobe._files import atomically
+from polyprobe.runs._progress import say
 
 
 @dataclass
@@ -41,7 +42,10 @@ def restore(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> P
             for key in file.keys():  # noqa: SIM118 (not a dict)
                 group, name = key.split("/", 1)
                 groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
-    except (FileNotFoundError, SafetensorError):
+    except FileNotFoundError:
+        return Progress()
+    except SafetensorError:
+        say(f"{path} is damaged, so training starts afresh")
         return Progress()
     model.load_state_dict(groups.pop("model"))
     best = groups.pop("best")

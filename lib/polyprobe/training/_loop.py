@@ -14,11 +14,12 @@ from torch import Tensor, nn
 from polyprobe._errors import InputError
 from polyprobe.config._sections import Recipe
 from polyprobe.runs._job import Workspace
+from polyprobe.runs._partial import PREFIX
 from polyprobe.runs._progress import say
 from polyprobe.training import _checkpoint
 from polyprobe.training._device import uses_bfloat16
 
-CHECKPOINT = "checkpoint.safetensors"
+CHECKPOINT = f"{PREFIX}.safetensors"
 EVERY_ROW = slice(None)
 _MOST_PIECES = 1024
 
@@ -147,11 +148,6 @@ def conclude(progress: _checkpoint.Progress, model: nn.Module) -> pd.DataFrame:
     model.eval()
     history = pd.DataFrame(progress.history)
     return history.assign(selected=history.index == _selected(progress.history))
-
-
-def discard_checkpoint(workspace: Workspace) -> None:
-    """Call once the trained model is saved: the optimiser's state is three times its size."""
-    (workspace.folder / CHECKPOINT).unlink(missing_ok=True)
 
 
 def _selected(history: Sequence[dict[str, float]]) -> int:

@@ -1,6 +1,7 @@
 """NLI accuracy: Budur's Tables 4, 5, 6, 8 and 9, and Figures 1 and 2."""
 
 import math
+from collections import defaultdict
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -13,20 +14,24 @@ def accuracy_table(accuracy: pd.DataFrame, title: str, source: str) -> Table:
     """From `Results.accuracy`: percentages as means over seeds, with what they rest on, and why any are missing."""
     done, cells = accuracy[accuracy.status == "run"], {}
     names = list(accuracy.model.unique())
+    absent = defaultdict(
+        lambda: "not run",
+        {(r.trained_on, r.model): r.status.partition(":")[0] for r in accuracy.itertuples() if r.status != "run"},
+    )
     for trained_on in accuracy.trained_on.unique():
         for fold, rows in done[done.trained_on == trained_on].groupby("fold", sort=False):
             means = 100 * rows.groupby("model").accuracy.mean()
-            column = [f"{means[name]:.2f}" if name in means else "not run" for name in names]
+            column = [f"{means[name]:.2f}" if name in means else absent[trained_on, name] for name in names]
             cells[f"{trained_on}: {fold}"] = [
                 *column,
                 f"{100 * rows.majority.iloc[0]:.2f}",
                 str(int(rows.pairs.iloc[0])),
             ]
         if trained_on not in set(done.trained_on):
-            cells[trained_on] = ["not run"] * len(names) + ["–"] * 2
+            cells[trained_on] = [absent[trained_on, name] for name in names] + ["–"] * 2
     frame = pd.DataFrame(cells, pd.Index([*names, "(commonest label)", "(pairs scored)"], name="model"))
     missing = accuracy[accuracy.status != "run"].groupby("status", sort=False).model.unique()
-    notes = [f"{', '.join(models)}: {status}." for status, models in missing.items()]
+    notes = [f"{', '.join(models)}: {status.rstrip('.')}." for status, models in missing.items()]
     if len(done) and (cut := int(done.truncated.max())):
         notes.append(f"Pairs cut to the maximum length: at most {cut} in a fold.")
     return table(frame, title, " ".join([*notes, source]))

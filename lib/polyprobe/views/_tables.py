@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from polyprobe._tables import sheet_text
+from polyprobe._tables.sheets import sheet_text
 
 _MISSING = "–"
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from polyprobe._errors import InputError
-from polyprobe._hub import loading, set_source_language, steering
+from polyprobe._hub import pretrained, set_source_language, steering
 from polyprobe.nli._backends import by_length, content_id
 from polyprobe.training._device import pick_device
 
@@ -20,13 +20,7 @@ class Hub:
         self._model, self._code, self._beam, self._device = model, code, beam, device
 
     def translate(self, sentences: Sequence[str]) -> Iterator[dict[str, str]]:
-        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
-
-        with loading(self._model):
-            tokenizer, model = (
-                AutoTokenizer.from_pretrained(self._model),
-                AutoModelForSeq2SeqLM.from_pretrained(self._model),
-            )
+        tokenizer, model = (pretrained(kind, self._model) for kind in ("AutoTokenizer", "AutoModelForSeq2SeqLM"))
         set_source_language(self._model, tokenizer)
         prefix, first = steering(model.config, tokenizer, self.language, self._code)
         model.to(pick_device(self._device)).eval()

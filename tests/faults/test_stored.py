@@ -1,0 +1,92 @@
+"""A store and user data made by version 0.1.0, which every later version must open; and `polyprobe store`."""
+
+import io
+import json
+import os
+import shutil
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from filelock import FileLock
+from make_fixture import OWN, SENTENCE, fixture_study, tables
+
+from polyprobe import nli, nmt, studies
+from polyprobe.cli import main
+from polyprobe.runs import _folder
+from polyprobe.runs._job import Job
+
+FIXTURE = Path(__file__).with_name("store-0.1.0.zip")
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    zipfile.ZipFile(FIXTURE).extractall(tmp_path)
+    monkeypatch.setenv("POLYPROBE_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("POLYPROBE_USER_DATA", str(tmp_path / "user-data"))
+    return tmp_path
+
+
+def test_results_open_without_being_computed_again(stored, monkeypatch):
+    monkeypatch.setattr(_folder, "begin", lambda folder, job: pytest.fail(f"{job.step} would be computed again"))
+    expected, study = json.loads((stored / "expected.json").read_text()), fixture_study(stored)
+    for name, table in tables(study).items():
+        saved = pd.read_json(io.StringIO(expected[name]), orient="table")
+        pd.testing.assert_frame_equal(table[saved.columns], saved, check_dtype=False)
+    translator = nmt.Translator.load(studies.trained_models(study).folder[0])
+    assert translator.translate([SENTENCE], "de") == expected["translation"]
+
+
+def test_a_checkpoint_goes_on(stored):
+    history = studies.training_history(fixture_study(stored, "seeds=[2]"), "Transformer")
+    assert history["update"].tolist() == [20, 40]
+    assert history.dev_loss[0] == json.loads((stored / "expected.json").read_text())["checkpoint"]
+    assert history.seconds[0] == 1234  # which no new run would record
+    assert history.dev_loss[1] < history.dev_loss[0]
+
+
+def test_translations_and_ratings_open(stored):
+    paid = nli.translator("amazon", "tr")  # at a max_cost of 0, it could not be called
+    assert nli.translate(OWN, paid).hypothesis.tolist() == OWN.hypothesis.str.upper().tolist()
+    ratings = nli.read_ratings(stored / "user-data/ratings/mine")
+    assert ratings.dropna(subset="score")[["rater", "score"]].values.tolist() == [[1, 5], [2, 2]]
+
+
+def folders(root):
+    return set(root.glob("store/[!.]*/*"))
+
+
+def test_the_store_is_listed_and_only_what_no_profile_uses_is_removed(stored, capsys):
+    tables(study := fixture_study(stored))  # by which the store comes to know this profile
+    [unfinished], used = stored.glob("store/*/*/checkpoint*"), folders(stored)
+    variant = fixture_study(stored, "decoding.beam=1")
+    studies.translation_scores(variant, "Transformer")
+    [wanted] = folders(stored) - used
+    busy, idle = (study._store.get(Job("old", 1, "", lambda workspace, n: None, {"n": n})) for n in (1, 2))
+    (mine := stored / "store/translator/my notes").mkdir()
+    before = folders(stored)
+
+    assert main(["store"]) == 0
+    printed = capsys.readouterr().out
+    size = sum(path.stat().st_size for folder in before for path in folder.rglob("*"))
+    assert f"In all: {len(before) - 1} jobs, {size / 1e3:.1f} kB." in printed
+    assert "Used by no profile: 4 jobs" in printed
+    assert folders(stored) == before
+
+    with FileLock(busy / ".lock"):
+        assert main(["store", "--remove", "--profile", str(stored / "profile.yaml"), "--set", "decoding.beam=1"]) == 0
+    assert before - folders(stored) == {idle, unfinished.parent}
+    assert all(path.exists() for path in (wanted, mine, stored / "user-data/ratings/mine/plan.json"))
+
+
+def test_results_are_kept_while_their_data_is_out_of_reach_and_go_once_it_is_edited(stored):
+    tables(fixture_study(stored))
+    models = set(stored.glob("store/translator/*"))
+    shutil.move(stored / "data", stored / "unplugged")
+    assert main(["store", "--remove"]) == 0
+    assert set(stored.glob("store/translator/*")) == models
+    shutil.move(stored / "unplugged", stored / "data")
+    os.truncate(stored / "data/own.de", 50)
+    assert main(["store", "--remove"]) == 0
+    assert (list(stored.glob("store/translator/*")), len(list(stored.glob("store/fine-tune/*")))) == ([], 1)
