@@ -31,6 +31,7 @@ scenarios:
   languages: [cs, de, el, fi, it]  # paper: Table 1
   targets: null               # paper: 1 to 5
   rotations: null             # paper: all five
+  repeats: []                 # paper: one model has all five targets
 
 transformer:
   encode_once: false          # ours: it is faster, but changes what a batch holds
@@ -59,6 +60,7 @@ transformer:
 
 bridge:
   heads: [10, 20, 40, 80]     # paper: §3.2
+  every_scenario: null        # paper: all four sizes
   model:
     encoder_layers: 2         # paper: footnote 3
     decoder_layers: 2         # paper: footnote 3
@@ -147,12 +149,19 @@ your_model:                   # ours: notebook 14
   language: null              # ours
   subword_model: null         # ours
   across_papers: true         # ours
+  controls: true              # ours
+
+controls:                     # ours: the papers have none
+  untrained: [1, 2, 3]        # ours
+  other_budget: []            # ours: [5] adds a model of each shape, with five times the updates
+  description_length: false   # ours
+  bound: 1.0                  # ours
 
 nli:
   models:                     # paper: Budur §4.1
-    - {name: BERT-En, source: google-bert/bert-base-cased}
-    - {name: BERT-Multi, source: google-bert/bert-base-multilingual-cased}
-    - {name: BERTurk, source: dbmdz/bert-base-turkish-cased}
+    - {name: BERT-En, source: google-bert/bert-base-cased, role: english}
+    - {name: BERT-Multi, source: google-bert/bert-base-multilingual-cased, role: multilingual}
+    - {name: BERTurk, source: dbmdz/bert-base-turkish-cased, role: target}
   train: null                 # paper
   test: null                  # paper
   curve: null                 # paper
@@ -190,6 +199,7 @@ nli:
   morphology:
     parsers: [zemberek, boun, google]  # paper: §4.2
     keep_suffixes: [zemberek] # ours: a control
+    seeds: null               # ours
     subsets: [0.02, 0.1]      # ours: a control
     boun_url: null            # ours
     datasets: null            # paper

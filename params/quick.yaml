@@ -13,6 +13,7 @@ transformer:
     {updates: 1100, batch_tokens: 300, accumulate: 1, learning_rate: 4e-3, warmup: 0.15, schedule: linear, evaluations: 5}
 
 bridge:
+  every_scenario: [10]
   model: {encoder_layers: 1, decoder_layers: 1, width: 48, bridge_hidden: 48, dropout: 0.0}
   training:
     {updates: 350, batch_tokens: 250, learning_rate: 2e-2, warmup: 0.05, beta2: 0.98, clip_norm: 1.0, evaluations: 5}
@@ -36,12 +37,13 @@ structural:
   probe: {rank: 32, max_epochs: 10, learning_rate: 5e-3}
 
 your_model: {source: "tiny:english"}
+controls: {untrained: [1], other_budget: [3]}
 
 nli:
   models:
-    - {name: tiny-En, source: "tiny:english"}
-    - {name: tiny-Multi, source: "tiny:multilingual"}
-    - {name: tiny-Target, source: "tiny:target"}
+    - {name: tiny-En, source: "tiny:english", role: english}
+    - {name: tiny-Multi, source: "tiny:multilingual", role: multilingual}
+    - {name: tiny-Target, source: "tiny:target", role: target}
   train: 1200
   test: 200
   curve: 100

@@ -1,9 +1,9 @@
 """The `polyprobe` command."""
 
 import argparse
-import hashlib
 import io
 import os
+import shlex
 import sys
 import time
 from collections.abc import Sequence
@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     plan.set_defaults(act=_plan)
     run.add_argument("--only", metavar="NN", help="run these notebooks only, such as 01 02", **many)
     run.add_argument("--out", type=Path, metavar="DIR", help="where the report goes; default: reports/<profile>")
+    run.add_argument("--summary", action="store_true", help="also write README.md with images and CSV, to publish")
     run.set_defaults(act=_run)
     init = commands.add_parser("init", help="copy the notebooks and params into a folder, to edit them")
     init.add_argument("folder", type=Path, metavar="DIR")
@@ -98,7 +99,7 @@ def _run(arguments: argparse.Namespace) -> int:
     # Imported here, so that --help need not wait for torch.
     from polyprobe import studies
     from polyprobe.config._home import home, project
-    from polyprobe.report import _pages, _runner
+    from polyprobe.report import _pages, _runner, _sections, _summary
     from polyprobe.runs._progress import duration
 
     study = studies.load(arguments.profile, arguments.data, arguments.set)
@@ -107,8 +108,7 @@ def _run(arguments: argparse.Namespace) -> int:
     if folder.resolve() == (project() / "notebooks").resolve():
         raise InputError(f"{folder}: the report would overwrite the notebooks. Give --out another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    described = study.profile.model_dump_json(exclude={"compute"}) + study.catalog.model_dump_json()
-    settings = hashlib.sha256(described.encode()).hexdigest()[:16]
+    settings = _sections.settings_of(study)
     parameters = {"profile": arguments.profile, "data": arguments.data, "overrides": arguments.set}
 
     _say(repr(study))
@@ -126,6 +126,19 @@ def _run(arguments: argparse.Namespace) -> int:
             failed.append(notebook.stem)
     index = _pages.write_report(folder, _runner.select(project() / "notebooks"), study, settings)
     _say(f"Wrote {index} after {duration(time.monotonic() - start)}.")
+    if arguments.summary:
+        command = [
+            "polyprobe",
+            "run",
+            "--profile",
+            arguments.profile,
+            "--data",
+            arguments.data or study.profile.data,
+            "--summary",
+        ]
+        command += ["--set", *arguments.set] if arguments.set else []
+        every = _runner.select(project() / "notebooks")
+        _say(f"Wrote {_summary.write_summary(folder, every, study, settings, shlex.join(command))}.")
     if failed:
         print(f"Failed: {', '.join(failed)}. Finished jobs are kept, so a rerun goes on from here.", file=sys.stderr)
     return 1 if failed else 0

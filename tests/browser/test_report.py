@@ -1,5 +1,7 @@
 """The report and saved figures, opened from disk. The report is built from the committed notebooks' outputs."""
 
+import re
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -8,6 +10,7 @@ import pytest
 
 from polyprobe import studies, views
 from polyprobe.report._pages import write_report
+from polyprobe.report._summary import write_summary
 
 expect = pytest.importorskip("playwright.sync_api").expect
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
@@ -26,12 +29,13 @@ def report(browser, tmp_path_factory):
 
 def test_the_index_leads_with_findings_and_draws_every_figure(page, report):
     page.goto(report.as_uri())
-    assert page.locator("h2").first.inner_text() == "Findings"
+    assert page.locator("h2").all_inner_texts()[:2] == ["Verdicts at this scale", "Findings"]
+    assert page.locator("li").first.inner_text().endswith("0 supported, 0 contradicted, 0 inconclusive, 39 not run.")
     assert page.locator(".findings tr:has(.lines)").count() == len(NOTEBOOKS)
     committed = sum(path.read_text().count("application/vnd.plotly.v1+json") for path in NOTEBOOKS)
     expect(page.locator(".js-plotly-plot .gtitle")).to_have_count(committed, timeout=60_000)
     assert min(page.locator(".js-plotly-plot").evaluate_all(_DRAWN)) > 1
-    numbered = [text for text in page.locator("h3").all_inner_texts() if not text.startswith("More")]
+    numbered = [text for text in page.locator("h3").all_inner_texts() if text.startswith(("Figure", "Table"))]
     first = [f"Figure {number}" for number in range(2, 9)] + ["Table 1"]
     tables = ["Tables 1 and 7", *(f"Table {number}" for number in (2, 3, 4, 5, 6, 8, 9))]
     assert numbered == [*first, "Figure 1", "Figure 2", "Figure 3", *tables]
@@ -69,3 +73,22 @@ def test_saved_figures(page, tmp_path):
     expect(page.locator(".xtick text")).to_have_text(tokens)
     assert views.save(figure, tmp_path / "head.pdf").read_bytes().startswith(b"%PDF")
     assert views.save(figure, tmp_path / "head.PNG").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_summary_grows_over_runs_links_its_files_and_quotes_no_data(report, tmp_path):
+    study = studies.load()
+    for numbers in (["07", "08"], ["09"]):  # as if on two machines
+        for path in tmp_path.glob("*.ipynb"):
+            path.unlink()
+        for number in numbers:
+            shutil.copy(next(report.parent.glob(f"{number}_*.ipynb")), tmp_path)
+        page = write_summary(tmp_path, NOTEBOOKS, study, "", "polyprobe run").read_text()
+    linked = {tmp_path / target for target in re.findall(r"\]\(((?:csv|figures)/.*?)\)", page)}
+    assert linked == {*tmp_path.glob("csv/*"), *tmp_path.glob("figures/*")}
+    assert len(list(tmp_path.glob("figures/*.png"))) == 4  # Figures 6, 7 and 8, and the effects; no explorer
+    assert all(
+        text in page for text in ("| M39 |", "Table 2.", "is left out, because it quotes the data", "| corpus |")
+    )
+    written = "".join(path.read_text() for path in tmp_path.rglob("*") if path.suffix in (".md", ".csv", ".json"))
+    assert not any(sentence in written for sentence in studies.example_sets(study).premise_en)
+    assert "| M39 |" not in write_summary(tmp_path, NOTEBOOKS, study, "other settings", "").read_text()

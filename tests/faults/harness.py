@@ -12,6 +12,7 @@ from polyprobe import studies
 
 KILLS = int(os.environ.get("POLYPROBE_KILLS", 3))  # of each kind of work
 SMALL = [
+    "controls={other_budget: []}",
     "compute={workers: 1, device: cpu}",
     "corpus={train: 400, dev: 20, test: 20, merges: 200}",
     "scenarios={languages: [de, it], targets: [2], rotations: null}",

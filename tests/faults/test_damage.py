@@ -15,7 +15,7 @@ from harness import SMALL, assert_same_files, study_on
 from huggingface_hub import constants, get_session
 from pydantic import BaseModel
 
-from polyprobe import InputError, NotAvailable, _hub, encoders, nli, studies
+from polyprobe import InputError, NotAvailable, _hub, encoders, nli, studies, views
 from polyprobe.cli import main
 from polyprobe.report import _pages, _runner
 from polyprobe.runs._job import Job
@@ -104,14 +104,15 @@ def other_values(value, annotation):
 # These act outside the store, on what is read or drawn; a translator's settings name its journal.
 UNSTORED = ("name", "data", "compute.", "syntax.phrase_reading", "syntax.dependency_reading", "nli.quality.rat")
 UNSTORED += ("nli.translation.", "your_model.language", "your_model.subword_model", "nli.morphology.boun_url")
-UNSTORED += ("probing.senteval", "nli.english_datasets")
+UNSTORED += ("probing.senteval", "nli.english_datasets", "controls.bound", "bridge.every_scenario")
 
 
 def test_every_setting_changes_the_key_of_some_job(store):
     def keys(*changes):
         return {job.key for job in listed(studies.load("quick", None, [*base, *changes], store))[0]}
 
-    base = ["bridge.heads=[10]", "scenarios.targets=[1]", "probing.tasks=[Length,Tense]", "nli.morphology.subsets=[]"]
+    base = ["bridge.heads=[10]", "probing.tasks=[Length,Tense]", "nli.morphology.subsets=[]"]
+    base += ["scenarios.targets=[1,5]", "controls.other_budget=[5]"]
     before, idle = keys(), []
     for key, value, annotation in leaves(studies.load("quick", None, base).profile):
         if key.startswith(UNSTORED) and ".own." not in key:
@@ -173,3 +174,15 @@ def test_with_no_network_a_model_says_where_to_put_it_and_tries_no_more(monkeypa
             with pytest.raises(NotAvailable, match=r"out of reach.*hf download some/model --local-dir"):
                 use("some/model")
         _hub._hub_answers.cache_clear()
+
+
+def test_a_failed_fine_tuning_is_a_hole_in_its_table(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("POLYPROBE_PROGRESS", str(tmp_path / "progress"))  # as under polyprobe run
+    changes = "nli.models=[{name: whole, source: 'tiny:target'}]", "nli.training.epochs=1"
+    pretrained = studies.pretrained_encoders(study_on(store, *changes)).accuracy.folder[0]
+    os.truncate(shutil.copytree(pretrained, tmp_path / "cut") / "model.safetensors", 99)
+    models = f"nli.models=[{{name: whole, source: 'tiny:target'}}, {{name: cut, source: '{tmp_path}/cut'}}]"
+    with pytest.warns(UserWarning, match="Results are missing"):
+        table = views.accuracy_table(studies.pretrained_encoders(study_on(store, *changes, models)).accuracy, "", "")
+    assert [row[1] for row in table.rows[:2]] == [f"{float(table.rows[0][1]):.2f}", "failed"]
+    assert "cut: failed: " in table.source

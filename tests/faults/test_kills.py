@@ -35,7 +35,7 @@ JOBS = {
     "pretraining": lambda study: fine_tuning(study).inputs["pretrained"],
     "fine-tuning": fine_tuning,
     "sentence features": lambda study: _probing.probe_jobs(study, _probing.translators(study))[0][1],
-    "word features": lambda study: _structure._jobs(study)[0][1],
+    "word features": lambda study: _structure.structural_jobs(study)[0][1],
 }
 
 

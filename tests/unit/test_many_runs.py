@@ -85,7 +85,7 @@ def test_the_plan_lists_what_a_run_then_computes(tmp_path, capsys, monkeypatch):
 def test_the_papers_plan_needs_no_data_and_pays_for_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("POLYPROBE_DOWNLOADS", str(tmp_path / "downloads"))
     steps = [job.step for job in listed(studies.load("paper", store=tmp_path / "store"))[0]]
-    assert (steps.count("translator"), steps.count("translations"), steps.count("frozen-nli")) == (105, 105, 105)
+    assert (steps.count("translator"), steps.count("frozen-nli")) == (105 + 3 * 5, 105)  # three untrained of each shape
     assert steps.count("probe") >= 1050
     assert not os.listdir(tmp_path)
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, model_validator
 from pydantic import PositiveInt as Count
 
 from polyprobe.config._marecek import Corpus, Transformer
-from polyprobe.config._sections import Fraction, Recipe, Section, distinct
+from polyprobe.config._sections import Distinct, Fraction, Recipe, Section, distinct
 
 
 class Pretraining(Section):
@@ -37,6 +37,7 @@ class FineTuning(Recipe):
 class Encoder(Section):
     name: str
     source: str
+    role: Literal["english", "multilingual", "target"] | None = None
 
 
 class OwnTranslator(Transformer):
@@ -84,6 +85,7 @@ class Morphology(Section):
     boun_url: Annotated[str, Field(pattern=r"^https?://")] | None
     datasets: Count | None
     lemma_sentences: Count | None
+    seeds: Annotated[list[NonNegativeInt], Distinct] | None = None
     subsets: list[Annotated[float, Field(gt=0, lt=1)]]
     pretraining: Pretraining
     training: FineTuning

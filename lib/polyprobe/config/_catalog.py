@@ -106,6 +106,7 @@ class Grammar(Section):
 
 class Catalog(Section):
     name: str
+    note: str = ""
     root: str = "."
     root_variable: str | None = None
     encodings: dict[str, str] = {}

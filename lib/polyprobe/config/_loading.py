@@ -86,6 +86,7 @@ def _read(path: Path, folder: str, kind: str, within: tuple[Path, ...] = ()) -> 
         raise fault(places["extends",], None, "the files extend each other in a circle", "Remove one `extends`.")
     inherited, inherited_places = _read(base, folder, kind, (*within, base))
     inherited.pop("name", None)
+    inherited.pop("note", None)
     return _merge(inherited, values), inherited_places | places
 
 

@@ -36,6 +36,7 @@ class Scenarios(Section):
     languages: Annotated[list[str], Distinct]
     targets: Annotated[list[Count], Distinct] | None = None
     rotations: Annotated[list[str], Distinct] | None = None
+    repeats: list[NonNegativeInt] = []
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -88,8 +89,13 @@ class BridgeShape(Section):
 
 class Bridge(Section):
     heads: Annotated[list[Count], Distinct]
+    every_scenario: Annotated[list[Count], Distinct] | None = None
     model: BridgeShape
     training: TranslationRecipe
+
+    def _main_sizes(self) -> list[int]:
+        """The sizes that get every scenario: the first, if `every_scenario` names none of `heads`."""
+        return [size for size in self.heads if size in (self.every_scenario or self.heads)] or self.heads[:1]
 
 
 class Decoding(Section):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from pydantic import PositiveInt as Count
 
 from polyprobe.config._budur import NLI
@@ -36,7 +36,7 @@ class Compute(Section):
 
 
 class YourModel(Section):
-    """Notebook 14's model. All but `source`, `layers` and `across_papers` go to `encoders.load`."""
+    """Notebook 14's model. `pooling`, `subwords`, `language` and `subword_model` go to `encoders.load`."""
 
     source: Annotated[str, Field(min_length=1)] = "google-bert/bert-base-cased"
     layers: Annotated[list[NonNegativeInt], Distinct] | None = None
@@ -45,6 +45,14 @@ class YourModel(Section):
     language: str | None = None
     subword_model: str | None = None
     across_papers: bool = True
+    controls: bool = True
+
+
+class Controls(Section):
+    untrained: Annotated[list[NonNegativeInt], Distinct] = [1, 2, 3]
+    other_budget: list[Count] = []
+    description_length: bool = False
+    bound: PositiveFloat = 1.0
 
 
 class Profile(Section):
@@ -62,6 +70,7 @@ class Profile(Section):
     structural: Structural
     nli: NLI
     your_model: YourModel = YourModel()
+    controls: Controls = Controls()
 
     @model_validator(mode="after")
     def _layers_exist(self) -> Self:

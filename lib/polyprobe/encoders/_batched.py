@@ -66,6 +66,17 @@ class Batched(Encoder):
         """The same architecture and subwords, with the weights that training would start from."""
         raise NotImplementedError
 
+    def _embeddings(self) -> Tensor:
+        """[vocabulary, dim]."""
+        raise NotImplementedError
+
+    def _bags(self, sentences: Iterable[Sequence[str]]) -> np.ndarray:
+        """[sentence, dim]: the mean of its subwords' embeddings, which knows nothing of their order."""
+        table = self._embeddings().detach().float().cpu().numpy()
+        segmented = (self._pieces(number, words) for number, words in enumerate(sentences, 1))
+        bags = np.stack([table[np.array(p.ids)[np.array(p.word_ids) != SPECIAL]].mean(0) for p in segmented])
+        return bags / table.std()  # as large as states are, since the classifier does not scale its input
+
     def _decoder_attention(self, words: list[str], language: str | None) -> Attended:
         raise NotAvailable("the decoder view needs a polyprobe or Hugging Face translation model")
 

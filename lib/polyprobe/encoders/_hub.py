@@ -93,6 +93,9 @@ class HubEncoder(Batched):
             raise NoAttention(f"{self._name} gives no attention weights")
         return attentions
 
+    def _embeddings(self) -> Tensor:
+        return self._encoder.get_input_embeddings().weight
+
     def _untrained(self) -> "HubEncoder":
         with quietly():
             fresh = type(self._model)(copy.deepcopy(self._model.config)).to(self._model.device).eval()

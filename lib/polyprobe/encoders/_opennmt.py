@@ -118,6 +118,9 @@ class OpenNMTEncoder(Batched):
         states.append(top)
         return Output(torch.stack([states[n] for n in layers], 1), picked(blocks, layers) if attention else None)
 
+    def _embeddings(self) -> Tensor:
+        return self._model.get_submodule("embeddings").word_lut.weight  # type: ignore[union-attr, return-value]
+
     def _untrained(self) -> "OpenNMTEncoder":
         fresh = copy.copy(self)
         fresh._model, spread = copy.deepcopy(self._model), self._options.param_init

@@ -40,6 +40,9 @@ class TranslatorEncoder(Batched):
         states = model.encode(source, blocks if attention else None)
         return Output(torch.stack([states[n] for n in layers], 1), picked(blocks, layers) if attention else None)
 
+    def _embeddings(self) -> Tensor:
+        return self._translator._model.get_parameter("source_embedding.weight")
+
     def _untrained(self) -> "TranslatorEncoder":
         trained = self._translator
         fresh = Translator(trained._shape, trained._heads, trained.languages, trained._text)

@@ -2,6 +2,7 @@
 
 from polyprobe.nli._checks import check_translation
 from polyprobe.nli._design import assign_raters, sample_sets
+from polyprobe.nli._hypothesis_only import hypothesis_only
 from polyprobe.nli._negation import negation_splits
 from polyprobe.nli._quality import agreement, majority_labels, quality_table, released_ratings
 from polyprobe.nli._ratings import export_sheets, read_ratings
@@ -14,6 +15,7 @@ __all__ = [
     "check_translation",
     "corpus_statistics",
     "export_sheets",
+    "hypothesis_only",
     "majority_labels",
     "negation_splits",
     "quality_table",

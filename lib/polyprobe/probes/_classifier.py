@@ -19,6 +19,7 @@ from polyprobe.training._device import move
 
 Data = tuple[Tensor, Tensor]  # features [example, dim] and class numbers [example]
 Optimizer = Callable[[list[Tensor]], torch.optim.Optimizer]  # any that treats each weight on its own
+Merit = Callable[[list[Tensor], Data], list[float]]  # of each setting; higher is better
 _SCORING_ROWS = 2048
 
 
@@ -47,6 +48,18 @@ def _logits(weights: list[Tensor], features: Tensor) -> Tensor:
 @torch.no_grad()
 def _predict(weights: list[Tensor], features: Tensor) -> Tensor:
     return torch.cat([_logits(weights, rows).argmax(-1) for rows in features.split(_SCORING_ROWS)], 1)
+
+
+def accuracies(weights: list[Tensor], data: Data) -> list[float]:
+    return [right / len(data[1]) for right in (_predict(weights, data[0]) == data[1]).sum(1).tolist()]
+
+
+@torch.no_grad()
+def log_likelihoods(weights: list[Tensor], data: Data) -> list[float]:
+    """Σ log₂ p(label)."""
+    parts = zip(*(part.split(_SCORING_ROWS) for part in data), strict=True)
+    logs = [_logits(weights, rows).log_softmax(-1).take_along_dim(gold[None, :, None], 2) for rows, gold in parts]
+    return (torch.cat(logs, 1).sum((1, 2)) / math.log(2)).tolist()
 
 
 def _initial(sizes: list[int], generator: torch.Generator) -> list[Tensor]:
@@ -124,8 +137,9 @@ def _train(
     options: Classifier,
     seed: int,
     optimizer: Optimizer | None = None,
+    merit: Merit = accuracies,
 ) -> list[tuple[float, int, list[Tensor]]]:
-    """For each (dropout, weight decay): the best dev accuracy, its epoch and its weights."""
+    """For each (dropout, weight decay): the best merit on dev, its epoch and its weights."""
     (features, labels), order, noise = (
         train,
         torch.Generator().manual_seed(seed),
@@ -133,18 +147,18 @@ def _train(
     )
     stack = _Stack(_initial(sizes, order), settings, features.device, optimizer)
     classes = torch.arange(sizes[-1], device=features.device)[:, None]
-    best: list[tuple[float, int, list[Tensor]]] = [(-1.0, 0, [])] * len(settings)
+    best: list[tuple[float, int, list[Tensor]]] = [(-math.inf, 0, [])] * len(settings)
     live, failures, epoch = list(range(len(settings))), [0] * len(settings), 0
     while live and epoch <= options.max_epochs:
         for _ in range(options.epochs_per_check):
             for rows in torch.randperm(len(labels), generator=order).to(features.device).split(options.batch_size):
                 stack.update(features.index_select(0, rows), (labels[rows] == classes).float(), noise)
         epoch += options.epochs_per_check
-        right = (_predict(stack.weights, dev[0]) == dev[1]).sum(1).tolist()
+        merits = merit(stack.weights, dev)
         rows = live if optimizer else list(range(len(live)))
         for row, setting in zip(rows, live, strict=True):
-            if (accuracy := right[row] / len(dev[1])) > best[setting][0]:
-                best[setting] = accuracy, epoch, [tensor[row : row + 1].clone() for tensor in stack.weights]
+            if merits[row] > best[setting][0]:
+                best[setting] = merits[row], epoch, [tensor[row : row + 1].clone() for tensor in stack.weights]
             else:
                 failures[setting] += 1  # SentEval never resets this count
         going = [row for row, setting in enumerate(live) if failures[setting] <= options.tenacity]
@@ -154,15 +168,21 @@ def _train(
 
 
 def grid_search(
-    train: Data, dev: Data, classes: int, options: Classifier, seed: int, optimizer: Optimizer | None = None
+    train: Data,
+    dev: Data,
+    classes: int,
+    options: Classifier,
+    seed: int,
+    optimizer: Optimizer | None = None,
+    merit: Merit = accuracies,
 ) -> Fit:
-    """The first setting with the best dev accuracy wins. A hidden size of 0 is logistic regression."""
+    """The first setting with the best merit on dev wins. A hidden size of 0 is logistic regression."""
     rows, weights = [], []
     for hidden in options.hidden:
         settings = list(product(options.dropout if hidden else [0.0], options.weight_decay))
         sizes = [train[0].shape[1], *([hidden] if hidden else []), classes]
         for setting, (accuracy, epochs, found) in zip(
-            settings, _train(train, dev, sizes, settings, options, seed, optimizer), strict=True
+            settings, _train(train, dev, sizes, settings, options, seed, optimizer, merit), strict=True
         ):
             rows.append((hidden, *setting, epochs, accuracy))
             weights.append(found)

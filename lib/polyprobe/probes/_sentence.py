@@ -70,7 +70,7 @@ def fit_task(
     search: Search = grid_search,
 ) -> Tables:
     """The scores, and each layer's prediction for each test example (`example` is its row number in the task)."""
-    _check(task, ["split", "label", "sentence"])
+    check_task(task, ["split", "label", "sentence"])
     layers = chosen_layers(encoder, layers)
     features = sentence_vectors(encoder, [text.split() for text in task.sentence], layers)
     scores, predictions = fit_vectors(dict(zip(layers, features, strict=True)), task, classifier, seed, device, search)
@@ -86,7 +86,7 @@ def fit_vectors(
     search: Search = grid_search,
 ) -> Tables:
     """As `fit_task`, from each layer's vectors [example, dim]."""
-    _check(task, ["split", "label"])
+    check_task(task, ["split", "label"])
     classes, numbers = np.unique(task.label.astype(str), return_inverse=True)
     rows, target = {split: np.flatnonzero(task.split == split) for split in SPLITS}, pick_device(device)
     gold = numbers[rows["test"]]
@@ -115,7 +115,7 @@ def fit_vectors(
     return pd.DataFrame(scores), pd.concat(predictions, ignore_index=True)
 
 
-def _check(task: pd.DataFrame, columns: list[str]) -> None:
+def check_task(task: pd.DataFrame, columns: list[str]) -> None:
     if not set(columns) <= set(task.columns) or task[columns].isna().any(axis=None):
         raise InputError(f"A task needs a {', a '.join(columns)} in every row, as data.read_probing_task gives.")
     if set(task.split) != set(SPLITS):

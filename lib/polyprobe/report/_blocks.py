@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from markupsafe import Markup
@@ -16,6 +16,7 @@ from polyprobe.views._tables import Table
 
 _PLOTLY = "application/vnd.plotly.v1+json"
 _WIDGET = "application/vnd.jupyter.widget-view+json"
+_QUOTES = "quotes-data"  # a cell's tag
 _FINDINGS = "## What it means"
 
 
@@ -29,6 +30,8 @@ class Block:
     table: Table | None = None
     title: str | None = None
     is_finding: bool = False
+    quotes_data: bool = False  # a summary, which is made to be published, leaves it out
+    explores: bool = False  # a widget's first view, which may show the data too
 
     @property
     def number(self) -> tuple[str, int, str] | None:
@@ -57,7 +60,15 @@ def blocks(notebook: Any) -> Iterator[Block]:
             yield Block(Markup(markdown2html_mistune(cell.source)))
         elif cell.cell_type == "code":
             yield Block(Markup(highlight(cell.source, PythonLexer(), HtmlFormatter())))
-            yield from (_output(output, concluding) for output in cell.outputs)
+            quotes = _QUOTES in cell.metadata.get("tags", [])
+            explores = any(map(_is_widget, cell.outputs))
+            yield from (replace(_output(o, concluding), quotes_data=quotes, explores=explores) for o in cell.outputs)
+
+
+def _is_widget(output: Any) -> bool:
+    """Committed notebooks keep only a line of text in its place."""
+    data = output.get("data", {})
+    return _WIDGET in data or data.get("text/plain", "").startswith("(A widget.")
 
 
 def _output(output: Any, concluding: bool) -> Block:

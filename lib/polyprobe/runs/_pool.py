@@ -30,7 +30,7 @@ def by_model(jobs: Sequence[Job], least: int = 1) -> list[list[Job]]:
     found: dict[object, list[Job]] = {}
     for job in jobs:
         model = job.inputs.get("model", job)
-        found.setdefault(model.key if isinstance(model, Job) else model, []).append(job)
+        found.setdefault((model.key if isinstance(model, Job) else model, job.inputs.get("untrained")), []).append(job)
     # Seeds of one task come together too, and share its features.
     groups = [sorted(group, key=lambda job: job.label) for group in found.values()]
     while len(groups) < min(least, len(jobs)):

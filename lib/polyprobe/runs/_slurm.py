@@ -17,7 +17,7 @@ from polyprobe.runs._pool import Compute, Failures, by_model, compute_each, name
 
 _ARRAY = 1000  # Slurm's default limit on an array's size
 _ON_A_GPU = {"translator", "translations", "probe", "attention", "structural", "tree-probe", "frozen-nli"}
-_ON_A_GPU |= {"pretrain", "fine-tune", "nli-scores"}
+_ON_A_GPU |= {"pretrain", "fine-tune", "nli-scores", "probe-controls", "description-length"}
 _LONGEST_PAUSE = 30.0
 
 

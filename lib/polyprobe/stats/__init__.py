@@ -1,5 +1,17 @@
-"""Agreement between raters."""
+"""Intervals, paired tests, slopes and verdicts; and agreement between raters."""
 
 from polyprobe.stats._agreement import icc, krippendorff_alpha
+from polyprobe.stats._bootstrap import bootstrap_mean, paired_difference
+from polyprobe.stats._estimates import Estimate, verdict
+from polyprobe.stats._models import difference, slope
 
-__all__ = ["icc", "krippendorff_alpha"]
+__all__ = [
+    "Estimate",
+    "bootstrap_mean",
+    "difference",
+    "icc",
+    "krippendorff_alpha",
+    "paired_difference",
+    "slope",
+    "verdict",
+]

@@ -1,13 +1,23 @@
 """The papers' experiments: a study in, a tidy DataFrame out. Whatever is costly is computed once and stored."""
 
 from polyprobe.studies._across import fine_tuning_effect, frozen_nli
+from polyprobe.studies._claims import claims, verdicts
+from polyprobe.studies._controls import (
+    attention_controls,
+    description_lengths,
+    probing_controls,
+    structural_controls,
+    task_coverage,
+)
 from polyprobe.studies._corpus import corpus_splits, intersection, preprocessing_steps, subword_counts
 from polyprobe.studies._findings import trends
 from polyprobe.studies._human import disagreements, human_splits, human_translations, tokenizer_statistics
+from polyprobe.studies._measures import model_measures, training_budgets
 from polyprobe.studies._morphology import morphological_parsers, parser_statistics, stemmed_pairs
 from polyprobe.studies._nli_examples import nli_examples
 from polyprobe.studies._nli_quality import example_sets, nli_statistics, rating_folder, ratings, translation_checks
 from polyprobe.studies._nli_runs import Results, nli_splits, pretrained_encoders
+from polyprobe.studies._nli_tests import accuracy_intervals, paired_tests
 from polyprobe.studies._nli_translation import machine_translations, translation_plan
 from polyprobe.studies._plan import plan
 from polyprobe.studies._probing import (
@@ -36,10 +46,14 @@ from polyprobe.studies._trees import parser
 __all__ = [
     "Results",
     "Study",
+    "accuracy_intervals",
     "attention_by_head",
     "attention_by_layer",
+    "attention_controls",
     "bridge_scores",
+    "claims",
     "corpus_splits",
+    "description_lengths",
     "disagreements",
     "example_sets",
     "fine_tuning_effect",
@@ -49,16 +63,19 @@ __all__ = [
     "intersection",
     "load",
     "machine_translations",
+    "model_measures",
     "morphological_parsers",
     "nli_examples",
     "nli_splits",
     "nli_statistics",
+    "paired_tests",
     "parsed_sentences",
     "parser",
     "parser_statistics",
     "plan",
     "preprocessing_steps",
     "pretrained_encoders",
+    "probing_controls",
     "probing_examples",
     "probing_predictions",
     "probing_scores",
@@ -69,12 +86,15 @@ __all__ = [
     "ratings",
     "scenarios",
     "stemmed_pairs",
+    "structural_controls",
     "structural_scores",
     "structural_sentences",
     "structural_words",
     "subword_counts",
+    "task_coverage",
     "tokenizer_statistics",
     "trained_models",
+    "training_budgets",
     "training_history",
     "translation_checks",
     "translation_plan",
@@ -84,5 +104,6 @@ __all__ = [
     "tree_sources",
     "treebanks",
     "trends",
+    "verdicts",
     "your_model",
 ]

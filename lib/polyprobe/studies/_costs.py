@@ -128,7 +128,9 @@ class Costs:
             "dev"
         ] * batches / 3
         merges = given["subwords"].inputs["merges"]
-        return updates * rates.update, _translator_bytes(given["shape"], given["heads"], len(languages), merges)
+        return updates * rates.update * ("untrained" not in given), _translator_bytes(
+            given["shape"], given["heads"], len(languages), merges
+        )
 
     def _of_translations(self, job: Job, model: Job, decoding: Any, **_: Any) -> Cost:
         (rates, length), recipe = self._translator(model), model.inputs["recipe"]
@@ -146,6 +148,13 @@ class Costs:
         fit = self._fitting(classifier, reader.width, min(1000, train // 8) if name == "WordContent" else 4, train)
         encoding = (train + (sizes.dev or _FOLD) + test) * _SENTENCE * reader.token
         return encoding + reader.layers * fit, reader.layers * test * _BYTES_PER_PREDICTION
+
+    def _of_description_length(self, job: Job, **given: Any) -> Cost:
+        return 2 * (self._of_probe(job, **given)[0] or 0), 10_000
+
+    def _of_probe_controls(self, job: Job, **given: Any) -> Cost:
+        given["layers"] = [0, 1, 2]  # three fits
+        return self._of_probe(job, **given)[0], 10_000
 
     def _of_attention(self, job: Job, model: Any, sentences: Job, **_: Any) -> Cost:
         count = self._rows(sentences, "sentences.parquet", sentences.inputs.get("size") or 2000)

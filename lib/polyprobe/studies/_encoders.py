@@ -13,6 +13,7 @@ def open_encoder(model: Path | str, device: str, beside: Any = None, **options: 
     """A model's jobs go to one worker, which loads it once. It keeps its last features for the next seed.
 
     `beside` has the other files that a checkpoint reads, or a hub model's revision. It is there for the job's key.
+    The option `untrained` is a seed for fresh weights.
     """
     files = [] if isinstance(model, str) else sorted(model.iterdir()) if model.is_dir() else [model, *(beside or [])]
     changed = tuple(path.stat().st_ctime_ns for path in files)
@@ -20,5 +21,8 @@ def open_encoder(model: Path | str, device: str, beside: Any = None, **options: 
 
 
 @lru_cache(maxsize=1)
-def _open(model: Path | str, changed: tuple[int, ...], device: str, **options: Any) -> Encoder:
-    return remembering(encoders.load(model, device=device, **options))
+def _open(
+    model: Path | str, changed: tuple[int, ...], device: str, untrained: int | None = None, **options: Any
+) -> Encoder:
+    encoder = encoders.load(model, device=device, **options)
+    return remembering(encoder if untrained is None else encoders.untrained(encoder, untrained))

@@ -6,15 +6,12 @@ import pandas as pd
 
 from polyprobe._errors import NotAvailable
 from polyprobe.probes._gold import SUBWORDS
+from polyprobe.studies._controls import top_layer
 from polyprobe.studies._probing import probing_scores
 from polyprobe.studies._structure import structural_scores
 from polyprobe.studies._study import Study
 from polyprobe.studies._syntax import attention_by_layer, bridge_scores
 from polyprobe.studies._translation import translation_scores
-
-
-def _top_layer(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame[frame.layer == frame.groupby("model").layer.transform("max")]
 
 
 def _bleu(study: Study) -> pd.DataFrame:
@@ -24,7 +21,7 @@ def _bleu(study: Study) -> pd.DataFrame:
 
 
 def _probing(study: Study) -> pd.DataFrame:
-    scores = _top_layer(probing_scores(study))
+    scores = top_layer(probing_scores(study))
     return scores.assign(measure=scores.task + " accuracy", value=100 * scores.accuracy)
 
 
@@ -36,14 +33,14 @@ def _precision(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _uas(study: Study) -> pd.DataFrame:
-    scores = _top_layer(structural_scores(study))
+    scores = top_layer(structural_scores(study))
     return scores.assign(measure="structural probe UAS", value=100 * scores.uas)
 
 
 _MEASURES: dict[str, Callable[[Study], pd.DataFrame]] = {
     "BLEU": _bleu,
     "probing tasks": _probing,
-    "self-attention": lambda study: _precision(_top_layer(attention_by_layer(study))),
+    "self-attention": lambda study: _precision(top_layer(attention_by_layer(study))),
     "bridge phrases": lambda study: _precision(bridge_scores(study)),
     "structural probe": _uas,
 }

@@ -93,7 +93,11 @@ def human_translations(study: Study, machine: bool = False) -> Results:
     except NotAvailable as error:
         return collect(study, [Run(run.columns, None, f"not run: {error}") for run in runs])
     scoring = [
-        run._replace(job=run.job and Job("nli-scores", 1, run.job.label, _score, inputs | {"model": run.job}))
+        Run(
+            run.columns,
+            run.job and Job("nli-scores", 1, run.job.label, _score, inputs | {"model": run.job}),
+            run.status,
+        )
         for run in runs
     ]
     return collect(study, scoring, curves=False)
@@ -108,7 +112,7 @@ def human_splits(study: Study) -> pd.DataFrame:
     return table
 
 
-def _first_run(results: Results, model: str) -> tuple[pd.DataFrame, Tokenizer]:
+def first_run(results: Results, model: str) -> tuple[pd.DataFrame, Tokenizer]:
     done = results.accuracy[results.accuracy.status == "run"]
     if model not in set(done.model):
         raise InputError(f"These results have no run of '{model}'. {suggest(model, done.model.unique())}")
@@ -123,7 +127,7 @@ def _first_run(results: Results, model: str) -> tuple[pd.DataFrame, Tokenizer]:
 def disagreements(study: Study, results: Results, right: str, wrong: str) -> pd.DataFrame:
     """The pairs that the model `right` gets right and `wrong` does not, in their first run of Table 6: the label that
     was `predicted` instead, whether the hypothesis is `negated`, and how each model's tokenizer splits it."""
-    (first, first_tokenizer), (second, second_tokenizer) = _first_run(results, right), _first_run(results, wrong)
+    (first, first_tokenizer), (second, second_tokenizer) = first_run(results, right), first_run(results, wrong)
     rows = second[(first.predicted == first.label) & (second.predicted != second.label)]
     splits = {
         f"split_by_{name}": [" ".join(pieces(tokenizer, text).tokens) for text in rows.hypothesis]
@@ -138,7 +142,7 @@ def tokenizer_statistics(study: Study, results: Results) -> pd.DataFrame:
     the share of them where a subword starts at the suffix, or is the suffix alone."""
     rows = []
     for model in results.predictions.model.unique():
-        pairs, tokenizer = _first_run(results, model)
+        pairs, tokenizer = first_run(results, model)
         subwords = sum(len(pieces(tokenizer, text).tokens) for text in pairs.hypothesis)
         rows.append({"model": model, "subwords_per_word": subwords / pairs.hypothesis.str.split().str.len().sum()})
         verbs = nli.negation_splits(pairs.hypothesis, tokenizer)

@@ -15,8 +15,8 @@ from polyprobe.studies._study import Study
 from polyprobe.studies._trees import sample_job
 from polyprobe.text._morphology.stemmer import require
 
-_PLAIN = "No parser"
-_NAMES = {"zemberek": "Zemberek", "google": "Turkish Morphology", "boun": "BOUN", "starlang": "Starlang"}
+PLAIN = "No parser"
+NAMES = {"zemberek": "Zemberek", "google": "Turkish Morphology", "boun": "BOUN", "starlang": "Starlang"}
 
 
 class _Version(NamedTuple):
@@ -44,7 +44,7 @@ def _lemmas(study: Study) -> Job | None:
 
 
 def _versions(study: Study) -> list[_Version]:
-    settings, versions = study.profile.nli.morphology, [_Version(_PLAIN)]
+    settings, versions = study.profile.nli.morphology, [_Version(PLAIN)]
     given = text_job(study), _pairs(study), _lemmas(study)
     for parser in settings.parsers:
         url, job, status = settings.boun_url if parser == "boun" else None, None, "run"
@@ -57,9 +57,9 @@ def _versions(study: Study) -> list[_Version]:
                 study._store.get(job)
         except NotAvailable as error:
             job, status = None, f"not run: {error}"
-        versions.append(_Version(_NAMES[parser], job, False, status))
+        versions.append(_Version(NAMES[parser], job, False, status))
         if parser in settings.keep_suffixes:
-            versions.append(_Version(f"{_NAMES[parser]} with suffixes", job, True, status))
+            versions.append(_Version(f"{NAMES[parser]} with suffixes", job, True, status))
     study._store.run([version.analyses for version in versions if version.analyses])
     return versions
 
@@ -71,7 +71,7 @@ def parser_statistics(study: Study) -> pd.DataFrame:
         found: dict[str, float | None] = (
             _stemming.summary(study._store.folder(version.analyses)) if version.analyses else {}
         )
-        if version.name == _PLAIN and (lemmas := _lemmas(study)):
+        if version.name == PLAIN and (lemmas := _lemmas(study)):
             found = {"stem_accuracy": _stemming.stem_accuracy(list, study._store.get(lemmas))}
         rows.append({"parser": version.name, **found, "status": version.status})
     counts = ["tokens", "types_per_minute", "tokens_per_minute"]
@@ -92,12 +92,19 @@ def morphological_parsers(study: Study, subsets: bool = False) -> Results:
     settings, runs = study.profile.nli.morphology, []
     shares = [*sorted(set(settings.subsets if subsets else [])), 1.0]
     text = text_job(study)
-    for pairs, version, share, seed in product(_pairs(study), _versions(study), shares, study.profile.seeds):
+    for pairs, version, share, seed in product(
+        _pairs(study), _versions(study), shares, settings.seeds or study.profile.seeds
+    ):
         job = None
         if version.status == "run":
             pretrained = pretraining_job(study, version.of(text), seed)
             job = fine_tuning_job(study, pretrained, version.of(pairs), settings.training, seed, share)
         runs.append(
-            Run({"model": version.name, "trained_on": pairs.label, "seed": seed, "share": share}, job, version.status)
+            Run(
+                {"model": version.name, "trained_on": pairs.label, "seed": seed, "share": share},
+                job,
+                version.status,
+                pairs,
+            )
         )
     return collect(study, runs)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import torch
 
+from polyprobe import nli
 from polyprobe._errors import NotAvailable
 from polyprobe.config._budur import TINY, Encoder, FineTuning
 from polyprobe.nli import _models
@@ -38,11 +39,12 @@ class Run(NamedTuple):
     columns: dict[str, Any]
     job: Job | None
     status: str = "run"
+    pairs: Job | None = None  # for the hypothesis-only control
 
 
 def planned(columns: dict[str, Any], make: Callable[[], Job]) -> Run:
     try:
-        return Run(columns, make())
+        return Run(columns, job := make(), pairs=job.inputs["pairs"])
     except NotAvailable as error:
         return Run(columns, None, f"not run: {error}")
 
@@ -125,6 +127,18 @@ def encoder_runs(study: Study, trained_on: str, pairs: Callable[[], Job]) -> Ite
             yield planned({"model": model.name, "trained_on": trained_on, "seed": seed}, partial(job, model, seed))
 
 
+def _guess(workspace: Workspace, pairs: Path, share: float, language: str) -> None:
+    train, scored = read_pairs(pairs)
+    guessed = nli.hypothesis_only(train[: math.ceil(share * len(train))], scored, language)
+    accuracy = (guessed.label == guessed.predicted).groupby(guessed.fold, sort=False).mean()
+    accuracy.rename("hypothesis_only").reset_index().to_parquet(workspace.folder / "accuracy.parquet")
+
+
+def _control(run: Run, pairs: Job) -> Job:
+    inputs = {"pairs": pairs, "share": run.columns.get("share", 1.0), "language": pairs.inputs["language"]}
+    return Job("hypothesis-only", 1, pairs.label, _guess, inputs)
+
+
 def collect(study: Study, runs: Sequence[Run], curves: bool = True) -> Results:
     jobs = [(run.columns, run.job) for run in runs if run.job]
     missing = pd.DataFrame([run.columns | {"status": run.status} for run in runs if not run.job])
@@ -134,12 +148,17 @@ def collect(study: Study, runs: Sequence[Run], curves: bool = True) -> Results:
             missing.assign(fold=None, accuracy=math.nan), empty, empty.iloc[:, :-2].assign(label=None, predicted=None)
         )
     folders = [(columns | {"folder": str(study._store.folder(job))}, job) for columns, job in jobs]
-    done = study._gather(folders, "accuracy").assign(status="run")
+    controls = study._finished([(run.columns, _control(run, run.pairs)) for run in runs if run.job and run.pairs])
+    done, keys = study._gather(folders, "accuracy").assign(status="run"), [*runs[0].columns, "fold"]
+    if controls:
+        done = done.merge(study._gather(controls, "accuracy")[[*keys, "hypothesis_only"]], "left", keys)
     failed = [
         columns | {"status": f"failed: {study._holes[job.key]}"} for columns, job in jobs if job.key in study._holes
     ]
     accuracy = pd.concat([done, missing, pd.DataFrame(failed)], ignore_index=True)
-    return Results(accuracy, study._gather(jobs, "curves") if curves else empty, study._gather(jobs, "predictions"))
+    yardsticks = done.filter([*keys, "majority", "hypothesis_only"])
+    course = study._gather(jobs, "curves").merge(yardsticks, "left", keys) if curves else empty
+    return Results(accuracy, course, study._gather(jobs, "predictions"))
 
 
 def pretrained_encoders(study: Study, english: bool = False) -> Results:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,31 @@ from polyprobe.runs import _pool, _process
 from polyprobe.runs._job import Absent, Job, with_needs
 from polyprobe.runs._pool import Failures
 from polyprobe.runs._store import Store
-from polyprobe.studies import _across, _human, _morphology, _nli_quality, _nli_runs, _probing, _structure, _syntax
+from polyprobe.studies import (
+    _across,
+    _controls,
+    _human,
+    _measures,
+    _morphology,
+    _nli_quality,
+    _nli_runs,
+    _probing,
+    _structure,
+    _syntax,
+)
 from polyprobe.studies._costs import Costs
 from polyprobe.studies._nli_translation import own_translator
+from polyprobe.studies._scenarios import OTHER_BUDGET, UNTRAINED, specs
 from polyprobe.studies._sources import grammar_job
 from polyprobe.studies._study import Study
 from polyprobe.studies._subject import your_model
 from polyprobe.studies._translation import translation_scores
+
+
+def _of_kind(kind: str, part: str, study: Study) -> None:
+    if specs(study.profile, None, kind):
+        _measures.PARTS[part](study, kind)
+
 
 _PARTS: dict[str, Callable[[Study], object]] = {
     "translators": translation_scores,
@@ -27,6 +46,11 @@ _PARTS: dict[str, Callable[[Study], object]] = {
     "self-attention": _syntax.attention_by_head,
     "bridge phrases": _syntax.bridge_scores,
     "structural probe": _structure.structural_scores,
+    "probing controls": _controls.probing_controls,
+    "task coverage": _controls.task_coverage,
+    "attention baselines": _controls.attention_controls,
+    **{f"{part} of untrained models": partial(_of_kind, UNTRAINED, part) for part in _measures.PARTS},
+    **{f"{part} on the other budget": partial(_of_kind, OTHER_BUDGET, part) for part in _measures.ON_BOTH_BUDGETS},
     "own NLI translator": own_translator,
     "NLI statistics": _nli_quality.nli_statistics,
     "translation checks": _nli_quality.translation_checks,
@@ -39,6 +63,8 @@ _PARTS: dict[str, Callable[[Study], object]] = {
     "your model: probing": lambda study: your_model(study).probing_scores(),
     "your model: attention": lambda study: your_model(study).attention_by_head(),
     "your model: structure": lambda study: your_model(study).structural_scores(),
+    "your model: probing controls": lambda study: your_model(study).probing_controls(),
+    "your model: untrained structure": lambda study: your_model(study).structural_controls(),
     "before and after NLI": _across.fine_tuning_effect,
     "frozen NLI": _across.frozen_nli,
 }

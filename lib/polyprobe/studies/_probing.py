@@ -23,7 +23,8 @@ from polyprobe.probes._tasks.build import build_task, shorten, shortfall
 from polyprobe.probes._tasks.corpus import Corpus
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._encoders import open_encoder
-from polyprobe.studies._study import Study
+from polyprobe.studies._scenarios import MAIN
+from polyprobe.studies._study import Jobs, Study
 from polyprobe.studies._translation import model_jobs
 
 RUN = "run"
@@ -98,6 +99,10 @@ def _tasks(study: Study) -> Iterator[tuple[dict[str, Any], Job | None]]:
             yield {"task": name, "source": source, **record}, job if record["status"] == RUN else None
 
 
+def task_jobs(study: Study) -> dict[str, Job]:
+    return {record["task"]: job for record, job in _tasks(study) if job}
+
+
 def _probe(
     workspace: Workspace,
     model: Path | str,
@@ -117,7 +122,7 @@ def _probe(
     predictions.to_parquet(workspace.folder / "predictions.parquet")
 
 
-def probe_jobs(study: Study, models: Sequence[Probed], only: str | None = None) -> list[tuple[dict[str, Any], Job]]:
+def probe_jobs(study: Study, models: Sequence[Probed], only: str | None = None) -> Jobs:
     """Each model on each task that can be run."""
     settings, jobs = study.profile.probing, []
     tasks = [(record, job) for record, job in _tasks(study) if only in (None, record["task"])]
@@ -136,11 +141,12 @@ def probe_jobs(study: Study, models: Sequence[Probed], only: str | None = None) 
     return jobs
 
 
-def translators(study: Study) -> list[Probed]:
+def translators(study: Study, kind: str = MAIN) -> list[Probed]:
     settings = study.profile.probing
     poolings = settings.transformer_pooling, settings.bridge_pooling
     return [
-        (spec.columns, {"model": job, "pooling": poolings[spec.bridge_heads > 0]}) for spec, job in model_jobs(study)
+        (spec.columns, {"model": job, "pooling": poolings[spec.bridge_heads > 0]})
+        for spec, job in model_jobs(study, None, kind)
     ]
 
 

@@ -12,8 +12,8 @@ from polyprobe.data._probing import SPLITS
 from polyprobe.probes._structural import MATRICES, TreeProbe, fit_probes, score_probes
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._encoders import open_encoder
-from polyprobe.studies._scenarios import TRANSFORMER
-from polyprobe.studies._study import Study
+from polyprobe.studies._scenarios import MAIN, TRANSFORMER
+from polyprobe.studies._study import Jobs, Study
 from polyprobe.studies._translation import model_jobs
 from polyprobe.studies._trees import dependency_job, read_sentences
 
@@ -48,26 +48,26 @@ def with_matrices(study: Study, jobs: list[Job]) -> list[Path]:
     return study._store.run([job if (at / MATRICES).exists() else replace(job, step="tree-probe") for job, at in pairs])
 
 
-def _jobs(study: Study) -> list[tuple[dict[str, Any], Job]]:
+def structural_jobs(study: Study, kind: str = MAIN) -> Jobs:
     return [
         (spec.columns, structural_job(study, spec.name, {"model": model}, study.profile.structural.layers, spec.seed))
-        for spec, model in model_jobs(study, TRANSFORMER)
+        for spec, model in model_jobs(study, TRANSFORMER, kind)
     ]
 
 
 def structural_scores(study: Study) -> pd.DataFrame:
     """A row per Transformer and layer, with the columns of `probes.structural`."""
-    return study._gather(_jobs(study), "scores")
+    return study._gather(structural_jobs(study), "scores")
 
 
 def structural_words(study: Study) -> pd.DataFrame:
     """A row per Transformer, layer and test word: sentence length, word class, gold head and predicted head."""
-    return study._gather(_jobs(study), "words")
+    return study._gather(structural_jobs(study), "words")
 
 
 def tree_probes(study: Study) -> dict[str, TreeProbe]:
     """Each Transformer's fitted probes by the model's name, for `views.tree_explorer`."""
-    jobs = study._finished(_jobs(study))
+    jobs = study._finished(structural_jobs(study))
     folders = with_matrices(study, [job for _, job in jobs])
     return {
         columns["model"]: TreeProbe._load(folder, study._store.folder(job.inputs["model"]))

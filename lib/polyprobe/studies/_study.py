@@ -22,8 +22,10 @@ from polyprobe.data import _downloads
 from polyprobe.runs import _notes
 from polyprobe.runs._job import Job
 from polyprobe.runs._store import Store, raise_first, words
+from polyprobe.studies._scenarios import specs
 from polyprobe.studies._sources import grammar_job, recoding_job
 
+Jobs = list[tuple[dict[str, Any], Job]]  # each with the columns that go in front of its rows
 REMEMBERED = ".studies"  # in the store: the profiles and catalogs that have used it
 _ROLES = (
     "parallel",
@@ -106,7 +108,14 @@ class Study:
             kind += " Transformers trained by OpenNMT-py."
         if "parallel" in roles and self.profile.transformer.encode_once:
             kind += " Transformer batches hold each sentence with all its targets."
+        if "parallel" in roles:
+            budgets = dict.fromkeys(spec.budget for spec in specs(self.profile))
+            kind += f" Translators had {' or '.join(budgets)}."
         seeds = f"seed{'s' * (len(self.profile.seeds) > 1)} {', '.join(map(str, self.profile.seeds))}"
+        if "parallel" in roles and (repeats := self.profile.scenarios.repeats):
+            seeds += f", and with all targets {', '.join(map(str, repeats))}"
+        if "pretraining_text" in roles and (own := self.profile.nli.morphology.seeds):
+            seeds += f", and for parsers {', '.join(map(str, own))}"
         return f"{kind} Data ({self.catalog.name}): {'; '.join(dict.fromkeys(names))}. Profile: {self._label}; {seeds}."
 
     @cached_property
@@ -139,7 +148,7 @@ class Study:
             )
         return dataset
 
-    def _finished(self, jobs: Sequence[tuple[dict[str, Any], Job]]) -> list[tuple[dict[str, Any], Job]]:
+    def _finished(self, jobs: Sequence[tuple[dict[str, Any], Job]]) -> Jobs:
         """Run the jobs. A failure is raised; but under `polyprobe run` it leaves a hole, which the report shows."""
         if self._origin:
             name = hashlib.sha256(repr(self._origin).encode()).hexdigest()[:16]

@@ -15,13 +15,15 @@ from polyprobe.encoders import Encoder
 from polyprobe.encoders._loading import local_path
 from polyprobe.encoders._protocol import chosen_layers
 from polyprobe.probes import attention
+from polyprobe.probes._controls import UNTRAINED
 from polyprobe.probes._structural import TreeProbe
 from polyprobe.runs._job import Job
+from polyprobe.studies._controls import beside
 from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._nli_runs import Pretrained, located
 from polyprobe.studies._probing import probe_jobs, with_sentences
 from polyprobe.studies._structure import structural_job, with_matrices
-from polyprobe.studies._study import Study
+from polyprobe.studies._study import Jobs, Study
 from polyprobe.studies._syntax import attention_jobs
 
 
@@ -51,7 +53,7 @@ class Subject:
 
     def __init__(self, study: Study, name: str, model: Pretrained) -> None:
         self.name, self._study, self._settings = name, study, study.profile.your_model
-        options = self._settings.model_dump(exclude={"source", "layers", "across_papers"}, exclude_defaults=True)
+        options = self._settings.model_dump(include={"subwords", "language", "subword_model"}, exclude_defaults=True)
         options["pooling"] = self._settings.pooling
         if "subword_model" in options:
             options["subword_model"] = Path(options["subword_model"]).expanduser().absolute()
@@ -77,9 +79,33 @@ class Subject:
     def _columns(self) -> list[dict[str, Any]]:
         return [{"model": self.name, "seed": seed} for seed in self._study.profile.seeds]
 
+    def _untrained(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        seed = self._study.profile.controls.untrained[0]
+        return {"model": f"{self.name}, untrained", "seed": seed}, self._model | {"untrained": seed}
+
+    def _probes(self, models: list[tuple[dict[str, Any], dict[str, Any]]]) -> Jobs:
+        layers = {"layers": self._settings.layers} if self._settings.layers else {}
+        return probe_jobs(self._study, [(columns, model | layers) for columns, model in models])
+
     def _probed(self, table: str) -> pd.DataFrame:
-        model = self._model | ({"layers": self._settings.layers} if self._settings.layers else {})
-        return self._study._gather(probe_jobs(self._study, [(columns, model) for columns in self._columns()]), table)
+        return self._study._gather(self._probes([(columns, self._model) for columns in self._columns()]), table)
+
+    def probing_controls(self) -> pd.DataFrame | None:
+        """As `studies.probing_controls`, with every untrained layer. None if `your_model.controls` is off."""
+        if not self._settings.controls:
+            return None
+        trained, untrained = self._probes([(self._columns()[0], self._model)]), self._probes([self._untrained()])
+        self._study._finished([*trained, *(simple := beside("probe-controls", trained)), *untrained])
+        fresh = self._study._gather(untrained, "scores").assign(control=UNTRAINED)
+        return pd.concat([fresh, self._study._gather(simple, "scores")], ignore_index=True)
+
+    def structural_controls(self) -> pd.DataFrame | None:
+        """`structural_scores` of the untrained model. None if `your_model.controls` is off."""
+        if not self._settings.controls:
+            return None
+        columns, model = self._untrained()
+        job = structural_job(self._study, columns["model"], model, self._settings.layers, columns["seed"])
+        return self._study._gather([(columns, job)], "scores")
 
     def probing_scores(self) -> pd.DataFrame:
         """A row per task and layer, with the columns of `probes.sentence`."""
@@ -100,7 +126,7 @@ class Subject:
         settings = self._study.profile.syntax
         return heads[heads.reading.isin([settings.phrase_reading, settings.dependency_reading])].reset_index(drop=True)
 
-    def _structural(self) -> list[tuple[dict[str, Any], Job]]:
+    def _structural(self) -> Jobs:
         return [
             (columns, structural_job(self._study, self.name, self._model, self._settings.layers, columns["seed"]))
             for columns in self._columns()

@@ -13,8 +13,8 @@ from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies import _trees
 from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._probing import Probed
-from polyprobe.studies._scenarios import BRIDGE, TRANSFORMER
-from polyprobe.studies._study import Study
+from polyprobe.studies._scenarios import BRIDGE, MAIN, TRANSFORMER
+from polyprobe.studies._study import Jobs, Study
 from polyprobe.studies._translation import model_jobs
 
 _RUN = "run"
@@ -50,7 +50,7 @@ def _sources(study: Study) -> Iterator[_Source]:
             yield _Source(trees, "", f"not run: {error}", f"not run: {error}", None)
 
 
-def _usable(study: Study, kind: str) -> dict[str, Job]:
+def usable_trees(study: Study, kind: str) -> dict[str, Job]:
     sources = list(_sources(study))
     if usable := {source.trees: source.job for source in sources if source.job and getattr(source, kind) == _RUN}:
         return usable
@@ -65,11 +65,9 @@ def _score(workspace: Workspace, model: Path | str, sentences: Path, threshold: 
     scores.assign(sentences=len(trees)).to_parquet(workspace.folder / "scores.parquet")
 
 
-def attention_jobs(
-    study: Study, models: Sequence[Probed], threshold: float | None = None
-) -> list[tuple[dict[str, Any], Job]]:
+def attention_jobs(study: Study, models: Sequence[Probed], threshold: float | None = None) -> Jobs:
     """Each model on each source of trees. A `threshold` is for bridges."""
-    sources = _usable(study, "dependencies" if threshold is None else "phrases")
+    sources = usable_trees(study, "dependencies" if threshold is None else "phrases")
     return [
         (
             columns | {"trees": trees},
@@ -80,9 +78,17 @@ def attention_jobs(
     ]
 
 
-def _scored(study: Study, architecture: str, threshold: float | None) -> pd.DataFrame:
-    models = [(spec.columns, {"model": job}) for spec, job in model_jobs(study, architecture)]
+def scored(study: Study, architecture: str, kind: str = MAIN) -> pd.DataFrame:
+    models = [(spec.columns, {"model": job}) for spec, job in model_jobs(study, architecture, kind)]
+    threshold = study.profile.syntax.threshold if architecture == BRIDGE else None
     return study._gather(attention_jobs(study, models, threshold), "scores")
+
+
+def by_layer(study: Study, heads: pd.DataFrame) -> pd.DataFrame:
+    settings, counts = study.profile.syntax, ["hit", "found", "gold"]
+    heads = heads[heads.reading.isin([settings.phrase_reading, settings.dependency_reading])]
+    keys = list(heads.columns.drop(["head", *counts, "precision", "recall"]))
+    return _gold.with_ratios(heads.groupby(keys, sort=False)[counts].sum().reset_index())
 
 
 def tree_sources(study: Study) -> pd.DataFrame:
@@ -92,7 +98,7 @@ def tree_sources(study: Study) -> pd.DataFrame:
 
 def parsed_sentences(study: Study, trees: str | None = None) -> list[Sentence]:
     """The sentences that attention is scored on: from the "treebank" or the "parser"; by default the first there is."""
-    usable = _usable(study, "dependencies")
+    usable = usable_trees(study, "dependencies")
     if trees is not None and trees not in usable:
         raise InputError(f"This study has no trees from '{trees}'. {suggest(trees, usable)}")
     return _trees.read_sentences(study._store.get(usable[trees or next(iter(usable))]))
@@ -108,18 +114,14 @@ def treebanks(study: Study) -> dict[str, list[Sentence]]:
 
 def attention_by_head(study: Study) -> pd.DataFrame:
     """Eq. 3-6: a row per Transformer, source of trees, target, reading, layer and head."""
-    return _scored(study, TRANSFORMER, None)
+    return scored(study, TRANSFORMER)
 
 
 def attention_by_layer(study: Study) -> pd.DataFrame:
     """The same pooled over each layer's heads, as the paper has it, under the readings that the profile chose."""
-    heads, settings = attention_by_head(study), study.profile.syntax
-    heads = heads[heads.reading.isin([settings.phrase_reading, settings.dependency_reading])]
-    counts = ["hit", "found", "gold"]
-    keys = list(heads.columns.drop(["head", *counts, "precision", "recall"]))
-    return _gold.with_ratios(heads.groupby(keys, sort=False)[counts].sum().reset_index())
+    return by_layer(study, attention_by_head(study))
 
 
 def bridge_scores(study: Study) -> pd.DataFrame:
     """§4.3: a row per bridge model, source of trees and target, with counts of the heads that gave no phrase."""
-    return _scored(study, BRIDGE, study.profile.syntax.threshold)
+    return scored(study, BRIDGE)

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import torch
@@ -17,8 +16,8 @@ from polyprobe.runs._job import Job, Workspace
 from polyprobe.runs._partial import kept
 from polyprobe.studies._corpus import read_split, subwords_job, test_set_jobs
 from polyprobe.studies._encoders import open_encoder
-from polyprobe.studies._scenarios import Spec, specs
-from polyprobe.studies._study import Study
+from polyprobe.studies._scenarios import MAIN, OTHER_BUDGET, UNTRAINED, Spec, specs
+from polyprobe.studies._study import Jobs, Study
 from polyprobe.text._preprocessor import Preprocessor
 from polyprobe.training._device import pick_device
 from polyprobe.training._loop import fit
@@ -34,9 +33,12 @@ def _train(
     seed: int,
     trainer: str = "polyprobe",
     encode_once: bool = False,
+    untrained: bool = False,
 ) -> None:
     torch.manual_seed(seed)
     translator = nmt.Translator(shape, heads or None, languages, Preprocessor.load(subwords))
+    if untrained:
+        return translator.save(workspace.folder)
     translator._model.to(pick_device(workspace.device))
     train, dev = (
         {language: map(str.split, rows[language]) for language in (SOURCE, *languages)}
@@ -57,14 +59,19 @@ def training_job(subwords: Job, section: Transformer | Bridge, spec: Spec) -> Jo
     inputs |= {"heads": spec.bridge_heads, "languages": spec.languages}
     # Defaults stay out of the key, so that models stored before these keys existed are still found.
     inputs |= section.model_dump(include={"trainer", "encode_once"}, exclude_defaults=True)
-    return Job("translator", 1, spec.name, _train, inputs | {"recipe": section.training, "seed": spec.seed})
+    inputs |= {"untrained": True} if spec.kind == UNTRAINED else {}
+    recipe, count = section.training, len(spec.languages)
+    if spec.kind == OTHER_BUDGET:  # an epoch holds each sentence once for every target
+        change = {"updates": recipe.updates * count} if recipe.updates else {"epochs": (recipe.epochs or 0) / count}
+        recipe = recipe.model_copy(update=change)
+    return Job("translator", 1, spec.name, _train, inputs | {"recipe": recipe, "seed": spec.seed})
 
 
-def model_jobs(study: Study, architecture: str | None = None) -> list[tuple[Spec, Job]]:
+def model_jobs(study: Study, architecture: str | None = None, kind: str = MAIN) -> list[tuple[Spec, Job]]:
     subwords, profile = subwords_job(study), study.profile
     return [
         (spec, training_job(subwords, profile.bridge if spec.bridge_heads else profile.transformer, spec))
-        for spec in specs(profile, architecture)
+        for spec in specs(profile, architecture, kind)
     ]
 
 
@@ -90,7 +97,7 @@ def _translate(workspace: Workspace, model: Path, test_set: Path, decoding: Deco
     pd.DataFrame(scores, columns=columns).to_parquet(workspace.folder / "scores.parquet")
 
 
-def decoding_jobs(study: Study, architecture: str | None = None) -> list[tuple[dict[str, Any], Job]]:
+def decoding_jobs(study: Study, architecture: str | None = None, kind: str = MAIN) -> Jobs:
     test_sets, decoding = test_set_jobs(study), study.profile.decoding
     second = study.catalog.second_test
     return [
@@ -98,7 +105,7 @@ def decoding_jobs(study: Study, architecture: str | None = None) -> list[tuple[d
             spec.columns | {"test_set": name},
             Job("translations", 1, spec.name, _translate, {"model": model, "test_set": rows, "decoding": decoding}),
         )
-        for spec, model in model_jobs(study, architecture)
+        for spec, model in model_jobs(study, architecture, kind)
         for name, rows in test_sets.items()
         if rows.step == "corpus" or (second and any(set(spec.languages) & set(corpus) for corpus in second.corpora))
     ]

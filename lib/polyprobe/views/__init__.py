@@ -15,6 +15,7 @@ from polyprobe.views._structure import uas_by_length, uas_by_word_class
 from polyprobe.views._tables import table
 from polyprobe.views._training import learning_curves
 from polyprobe.views._trends import bleu, frozen_nli, precision_recall, probing_accuracy
+from polyprobe.views._verdicts import effects, verdict_table
 
 __all__ = [
     "accuracy_curves",
@@ -29,6 +30,7 @@ __all__ = [
     "confusion",
     "confusion_explorer",
     "decoder_explorer",
+    "effects",
     "frozen_nli",
     "learning_curves",
     "pair_explorer",
@@ -43,4 +45,5 @@ __all__ = [
     "tree_explorer",
     "uas_by_length",
     "uas_by_word_class",
+    "verdict_table",
 ]

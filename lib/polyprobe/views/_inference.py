@@ -9,11 +9,13 @@ import plotly.graph_objects as go
 from polyprobe.views import _theme
 from polyprobe.views._tables import Table, table
 
+_CONTROLS = {"majority": "commonest label", "hypothesis_only": "hypothesis only"}
+
 
 def accuracy_table(accuracy: pd.DataFrame, title: str, source: str) -> Table:
     """From `Results.accuracy`: percentages as means over seeds, with what they rest on, and why any are missing."""
     done, cells = accuracy[accuracy.status == "run"], {}
-    names = list(accuracy.model.unique())
+    names, controls = list(accuracy.model.unique()), [name for name in _CONTROLS if name in accuracy]
     absent = defaultdict(
         lambda: "not run",
         {(r.trained_on, r.model): r.status.partition(":")[0] for r in accuracy.itertuples() if r.status != "run"},
@@ -24,12 +26,14 @@ def accuracy_table(accuracy: pd.DataFrame, title: str, source: str) -> Table:
             column = [f"{means[name]:.2f}" if name in means else absent[trained_on, name] for name in names]
             cells[f"{trained_on}: {fold}"] = [
                 *column,
-                f"{100 * rows.majority.iloc[0]:.2f}",
+                *(f"{100 * rows[name].iloc[0]:.2f}" for name in controls),
                 str(int(rows.pairs.iloc[0])),
             ]
         if trained_on not in set(done.trained_on):
-            cells[trained_on] = [absent[trained_on, name] for name in names] + ["–"] * 2
-    frame = pd.DataFrame(cells, pd.Index([*names, "(commonest label)", "(pairs scored)"], name="model"))
+            cells[trained_on] = [absent[trained_on, name] for name in names] + ["–"] * (len(controls) + 1)
+    frame = pd.DataFrame(
+        cells, pd.Index([*names, *(f"({_CONTROLS[name]})" for name in controls), "(pairs scored)"], name="model")
+    )
     missing = accuracy[accuracy.status != "run"].groupby("status", sort=False).model.unique()
     notes = [f"{', '.join(models)}: {status.rstrip('.')}." for status, models in missing.items()]
     if len(done) and (cut := int(done.truncated.max())):
@@ -59,6 +63,12 @@ def accuracy_curves(curves: pd.DataFrame, title: str, source: str, axis: str = "
                 row=index // columns + 1,
                 col=index % columns + 1,
             )
+        for name in (name for name in _CONTROLS if name in panel):
+            levels, place = (
+                100 * panel.groupby("examples")[name].mean(),
+                {"row": index // columns + 1, "col": index % columns + 1},
+            )
+            _theme.control(figure, _CONTROLS[name], levels.index.tolist(), levels.tolist(), **place)
     figure.update_xaxes(title_text=_theme.literal(axis), row=rows).update_yaxes(matches="y")
     figure.update_yaxes(title_text="accuracy (%)", col=1)
     return _theme.finish(

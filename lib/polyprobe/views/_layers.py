@@ -30,35 +30,49 @@ def _layer_ticks(figure: go.Figure, layers: pd.Series, most: int) -> go.Figure:
     return figure.update_xaxes(tickvals=shown[:: math.ceil(len(shown) / most)])
 
 
-def probing_by_layer(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
-    """A panel per `task`, and a line per `stage` or else per `model`, from rows of `probes.sentence`."""
+def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd.DataFrame | None = None) -> go.Figure:
+    """A panel per `task`, and a line per `stage` or else per `model`, from rows of `probes.sentence`.
+
+    `controls` are rows of `probes.controls`. Those that have a `layer` are drawn by layer.
+    """
     scores = scores.assign(task=scores.get("task", ""), line=scores.get("stage", scores.get("model", "probe")))
     tasks, lines = list(scores.task.unique()), list(scores.line.unique())
     columns = min(4, len(tasks))
     figure = _theme.panels(math.ceil(len(tasks) / columns), columns, tasks, 140 if len(tasks) > 1 else 280)
-    for index, (_, rows) in enumerate(scores.groupby("task", sort=False)):
+    for index, (task, rows) in enumerate(scores.groupby("task", sort=False)):
         place = {"row": index // columns + 1, "col": index % columns + 1}
         for name, line in rows.groupby("line", sort=False):
             _line(figure, line.groupby("layer").accuracy.mean(), name, lines.index(name) + 1, **place)
-        figure.add_hline(100 * rows.majority.iloc[0], line=_theme.YARDSTICK, **place)
-        values = 100 * pd.concat([rows.accuracy, rows.majority])
+        _theme.control(figure, "majority class", rows.layer.tolist(), 100 * rows.majority.iloc[0], **place)
+        beside = rows[:0].assign(control="") if controls is None else controls.assign(task=controls.get("task", task))
+        for name, line in (beside := beside[beside.task == task]).groupby("control", sort=False):
+            means = 100 * line.reindex(columns=["layer", "accuracy"]).groupby("layer").accuracy.mean()
+            if len(means) > 1:
+                _theme.control(figure, str(name), means.index.tolist(), means.tolist(), **place)
+            else:
+                _theme.control(figure, str(name), rows.layer.tolist(), 100 * line.accuracy.mean(), **place)
+        values = 100 * pd.concat([rows.accuracy, rows.majority, beside.accuracy])
         figure.update_yaxes(range=[values.min() - 3, values.max() + 3], **place)
         figure.update_xaxes(title_text="layer" if index + columns >= len(tasks) else None, **place)
-    figure.update_yaxes(title_text="accuracy (%)", col=1).update_layout(showlegend=len(lines) > 1)
-    note = f"{_LAYERS} The dotted line is the majority class."
+    figure.update_yaxes(title_text="accuracy (%)", col=1)
+    note = f"{_LAYERS} Broken lines are controls."
     return _theme.finish(_layer_ticks(figure, scores.layer, 7), title, source, note)
 
 
-def structure_by_layer(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
-    """UUAS, UAS and root accuracy, from rows of `probes.structural`."""
+def structure_by_layer(
+    scores: pd.DataFrame, title: str, source: str, untrained: pd.DataFrame | None = None
+) -> go.Figure:
+    """UUAS, UAS and root accuracy, from rows of `probes.structural`; and an `untrained` model's UUAS."""
     figure, means = _theme.panels(1, 1, [], 280), scores.groupby("layer").mean(numeric_only=True)
     for number, (column, name) in enumerate(
         {"uuas": "UUAS", "uas": "UAS", "root_accuracy": "root accuracy"}.items(), 1
     ):
         _line(figure, means[column], name, number)
-    figure.add_hline(100 * scores.chain_uuas.iloc[0], line=_theme.YARDSTICK)
+    _theme.control(figure, "neighbour chain", scores.layer.tolist(), 100 * scores.chain_uuas.iloc[0])
+    if untrained is not None:
+        _theme.control(figure, "untrained model", untrained.layer.tolist(), (100 * untrained.uuas).tolist())
     figure.update_xaxes(title_text="layer").update_yaxes(title_text="score (%)", range=[0, 102])
-    note = f"{_LAYERS} The dotted line is the UUAS of linking each word to its neighbour."
+    note = f"{_LAYERS} Broken lines are the UUAS of controls."
     return _theme.finish(_layer_ticks(figure, scores.layer, 25), title, source, note)
 
 

@@ -1,7 +1,9 @@
 """Figures as files."""
 
 import html
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import plotly.graph_objects as go
 
@@ -30,16 +32,31 @@ def _page(figure: go.Figure) -> str:
     return f"<!doctype html><html><head>{head}</head><body>{figure.to_html(CONFIG, full_html=False)}</body></html>"
 
 
-def _image(figure: go.Figure, kind: str) -> bytes:
+def _options(figure: go.Figure, kind: str, scale: float) -> dict[str, Any]:
+    return {"format": kind, "scale": scale, "width": figure.layout.width or 900, "height": figure.layout.height or 500}
+
+
+def _rendered(function: str, *given: Any, **options: Any) -> Any:
     import kaleido
     from kaleido.errors import ChromeNotFoundError
 
-    size = {"width": figure.layout.width or 900, "height": figure.layout.height or 500}
     try:
         # Left on, MathJax would be fetched from the network.
-        options = {"format": kind, "scale": 2 if kind == "png" else 1, **size}
-        return kaleido.calc_fig_sync(figure.to_dict(), opts=options, kopts={"mathjax": False})
+        return getattr(kaleido, function)(*given, **options, kopts={"mathjax": False})
     except ChromeNotFoundError:
         raise NotAvailable(
-            f"Saving .{kind} needs Chrome or Chromium. Install one, or save .html and use its camera button for SVG."
+            "Saving an image needs Chrome or Chromium. Install one, or save .html and use its camera button for SVG."
         ) from None
+
+
+def _image(figure: go.Figure, kind: str) -> bytes:
+    return _rendered("calc_fig_sync", figure.to_dict(), opts=_options(figure, kind, 2 if kind == "png" else 1))
+
+
+def save_pngs(figures: Mapping[Path, go.Figure], scale: float) -> None:
+    """In one browser, since starting it takes longer than drawing."""
+    orders = [{"fig": f.to_dict(), "path": path, "opts": _options(f, "png", scale)} for path, f in figures.items()]
+    for path in figures:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if orders:
+        _rendered("write_fig_from_object_sync", orders, cancel_on_error=True)

@@ -25,6 +25,15 @@ RIGHT = {"color": "#009E73", "width": 3}
 WRONG = {"color": "#D55E00", "width": 2, "dash": "4px,2px"}
 NEITHER = {"color": "#CC79A7", "width": 2, "dash": "2px,2px"}
 YARDSTICK = {"color": GREY, "dash": "dot", "width": 1}
+# Controls that share a style never share a figure.
+_CONTROLS: dict[tuple[str, ...], Spec] = {
+    ("majority class", "commonest label", "neighbour chain"): YARDSTICK,
+    ("shuffled labels", "balanced tree"): {"color": "#CC79A7", "dash": "2px,2px"},
+    ("length alone", "right-branching tree"): {"color": "#009E73", "dash": "8px,2px,2px,2px"},
+    ("bag of embeddings", "layer 0", "hypothesis only", "previous-token head"): {"color": "#8c6d00", "dash": "4px,3px"},
+    ("next-token head",): {"color": "#D55E00", "dash": "2px,5px"},
+    ("untrained encoder", "untrained model"): {"color": "#000000", "dash": "9px,4px"},
+}
 EDGE = "#E69F00"
 LEGEND = {"orientation": "h", "x": 0, "xref": "container", "yanchor": "top", "yref": "container", "font": {"size": 11}}
 
@@ -82,6 +91,16 @@ def blank(figure: go.Figure, text: str, row: int, column: int) -> None:
     """A panel with only a word on why it is empty."""
     figure.add_scatter(x=[0], y=[0], mode="text", text=[text], showlegend=False, hoverinfo="skip", row=row, col=column)
     figure.update_xaxes(visible=False, row=row, col=column).update_yaxes(visible=False, row=row, col=column)
+
+
+def control(figure: go.Figure, name: str, x: Sequence[Any], y: Sequence[float] | float, **place: int) -> None:
+    """A control's line, in percent. A single `y` is a level from the least `x` to the greatest."""
+    line = next(style for names, style in _CONTROLS.items() if name in names) | {"width": 1.3}
+    if not isinstance(y, Sequence):
+        x, y = [min(x) - 0.3 * (min(x) == max(x)), max(x) + 0.3 * (min(x) == max(x))], [y, y]
+    is_new = all(trace.legendgroup != name for trace in figure.data)
+    style = {"mode": "lines", "line": line, "name": name, "legendgroup": name, "showlegend": is_new, "legendrank": 2000}
+    figure.add_scatter(x=list(x), y=[round(float(value), 2) for value in y], **style, **place)
 
 
 def finish(figure: go.Figure, title: str, source: str, note: str = "", below: int = 50, left: int = 65) -> go.Figure:

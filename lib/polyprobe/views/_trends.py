@@ -40,8 +40,16 @@ def _series(
     figure.update_xaxes(tickvals=sorted(set(frame.targets.tolist())), row=row, col=column)
 
 
-def probing_accuracy(scores: pd.DataFrame, tasks: pd.DataFrame, source: str) -> go.Figure:
-    """Figure 4, from `studies.probing_scores` and `studies.probing_tasks`."""
+def _levels(figure: go.Figure, controls: pd.DataFrame, column: str, targets: pd.Series, **place: int) -> None:
+    for name, level in controls.groupby("control", sort=False)[column].mean().dropna().items():
+        _theme.control(figure, str(name), targets.tolist(), 100 * level, **place)
+
+
+def probing_accuracy(
+    scores: pd.DataFrame, tasks: pd.DataFrame, source: str, controls: pd.DataFrame | None = None
+) -> go.Figure:
+    """Figure 4, from `studies.probing_scores`, `studies.probing_tasks` and `studies.probing_controls`."""
+    controls = scores[:0].assign(control="") if controls is None else controls
     names, rows = list(tasks.task), math.ceil(len(tasks) / 2)
     titles = [f"{name}: {kind}" for name in names for kind in ("Bridge", "Transformer")]
     figure = _theme.panels(rows, 4, titles, 140)
@@ -52,37 +60,56 @@ def probing_accuracy(scores: pd.DataFrame, tasks: pd.DataFrame, source: str) -> 
         (transformer, "layer", _theme.layer_styles(transformer.layer)),
     )
     for index, name in enumerate(names):
-        both = scores[scores.task == name]
-        values = 100 * pd.concat([both.accuracy, both.majority])
+        both, beside = scores[scores.task == name], controls[controls.task == name]
+        values = 100 * pd.concat([both.accuracy, both.majority, beside.accuracy])
         for side, (frame, by, styles) in enumerate(sides):
             row, column, part = index // 2 + 1, 2 * (index % 2) + side + 1, frame[frame.task == name]
             if part.empty:
                 _theme.blank(figure, "not run", row, column)
                 continue
             _series(figure, part, by, 100 * part.accuracy, styles, row, column)
-            figure.add_hline(100 * part.majority.iloc[0], line=_theme.YARDSTICK, row=row, col=column)
+            _theme.control(
+                figure, "majority class", part.targets.tolist(), 100 * part.majority.iloc[0], row=row, col=column
+            )
+            _levels(
+                figure,
+                beside[beside.architecture == part.architecture.iloc[0]],
+                "accuracy",
+                part.targets,
+                row=row,
+                col=column,
+            )
             figure.update_yaxes(range=[values.min() - 3, values.max() + 3], row=row, col=column)
     figure.update_yaxes(title_text="accuracy (%)", col=1).update_xaxes(title_text="target languages", row=rows)
-    note = f"{_DOTS} The dotted line is the majority class. A task's two panels share their scale."
+    note = f"{_DOTS} Broken lines are controls; an untrained Transformer counts with its top layer. "
+    note += "A task's two panels share their scale."
     return _theme.finish(figure, "Figure 4. Probing tasks by number of target languages", source, note)
 
 
-def precision_recall(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
-    """Figure 5, from `studies.attention_by_layer` or `studies.bridge_scores`."""
+def precision_recall(scores: pd.DataFrame, title: str, source: str, controls: pd.DataFrame | None = None) -> go.Figure:
+    """Figure 5, from `studies.attention_by_layer` or `studies.bridge_scores`, and `studies.attention_controls`."""
     by = "layer" if "layer" in scores else "bridge_heads"
     styles = _theme.layer_styles(scores.layer) if by == "layer" else _theme.bridge_styles(scores.bridge_heads)
     groups = list(scores.groupby(["trees", "target"], sort=False))
     titles = [f"{_TARGETS[target]} ({trees})" for (trees, target), _ in groups for _ in range(2)]
     figure = _theme.panels(len(groups), 2, titles, 150)
-    for row, (_, part) in enumerate(groups, 1):
+    for row, ((trees, target), part) in enumerate(groups, 1):
         for column, measure in enumerate(("precision", "recall"), 1):
             if part[measure].isna().all():
                 _theme.blank(figure, f"no {measure}: no such spans", row, column)
                 continue
             _series(figure, part, by, 100 * part[measure], styles, row, column)
+            if controls is not None:
+                beside = controls[(controls.trees == trees) & (controls.target == target)]
+                _levels(figure, beside, measure, part.targets, row=row, col=column)
             figure.update_yaxes(title_text=f"{measure} (%)", rangemode="tozero", row=row, col=column)
     figure.update_xaxes(title_text="target languages", row=len(groups))
     readings = f" Readings: {', '.join(scores.reading.unique())}." if "reading" in scores else ""
+    if controls is not None:
+        readings += " Broken lines are controls."
+        if by == "layer":
+            readings += " A tree's recall is that of all its spans, and a layer's the mean of its heads'."
+            readings += " The two neighbour heads score alike, since an edge counts in both directions."
     return _theme.finish(figure, title, source, _DOTS + readings)
 
 
@@ -90,11 +117,11 @@ def bleu(scores: pd.DataFrame, source: str) -> go.Figure:
     """Figure 8, from `studies.translation_scores`.
 
     BLEU differs more between languages than between models, so only languages that were trained at every number
-    of targets count. With all of Table 1, that is every language, each equally often.
+    of targets of a line count in it. With all of Table 1, that is every language, each equally often.
     """
-    sizes = scores.groupby("language").targets.nunique()
-    common = sizes.index[sizes == scores.targets.nunique()]
-    groups = list(scores[scores.language.isin(common)].groupby("test_set", sort=False))
+    sizes = scores.groupby(["bridge_heads", "language"]).targets.transform("nunique")
+    scores = scores[sizes == scores.groupby("bridge_heads").targets.transform("nunique")]
+    groups = list(scores.groupby("test_set", sort=False))
     figure = _theme.panels(len(groups), 2, [f"test set: {name}" for name, _ in groups for _ in range(2)], 220)
     styles = _architectures(scores)
     for row, (_, part) in enumerate(groups, 1):
@@ -102,7 +129,13 @@ def bleu(scores: pd.DataFrame, source: str) -> go.Figure:
             _series(figure, part, "bridge_heads", part[measure], styles, row, column)
             figure.update_yaxes(title_text=name, rangemode="tozero", row=row, col=column)
     figure.update_xaxes(title_text="target languages", row=len(groups))
-    note = f"Dots are one model in one language; lines join their means. Languages: {', '.join(common)}."
+    used = scores.groupby("bridge_heads").language.agg(lambda codes: ", ".join(sorted(set(codes))))
+    common = (
+        "; ".join(f"{codes} ({styles[size][0]})" for size, codes in used.items())
+        if used.nunique() > 1
+        else used.iloc[0]
+    )
+    note = f"Dots are one model in one language; lines join their means. Languages: {common}."
     return _theme.finish(figure, "Figure 8. Translation quality by number of target languages", source, note)
 
 

@@ -160,7 +160,10 @@ class AttentionExplorer(HeadExplorer):
 
     def _input(self) -> tuple[Hashable, Any, str]:
         chosen = self._picker.chosen()
-        return chosen.words, chosen.sentence, chosen.note
+        caveat = (
+            " It has dependencies only, so phrases are not judged." if chosen.tree and chosen.tree.spans is None else ""
+        )
+        return chosen.words, chosen.sentence, chosen.note + caveat
 
     def _compute(self, name: str, untrained: bool, given: Any) -> Encoded:
         return self._encoder(name, untrained).encode([list(given)], attention=True)[0]

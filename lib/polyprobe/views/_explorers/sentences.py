@@ -90,5 +90,4 @@ class Picker:
 
 
 def _with_tree(tree: Sentence, origin: str) -> Chosen:
-    missing = " It has dependencies only, so phrases are not judged." if tree.spans is None else ""
-    return Chosen(tuple(tree.words), tree, f"Tree: {origin}.{missing}")
+    return Chosen(tuple(tree.words), tree, f"Tree: {origin}.")

@@ -23,9 +23,8 @@ class TreeExplorer(Explorer):
     def _draw(self) -> tuple[Spec, object, str]:
         probe, chosen = self._probes[self._model.value], self._picker.chosen()
         offer(self._layer, probe.layers)
-        note = chosen.note.partition(" It has dependencies only")[0]
         parse, title = probe.parse(chosen.words, self._layer.value), f"{self._model.value}, layer {self._layer.value}"
-        return _arcs.trees(parse, chosen.sentence, title, [note, self._source]), chosen.words, note
+        return _arcs.trees(parse, chosen.sentence, title, [chosen.note, self._source]), chosen.words, chosen.note
 
 
 def tree_explorer(

@@ -1,0 +1,124 @@
+"""A report to publish: README.md, with figures as images and tables as CSV, and no sentence of the data.
+
+Each notebook's part is kept in `parts/`, so a summary can grow over several runs, on several machines.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import plotly.graph_objects as go
+
+from polyprobe._files import read_json, write_json, write_text
+from polyprobe.config import load_profile
+from polyprobe.report._blocks import Block
+from polyprobe.report._sections import Section, by_paper, counted, datasets, read_section, results_of, verdicts_of
+from polyprobe.studies import Study
+from polyprobe.views._saving import save_pngs
+from polyprobe.views._tables import Table
+
+_LONGEST = 40  # rows; a longer table is only linked
+
+
+def _plain(text: object) -> str:
+    """So that Markdown shows it as it is."""
+    return re.sub(r"[\\`*_<>\[\]|$~&]", r"\\\g<0>", " ".join(str(text).split()))
+
+
+def _markdown(table: Table) -> str:
+    rule = ["---:" if numeric else "---" for numeric in table.numeric]
+    rows = [list(map(_plain, table.header)), rule, *(list(map(_plain, row)) for row in table.rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+
+
+def _needs_a_hand(block: Block) -> bool:
+    return block.explores or "updatemenus" in (block.figure or {}).get("layout", {})
+
+
+def _publishable(section: Section) -> Section:
+    blocks = [
+        Block(title=block.title, quotes_data=True) if block.quotes_data else replace(block, html=None)
+        for block in section.blocks
+        if (block.title is not None or (block.is_finding and not block.quotes_data)) and not _needs_a_hand(block)
+    ]
+    return replace(section, blocks=blocks)
+
+
+def _publish(sections: Sequence[Section], folder: Path, settings: str) -> None:
+    results = results_of(sections)
+    figures = {
+        folder / "figures" / f"{name}.png": go.Figure(block.figure) for name, block, _ in results if block.figure
+    }
+    tables = {folder / "csv" / f"{result.name}.csv": table for result in results if (table := result.table)}
+    save_pngs(figures, 1.25)
+    for path, table in tables.items():
+        write_text(path, table.to_csv())
+    for section in sections:
+        files = {*folder.glob(f"figures/{section.name[:2]}-*.png"), *folder.glob(f"csv/{section.name[:2]}-*.csv")}
+        for old in files - {*figures, *tables}:
+            old.unlink()
+        light = replace(section, blocks=[replace(block, figure=None) for block in section.blocks])
+        write_json(folder / "parts" / f"{section.name}.json", {"settings": settings, "section": asdict(light)})
+
+
+def _published(section: Section, folder: Path, settings: str) -> Section:
+    if (
+        not (path := folder / "parts" / f"{section.name}.json").exists()
+        or (part := read_json(path))["settings"] != settings
+    ):
+        return section
+    blocks = [
+        Block(**block | {"table": block["table"] and Table(**block["table"])}) for block in part["section"]["blocks"]
+    ]
+    return Section(**part["section"] | {"blocks": blocks})
+
+
+def _differences(ours: Any, theirs: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str, Any, Any]]:
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        yield from (found for key in ours for found in _differences(ours[key], theirs.get(key), (*path, key)))
+    elif ours != theirs and path[0] not in ("name", "data", "compute"):
+        yield ".".join(path[:-1]), path[-1], ours, theirs
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(str(item['name'] if isinstance(item, dict) else item) for item in value)}]"
+    return (
+        "given"
+        if isinstance(value, dict)
+        else "null"
+        if value is None
+        else str(value).replace("True", "true").replace("False", "false")
+    )
+
+
+def _against_the_papers(study: Study) -> Table:
+    rows: dict[str, list[list[str]]] = {}
+    for section, key, *values in _differences(study.profile.model_dump(), load_profile("paper").model_dump()):
+        rows.setdefault(section, []).append([f"{key} {_shown(value)}" for value in values])
+    cells = [[section, *map("; ".join, zip(*pairs, strict=True))] for section, pairs in rows.items()]
+    return Table("", "", ["Section", "This run", "The profile paper"], cells, [False] * 3)
+
+
+def write_summary(folder: Path, notebooks: Sequence[Path], study: Study, settings: str, command: str) -> Path:
+    sections = [read_section(source, folder / source.name, settings) for source in notebooks]
+    _publish([_publishable(section) for section in sections if section.blocks], folder, settings)
+    sections = [_published(section, folder, settings) for section in sections]
+    verdicts = verdicts_of(results := results_of(sections))
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), trim_blocks=True)
+    templates.filters |= {"plain": _plain, "table": _markdown, "counted": counted}
+    page = templates.get_template("summary.md").render(
+        study=study,
+        command=command,
+        sections=sections,
+        verdicts=verdicts,
+        papers=by_paper([result for result in results if result not in verdicts]),
+        differences=_against_the_papers(study),
+        datasets=datasets(study),
+        longest=_LONGEST,
+    )
+    write_text(folder / "README.md", re.sub(r"\n{3,}", "\n\n", page).strip() + "\n")
+    return folder / "README.md"

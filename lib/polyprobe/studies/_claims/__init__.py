@@ -1,0 +1,74 @@
+"""Each paper's claims as data, and their verdicts. docs/findings.md gives the rules."""
+
+import math
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from polyprobe import stats
+from polyprobe._errors import InputError, NotAvailable, suggest
+from polyprobe.stats._estimates import INCONCLUSIVE, NOT_RUN, undefined
+from polyprobe.studies._claims.budur import BudurTests
+from polyprobe.studies._claims.claim import Claim, Finding
+from polyprobe.studies._claims.marecek import MarecekTests
+from polyprobe.studies._study import Study
+
+_TESTS: dict[str, Any] = {"marecek": MarecekTests, "budur": BudurTests}
+
+
+@cache
+def _claims(paper: str) -> list[Claim]:
+    if paper not in _TESTS:
+        raise InputError(f"There are no claims of '{paper}'. {suggest(paper, _TESTS)}")
+    return [Claim(**entry) for entry in yaml.safe_load(Path(__file__).with_name(f"{paper}.yaml").read_text("utf-8"))]
+
+
+def claims(paper: str) -> pd.DataFrame:
+    """Those of "marecek" or "budur": id, section, claim, the `published` figure if any, and the test.
+
+    `expected` is the sign of the effect that the claim predicts. The intervals of one `family` hold together.
+    """
+    return pd.DataFrame([claim.model_dump() | {"test": claim.described} for claim in _claims(paper)]).drop(
+        columns="bound"
+    )
+
+
+def _judged(study: Study, claim: Claim, finding: Finding) -> tuple[str, str]:
+    """The verdict, and what stood in its way or qualifies it."""
+    if study.catalog.grammar:
+        return NOT_RUN, "generated data gives no verdict"
+    if finding.bar:
+        return NOT_RUN, finding.bar
+    if study._holes:
+        return NOT_RUN, "a job failed, and the models that are left may be a biased sample"
+    if math.isnan(finding.estimate.low):
+        return INCONCLUSIVE, "too few models or examples for an interval"
+    if finding.weak:
+        return INCONCLUSIVE, finding.weak
+    bound = study.profile.controls.bound if claim.bound is None else claim.bound
+    return stats.verdict(finding.estimate, claim.expected, bound), finding.note
+
+
+def verdicts(study: Study, paper: str) -> pd.DataFrame:
+    """`claims`, each with its `verdict` at this study's scale: supported, contradicted, inconclusive or not run.
+
+    Then come the effect, its interval (low, high) at that `level`, the `units` behind it, and a `note`.
+    """
+    listed, tests, findings = _claims(paper), _TESTS[paper](study), []
+    sizes = Counter(claim.family for claim in listed)
+    for claim in listed:
+        level = 1 - 0.05 / sizes[claim.family]
+        try:
+            findings.append((claim, level, getattr(tests, claim.test["kind"])(level, **claim.arguments)))
+        except NotAvailable as error:
+            findings.append((claim, level, Finding(undefined(math.nan, 0), bar=str(error))))
+    rows = [
+        (*_judged(study, claim, found), *found.estimate[:3], level, found.estimate.units)
+        for claim, level, found in findings
+    ]
+    table = pd.DataFrame(rows, columns=["verdict", "note", "effect", "low", "high", "level", "units"])
+    return claims(paper).join(table).assign(catalog=study.catalog.name, profile=study._label)

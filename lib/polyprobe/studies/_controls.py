@@ -1,0 +1,161 @@
+"""The first study's controls: what each measure gives without training, or without a model."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from polyprobe._errors import NotAvailable
+from polyprobe.config._marecek import Classifier
+from polyprobe.config._sections import SOURCE
+from polyprobe.encoders._batched import word_ids
+from polyprobe.probes import _controls
+from polyprobe.probes._baselines import attention_baselines
+from polyprobe.runs._job import Job, Workspace
+from polyprobe.studies import _structure, _syntax
+from polyprobe.studies._corpus import corpus_job, read_split, subwords_job
+from polyprobe.studies._encoders import open_encoder
+from polyprobe.studies._probing import probe_jobs, task_jobs, translators
+from polyprobe.studies._scenarios import TRANSFORMER, UNTRAINED
+from polyprobe.studies._study import Jobs, Study
+from polyprobe.studies._trees import read_sentences
+from polyprobe.text._moses import moses_style, tokenise
+from polyprobe.text._preprocessor import Preprocessor
+
+UNTRAINED_MODEL, EMBEDDINGS, CHAIN = "untrained model", "layer 0", "neighbour chain"
+_FITS = {"probe-controls": _controls.fit_controls, "description-length": _controls.fit_codes}
+
+
+def _fit(
+    workspace: Workspace,
+    step: str,
+    model: Path | str,
+    tasks: Path,
+    name: str,
+    classifier: Classifier,
+    seed: int,
+    layers: list[int] | None = None,
+    **options: Any,
+) -> None:
+    encoder, task = open_encoder(model, workspace.device, **options), pd.read_parquet(tasks / f"{name}.parquet")
+    scores = _FITS[step](encoder, task, layers, classifier, seed, workspace.device)
+    scores.reset_index(drop=True).to_parquet(workspace.folder / "scores.parquet")
+
+
+def beside(step: str, probes: Jobs) -> Jobs:
+    """Jobs on the same model and task. Their labels sort next to those of the probes, whose features they share."""
+    return [
+        (
+            columns,
+            Job(
+                step,
+                1,
+                f"{job.label}, {step}",
+                _fit,
+                {k: v for k, v in job.inputs.items() if k != "senteval"} | {"step": step},
+            ),
+        )
+        for columns, job in probes
+    ]
+
+
+def top_layer(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame[frame.layer == frame.groupby("model").layer.transform("max")]
+
+
+def _description_jobs(study: Study) -> Jobs:
+    if not study.profile.controls.description_length:
+        return []
+    return beside("description-length", probe_jobs(study, translators(study) + translators(study, UNTRAINED)))
+
+
+def probing_controls(study: Study) -> pd.DataFrame:
+    """A row per `control`, model and task, with the columns of `probes.sentence`.
+
+    Untrained encoders count with their top layer. The bag of embeddings and the shuffled labels use each
+    architecture's first model with the most targets. Call this before `probing_scores`, and they share features.
+    """
+    trained = sorted(translators(study), key=lambda model: -model[0]["targets"])
+    chosen = list({columns["architecture"]: (columns, model) for columns, model in reversed(trained)}.values())
+    simple, untrained = (
+        beside("probe-controls", probe_jobs(study, chosen)),
+        probe_jobs(study, translators(study, UNTRAINED)),
+    )
+    study._finished([*probe_jobs(study, trained), *simple, *untrained, *_description_jobs(study)])
+    fresh = top_layer(study._gather(untrained, "scores")).assign(control=_controls.UNTRAINED)
+    return pd.concat([fresh, study._gather(simple, "scores")], ignore_index=True)
+
+
+def description_lengths(study: Study) -> pd.DataFrame:
+    """A row per model, task and layer, with the columns of `probes.description_length`.
+
+    Untrained models have 0 targets.
+    """
+    if not (jobs := _description_jobs(study)):
+        raise NotAvailable("controls.description_length is false")
+    return study._gather(jobs, "scores")
+
+
+def _baselines(workspace: Workspace, subwords: Path, sentences: Path) -> None:
+    text, trees = Preprocessor.load(subwords), read_sentences(sentences)
+    owners = [word_ids([len(word) for word in text.segment(tree.words, SOURCE)]) for tree in trees]
+    attention_baselines(trees, owners).to_parquet(workspace.folder / "scores.parquet")
+
+
+def attention_controls(study: Study, architecture: str = TRANSFORMER) -> pd.DataFrame:
+    """A row per `control`, source of trees and target, on the models' subwords: `probes.attention_baselines`, and
+    the untrained models. A Transformer's counts with its top layer."""
+    jobs = [
+        (
+            {"trees": trees},
+            Job("attention-baselines", 1, trees, _baselines, {"subwords": subwords_job(study), "sentences": job}),
+        )
+        for trees, job in _syntax.usable_trees(study, "dependencies").items()
+    ]
+    study._finished(jobs)
+    fresh = _syntax.scored(study, architecture, UNTRAINED)
+    fresh = top_layer(_syntax.by_layer(study, fresh)) if architecture == TRANSFORMER else fresh
+    return pd.concat([fresh.assign(control=UNTRAINED_MODEL), study._gather(jobs, "scores")], ignore_index=True)
+
+
+def structural_controls(study: Study) -> pd.DataFrame:
+    """As `structural_words`, for each `control`: the untrained Transformers' highest layer probed; the trained ones'
+    layer 0, if that was probed; and the chain in which each word depends on the next."""
+    fresh = top_layer(study._gather(_structure.structural_jobs(study, UNTRAINED), "words"))
+    chain = fresh[fresh.model == fresh.model.iloc[0]].assign(model=CHAIN)
+    following = chain.groupby("sentence").cumcount() + 2
+    parts = {
+        UNTRAINED_MODEL: fresh,
+        EMBEDDINGS: _structure.structural_words(study).query("layer == 0"),
+        CHAIN: chain.assign(predicted=following.where(following <= chain.length, 0)),
+    }
+    return pd.concat(parts, names=["control"]).reset_index("control").reset_index(drop=True)
+
+
+def _words(tokens: list[str]) -> list[str]:
+    return [token.lower() for token in tokens if re.search(r"[^\W\d_]", token)]
+
+
+def _cover(workspace: Workspace, corpus: Path, tasks: dict[str, Path]) -> None:
+    known = {word for text in read_split(corpus, "train")[SOURCE] for word in _words(tokenise(text, SOURCE))}
+    rows = []
+    for name, folder in tasks.items():
+        task = pd.read_parquet(folder / f"{name}.parquet")
+        words = pd.Series([word for text in task.sentence for word in _words(moses_style(text.split()))])
+        parts = (
+            words,
+            words.drop_duplicates(),
+            task.label.str.lower().drop_duplicates()[: None if name == "WordContent" else 0],
+        )
+        rows.append((name, *(part.isin(known).mean() for part in parts)))
+    pd.DataFrame(rows, columns=["task", "tokens", "types", "target_words"]).to_parquet(
+        workspace.folder / "shares.parquet"
+    )
+
+
+def task_coverage(study: Study) -> pd.DataFrame:
+    """A row per task: the shares of its word `tokens`, its word `types` and WordContent's `target_words` that occur
+    in the English training text, whatever their case. The rest reach the encoder as pieces of other words."""
+    job = Job("coverage", 1, "the tasks' words", _cover, {"corpus": corpus_job(study), "tasks": task_jobs(study)})
+    return study._gather([({}, job)], "shares").drop(columns=["catalog", "profile"])

@@ -1,0 +1,162 @@
+"""The verdicts on planted results, whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from polyprobe import studies
+from polyprobe.config._marecek import TASKS
+from polyprobe.data._nli import LABELS
+from polyprobe.studies import _human, _morphology
+from polyprobe.studies._claims import budur, marecek
+from polyprobe.studies._scenarios import UNTRAINED, specs
+
+CODES = {"cs": 8, "de": 17, "el": 12, "fi": 5, "it": 14}
+
+
+def planted(study, kind):
+    """Per target, a bridge gains 2 on Length and a Transformer 2 on Depth; small bridges lose 1 BLEU."""
+    rng, rows = np.random.default_rng(0), []
+    for spec in specs(study.profile, None, kind):
+        k, is_bridge, level = len(spec.languages), spec.bridge_heads > 0, 40 if kind == UNTRAINED else 60
+        row = dict.fromkeys([*TASKS, "all tasks"], level) | {"Tense": 50, "UAS": level + 5 * (k > 1)}
+        row["Length" if is_bridge else "Depth"] += 2 * k
+        row |= {"all tasks, layer 1": level - 3} if not is_bridge else {"all tasks": level + np.log2(spec.bridge_heads)}
+        row |= {
+            f"BLEU, {c}": (CODES[c] + 5 - k * (0 < spec.bridge_heads < 30)) * (kind != UNTRAINED)
+            for c in spec.languages
+        }
+        rows.append(spec.columns | {name: value + rng.normal(0, 0.1) for name, value in row.items()})
+    return pd.DataFrame(rows), {"self-attention": "no trees"}
+
+
+def judged(paper, *changes, data="official"):
+    return studies.verdicts(studies.load("laptop", data, changes), paper).set_index("id")
+
+
+def test_the_first_papers_verdicts(monkeypatch):
+    monkeypatch.setattr(marecek, "measured", planted)
+    found = judged("marecek")
+    expected = {
+        "M1": ("supported", 8),  # the planted rise
+        "M3": ("contradicted", 0),  # a claimed rise that is absent
+        "M9": ("supported", 0),  # no change, as claimed
+        "M13": ("contradicted", 8),  # a rise where none is claimed
+        "M21": ("supported", 3),
+        "M23": ("supported", 3),  # three doublings
+        "M33": ("supported", 5),
+        "M34": ("supported", 0),
+        "M37": ("supported", -4),
+        "M39": ("supported", 0),
+    }
+    for name, (verdict, effect) in expected.items():
+        assert (found.verdict[name], found.effect[name]) == (verdict, pytest.approx(effect, abs=0.3)), name
+    assert (found.verdict["M6"], "untrained control" in found.note["M6"]) == ("inconclusive", True)
+    assert (found.verdict["M27"], "no trees" in found.note["M27"]) == ("not run", True)
+    assert (found.level["M1"], found.units["M1"], found.units["M11"]) == (0.995, 21, 15)
+    assert judged("marecek", "controls.bound=0.01").verdict["M9"] == "inconclusive"
+    assert judged("marecek", "transformer.encode_once=true").verdict[["M1", "M13"]].tolist() == ["supported", "not run"]
+    assert set(judged("marecek", data="builtin").verdict) == {"not run"}
+
+
+def results(accuracies, seeds=(1,)):
+    """From {(model, trained_on, share): accuracy}. The pairs that a model gets wrong, it calls neutral if it can."""
+    rng, parts = np.random.default_rng(0), []
+    pairs = pd.DataFrame({"row": range(6000), "premise": np.repeat(range(2000), 3).astype(str), "label": LABELS * 2000})
+    for (model, trained_on, share), accuracy in accuracies.items():
+        for seed in seeds:
+            wrong = np.where(pairs.label == "neutral", "entailment", "neutral")
+            predicted = np.where(rng.random(6000) < accuracy, pairs.label, wrong)
+            parts.append(
+                pairs.assign(
+                    model=model, trained_on=trained_on, seed=seed, share=share, fold="test", predicted=predicted
+                )
+            )
+    rows = pd.concat(parts, ignore_index=True)
+    runs = (
+        rows.assign(accuracy=rows.label == rows.predicted)
+        .groupby(["model", "trained_on", "seed", "share"])
+        .accuracy.mean()
+    )
+    runs = runs.reset_index().assign(status="run", hypothesis_only=0.55, train_pairs=4000)
+    return studies.Results(
+        pd.concat([runs, pd.DataFrame([{"model": "BERTurk", "status": "not run: absent"}])]), rows[:0], rows
+    )
+
+
+@pytest.fixture
+def second_study(monkeypatch):
+    translated = {("BERT-En", "SNLI-TR", 1): 0.6, ("BERT-Multi", "SNLI-TR", 1): 0.7}
+    translated |= {("BERT-En", "MultiNLI-TR", 1): 0.4, ("BERT-Multi", "MultiNLI-TR", 1): 0.5}
+    originals = {("BERT-En", "SNLI", 1): 0.6, ("BERT-Multi", "SNLI", 1): 0.33}
+    parsers = {("No parser", "x", 0.25): 0.5, ("Zemberek", "x", 0.25): 0.6, ("Zemberek with suffixes", "x", 0.25): 0.9}
+    parsers |= {("No parser", "x", 1): 0.7, ("Zemberek", "x", 1): 0.7}
+    human = {
+        (model, source, 1): a + (source == "own") / 20
+        for model, a in {"BERT-En": 0.6, "BERT-Multi": 0.5}.items()
+        for source in ("own", "other")
+    }
+    monkeypatch.setattr(
+        budur, "pretrained_encoders", lambda study, english=False: results(originals if english else translated)
+    )
+    monkeypatch.setattr(_morphology, "morphological_parsers", lambda study, subsets: results(parsers, (1, 2, 3)))
+    monkeypatch.setattr(_human, "human_translations", lambda study: results(human))
+    rng, items = np.random.default_rng(0), np.repeat(range(900), 5)
+    votes = pd.DataFrame(
+        {"fold": "dev", "item": items, "rater": list(range(5)) * 900, "premise_en": (items // 3).astype(str)}
+    )
+    is_bad = items % 10 == 0
+    votes = votes.assign(
+        gold="neutral",
+        label=np.where(is_bad, "broken", "neutral"),
+        score=np.where(is_bad, 2, 5) - rng.integers(2, size=4500) * 0.5,
+    )
+    monkeypatch.setattr(budur, "ratings", lambda study: votes)
+
+
+def test_the_second_papers_verdicts(second_study):
+    found = judged("budur")
+    expected = {
+        "B1": ("supported", 0.45),
+        "B2": ("inconclusive", 0),
+        "B3": ("contradicted", -5),
+        "B4": ("supported", 0.235),
+        "B5": ("supported", -3),
+        "B7": ("supported", 10),
+        "B8": ("supported", 20),
+        "B9": ("inconclusive", 27),  # one of the two is at chance
+        "B11": ("supported", 10),
+        "B12": ("supported", -10),
+        "B13": ("not run", 0),
+        "B14": ("supported", 26.7),
+        "B15": ("contradicted", 15),
+        "B16": ("supported", 5),
+        "B18": ("contradicted", -10),
+    }
+    for name, (verdict, effect) in expected.items():
+        near = pytest.approx(effect, abs=0.05 if name in ("B1", "B4", "B5") else 1.5)
+        assert (found.verdict[name], found.effect[name]) == (verdict, near), name
+    assert (found.verdict["B6"], found.note["B6"]) == ("not run", "BERTurk: absent")
+    assert "no better than the hypothesis alone: BERT-En" in found.note["B7"]
+    assert ("one seed" in found.note["B7"], "one seed" in found.note["B11"]) == (True, False)
+    assert judged("budur", data="open-samples").verdict[["B15", "B16", "B18"]].tolist() == ["not run"] * 2 + [
+        "contradicted"
+    ]
+    assert set(judged("budur", "nli.quality.ratings=simulated").verdict[:5]) == {"not run"}
+
+
+def test_intervals_and_paired_tests():
+    found = results({("a", "x", 1): 0.5, ("b", "x", 1): 0.6, ("c", "x", 1): 0.5, ("a", "y", 1): 0.9})
+    intervals = studies.accuracy_intervals(found)
+    assert (intervals.high - intervals.low)[0] == pytest.approx(2 * 1.96 * 50 / 6000**0.5, rel=0.1)
+    tests = studies.paired_tests(found, against="b")
+    assert tests[["model", "against"]].values.tolist() == [["a", "b"], ["c", "b"]]
+    assert tests.difference.tolist() == pytest.approx([-10, -10], abs=2)
+    assert (studies.paired_tests(found).p < 0.05).tolist() == [True, False, True]
+
+
+def test_every_claim_is_listed_once_and_a_missing_part_reads_not_run(write):
+    study = studies.load("quick", write("empty.yaml", "name: empty"))
+    for paper in ("marecek", "budur"):
+        found = studies.verdicts(study, paper)
+        assert (found.id.is_unique, set(found.verdict), found.note.all()) == (True, {"not run"}, True)
