@@ -91,4 +91,4 @@ def test_a_summary_grows_over_runs_links_its_files_and_quotes_no_data(report, tm
     )
     written = "".join(path.read_text() for path in tmp_path.rglob("*") if path.suffix in (".md", ".csv", ".json"))
     assert not any(sentence in written for sentence in studies.example_sets(study).premise_en)
-    assert "| M39 |" not in write_summary(tmp_path, NOTEBOOKS, study, "other settings", "").read_text()
+    assert "| M39 |" not in write_summary(tmp_path, NOTEBOOKS, studies.load("laptop"), "another run", "").read_text()

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+import pandas as pd
 import pytest
 from harness import SMALL, assert_same_files, study_on
 from huggingface_hub import constants, get_session
@@ -97,8 +98,8 @@ def other_values(value, annotation):
     if isinstance(value, int | float):
         return [type(value)(2 * value or 1), value / 2 + 0.01]
     if isinstance(value, list):
-        return [value[:-1], value[1:], [1], [2], [0.3], ["it"], ["google"]]
-    return [1, [1], "stanza", "tiny:target"]
+        return [value[:-1], value[::-1], [1], [2], [0.3], ["it"], ["google"]]
+    return [1, [1], [2], "stanza", "tiny:target"]
 
 
 # These act outside the store, on what is read or drawn; a translator's settings name its journal.
@@ -129,7 +130,7 @@ def test_every_setting_changes_the_key_of_some_job(store):
                 continue
         else:
             idle.append(key)
-    assert idle == ["nli.morphology.datasets"][: len(idle)]  # builtin has one NLI data set
+    assert idle == []
 
 
 def test_a_dead_worker_fails_only_its_own_job(tmp_path):
@@ -152,8 +153,9 @@ def test_a_nan_loss_leaves_a_hole_and_an_edit_hides_old_results(store, tmp_path,
     assert printed.out.count("translator: computed") == 2  # the bridge in vain, then the Transformer alone
     index = (tmp_path / "report/index.html").read_text()
     assert all(text in index for text in ("no longer finite", "Figure 4", "Incomplete: a job of this notebook failed"))
-    table = next((tmp_path / "report/tables").glob("04-mean*.csv")).read_text()
-    assert ("Transformer" in table, "Attention Bridge" in table, "Incomplete" in table) == (True, False, True)
+    table = pd.read_csv(next((tmp_path / "report/tables").glob("04-mean*.csv")), index_col="architecture")
+    assert table.trained.isna().to_dict() == {"Transformer": False, "Attention Bridge": True}
+    assert table.provenance.str.startswith("Incomplete").all()
 
     settings = json.loads((tmp_path / "report/04_probing_tasks.ipynb").read_text())["metadata"]["polyprobe"]
     os.utime(settings["files"][0][0], (0, 0))

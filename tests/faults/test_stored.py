@@ -29,7 +29,13 @@ def stored(tmp_path, monkeypatch):
 
 
 def test_results_open_without_being_computed_again(stored, monkeypatch):
-    monkeypatch.setattr(_folder, "begin", lambda folder, job: pytest.fail(f"{job.step} would be computed again"))
+    begin, held = _folder.begin, {folder.parent.name for folder in folders(stored)}
+
+    def only_new_steps(folder, job):
+        assert job.step not in held
+        begin(folder, job)
+
+    monkeypatch.setattr(_folder, "begin", only_new_steps)
     expected, study = json.loads((stored / "expected.json").read_text()), fixture_study(stored)
     for name, table in tables(study).items():
         saved = pd.read_json(io.StringIO(expected[name]), orient="table")

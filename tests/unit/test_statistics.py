@@ -90,7 +90,9 @@ def test_slopes_cover(spreads):
 
 def test_ten_tasks_with_no_trend_seldom_support_one_and_a_real_trend_is_seldom_called_none():
     rng, level = np.random.default_rng(1), 1 - 0.05 / 10
-    families = [[stats.slope(values, TARGETS, None, level) for values in rng.normal(size=(10, 15))] for _ in range(400)]
+    families = [
+        [stats.slope(values, TARGETS, None, level) for values in rng.normal(size=(10, 15))] for _ in range(1000)
+    ]
     rate = np.mean([any(e.low > 0 or e.high < 0 for e in family) for family in families])
     assert rate < 0.07
     assert np.mean([any(e.p < 0.05 for e in family) for family in families]) > 0.3  # uncorrected
@@ -102,7 +104,7 @@ def test_ten_tasks_with_no_trend_seldom_support_one_and_a_real_trend_is_seldom_c
 def test_bleu_slopes_cover_although_languages_differ_by_far_more():
     rng, levels = np.random.default_rng(2), {"cs": 8, "de": 17, "el": 12, "fi": 5, "it": 14}
     runs, estimates = [*scenarios(list(levels), [1, 3]), *[tuple(levels)] * 5], []
-    for _ in range(400):
+    for _ in range(2000):
         rows = [
             {"targets": len(run), "bridge_heads": 0}
             | {f"BLEU, {c}": levels[c] - len(run) + luck + rng.normal(0, 0.3) for c in run}
@@ -111,7 +113,7 @@ def test_bleu_slopes_cover_although_languages_differ_by_far_more():
         models, shares = within_languages(pd.DataFrame(rows))
         estimates.append(stats.slope(models.value, models.targets, shares))
     rate = coverage(estimates, -1)
-    assert 0.92 < rate < 0.985
+    assert 0.93 < rate < 0.97
     assert np.median([estimate.high - estimate.low for estimate in estimates]) < 0.6
     print(f"coverage {rate:.1%}")
 

@@ -41,7 +41,7 @@ def test_figure_4_averages_models_and_marks_what_was_not_run():
     scores = pd.DataFrame({"targets": [1, 1, 2], "accuracy": [0.6, 0.7, 0.9]})
     scores = scores.assign(task="Tense", layer=1, bridge_heads=0, majority=0.5, model="m")
     figure = views.probing_accuracy(scores, pd.DataFrame({"task": ["Tense", "Depth"]}), "")
-    assert lines(figure) == [([1, 2], [65, 90])]
+    assert lines(figure) == [([1, 2], [65, 90]), ([1, 2], [50, 50])]  # and the majority class
     assert sum(trace.text == ("not run",) for trace in figure.data) == 3
 
 

@@ -92,12 +92,12 @@ def datasets(study: Study) -> list[Any]:
     return list({entry.name: entry for entry in entries if hasattr(entry, "credit")}.values())
 
 
-def settings_of(study: Study) -> str:
-    """Equal for two runs whose results belong in one report, wherever their data lies."""
-    described = study.profile.model_dump_json(exclude={"compute", "data"}) + study.catalog.model_dump_json(
-        exclude={"root"}
-    )
-    return hashlib.sha256(described.encode()).hexdigest()[:16]
+def settings_of(study: Study, wherever: bool = False) -> str:
+    """Equal for two runs whose results belong together. With `wherever`, their data may lie in different places."""
+    catalog = study.catalog.model_dump_json(exclude={"root"} if wherever else None)
+    return hashlib.sha256((study.profile.model_dump_json(exclude={"compute", "data"}) + catalog).encode()).hexdigest()[
+        :16
+    ]
 
 
 def verdicts_of(results: Sequence[Result]) -> list[Result]:

@@ -14,8 +14,19 @@ import plotly.graph_objects as go
 
 from polyprobe._files import read_json, write_json, write_text
 from polyprobe.config import load_profile
+from polyprobe.config._home import home
 from polyprobe.report._blocks import Block
-from polyprobe.report._sections import Section, by_paper, counted, datasets, read_section, results_of, verdicts_of
+from polyprobe.report._runner import FAILED
+from polyprobe.report._sections import (
+    Section,
+    by_paper,
+    counted,
+    datasets,
+    read_section,
+    results_of,
+    settings_of,
+    verdicts_of,
+)
 from polyprobe.studies import Study
 from polyprobe.views._saving import save_pngs
 from polyprobe.views._tables import Table
@@ -44,7 +55,9 @@ def _publishable(section: Section) -> Section:
         for block in section.blocks
         if (block.title is not None or (block.is_finding and not block.quotes_data)) and not _needs_a_hand(block)
     ]
-    return replace(section, blocks=blocks)
+    # An error may quote the data.
+    cause = "" if section.status == FAILED else section.cause.replace(str(home()), ".")
+    return replace(section, blocks=blocks, cause=cause)
 
 
 def _publish(sections: Sequence[Section], folder: Path, settings: str) -> None:
@@ -105,8 +118,9 @@ def _against_the_papers(study: Study) -> Table:
 
 def write_summary(folder: Path, notebooks: Sequence[Path], study: Study, settings: str, command: str) -> Path:
     sections = [read_section(source, folder / source.name, settings) for source in notebooks]
-    _publish([_publishable(section) for section in sections if section.blocks], folder, settings)
-    sections = [_published(section, folder, settings) for section in sections]
+    portable = settings_of(study, wherever=True)
+    _publish([_publishable(section) for section in sections if section.blocks], folder, portable)
+    sections = [_published(section, folder, portable) for section in sections]
     verdicts = verdicts_of(results := results_of(sections))
     templates = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), trim_blocks=True)
     templates.filters |= {"plain": _plain, "table": _markdown, "counted": counted}

@@ -73,7 +73,7 @@ def probing_accuracy(
             )
             _levels(
                 figure,
-                beside[beside.architecture == part.architecture.iloc[0]],
+                beside[(beside.bridge_heads > 0) == (by == "bridge_heads")],
                 "accuracy",
                 part.targets,
                 row=row,

@@ -33,7 +33,12 @@ def verdict_table(verdicts: pd.DataFrame, source: str) -> Table:
         "units",
         "note",
     ]
-    return table(rows[columns].astype({"units": "Int64"}), TITLE, f"{_METHOD} {source}")
+    published = (
+        " The published figures are the paper's. Where a claim has a threshold, its effect is the excess over it."
+    )
+    return table(
+        rows[columns].astype({"units": "Int64"}), TITLE, f"{_METHOD}{published * ('published' in columns)} {source}"
+    )
 
 
 def effects(verdicts: pd.DataFrame, title: str, source: str, bound: float = 1.0) -> go.Figure:

@@ -64,7 +64,9 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
         level = 1 - 0.05 / sizes[claim.family]
         try:
             findings.append((claim, level, getattr(tests, claim.test["kind"])(level, **claim.arguments)))
-        except NotAvailable as error:
+        except InputError as error:
+            if not (isinstance(error, NotAvailable) or study._holes):  # a hole can leave two models unpaired
+                raise
             findings.append((claim, level, Finding(undefined(math.nan, 0), bar=str(error))))
     rows = [
         (*_judged(study, claim, found), *found.estimate[:3], level, found.estimate.units)
