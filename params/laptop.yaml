@@ -28,7 +28,8 @@ syntax:
   udpipe: {sentences: 4000, iterations: 3}
 
 structural: {train: 4000, dev: 500}
-your_model: {layers: [0, 4, 8, 12]}
+# Probing BERT before and after NLI would take another night.
+your_model: {layers: [0, 4, 8, 12], across_papers: false}
 
 nli:
   train: 4000

@@ -148,6 +148,7 @@ your_model:                   # ours: notebook 14
   subwords: mean              # ours
   language: null              # ours
   subword_model: null         # ours
+  precision: float32          # ours
   across_papers: true         # ours
   controls: true              # ours
 

@@ -95,6 +95,13 @@ def _store(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _command(arguments: argparse.Namespace, data: str) -> str:
+    """The one that makes the whole summary. An absolute --out means nothing to its readers."""
+    words = ["polyprobe", "run", "--profile", arguments.profile, "--data", data, "--summary"]
+    words += ["--out", arguments.out.as_posix()] if arguments.out and not arguments.out.is_absolute() else []
+    return shlex.join(words + ["--set", *arguments.set] * bool(arguments.set))
+
+
 def _run(arguments: argparse.Namespace) -> int:
     # Imported here, so that --help need not wait for torch.
     from polyprobe import studies
@@ -124,21 +131,12 @@ def _run(arguments: argparse.Namespace) -> int:
             print(cause, file=sys.stderr, flush=True)
         if status == _runner.FAILED:
             failed.append(notebook.stem)
-    index = _pages.write_report(folder, _runner.select(project() / "notebooks"), study, settings)
+    every = _runner.select(project() / "notebooks")
+    index = _pages.write_report(folder, every, study, settings)
     _say(f"Wrote {index} after {duration(time.monotonic() - start)}.")
     if arguments.summary:
-        command = [
-            "polyprobe",
-            "run",
-            "--profile",
-            arguments.profile,
-            "--data",
-            arguments.data or study.profile.data,
-            "--summary",
-        ]
-        command += ["--set", *arguments.set] if arguments.set else []
-        every = _runner.select(project() / "notebooks")
-        _say(f"Wrote {_summary.write_summary(folder, every, study, settings, shlex.join(command))}.")
+        command = _command(arguments, arguments.data or study.profile.data)
+        _say(f"Wrote {_summary.write_summary(folder, every, study, settings, command)}.")
     if failed:
         print(f"Failed: {', '.join(failed)}. Finished jobs are kept, so a rerun goes on from here.", file=sys.stderr)
     return 1 if failed else 0

@@ -147,6 +147,27 @@ def test_the_fused_loss_equals_torchs():
     torch.testing.assert_close(*([loss, *torch.autograd.grad(loss / 3, given)] for loss in losses))
 
 
+def test_the_fused_loss_in_bfloat16_stays_near_the_exact_one():
+    torch.manual_seed(0)
+    given = [torch.randn(size, requires_grad=True) for size in ((1100, 16), (300, 16), 300)]
+    gold = torch.randint(300, (1100,))
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = smoothed_loss(*given, gold, 0.2)
+    exact = F.cross_entropy(F.linear(*given), gold, reduction="sum", label_smoothing=0.2)
+    for ours, theirs in zip(*([loss, *torch.autograd.grad(loss, given)] for loss in (rounded, exact)), strict=True):
+        assert 0 < (ours - theirs).norm() / theirs.norm() < 0.02
+
+
+@pytest.mark.parametrize(("precision", "kind"), [("float32", torch.float32), ("bfloat16", torch.bfloat16)])
+def test_pairs_are_scored_in_the_precision_of_training(precision, kind, trainer):
+    model, objective, _ = trainer("fine-tuning", "cpu", precision=precision)
+    seen = set()
+    model.classifier.register_forward_hook(lambda module, given, output: seen.add(output.dtype))
+    model.eval()
+    objective.evaluate()
+    assert seen == {kind}
+
+
 @pytest.mark.parametrize(
     ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )

@@ -46,6 +46,18 @@ def test_settings_reach_the_results_and_examples_keep_their_sentences(new_transl
     assert list(examples.sentence.map(labels)) == list(examples.label)
 
 
+def test_bfloat16_rounds_the_states_but_not_the_attention(new_translator, tmp_path):
+    new_translator("transformer").save(tmp_path)
+    sentence, found = [["the", "dogs", "bark"]], []
+    for precision in ("float32", "bfloat16"):
+        subject = studies.your_model(studies.load(overrides=[f"your_model.precision={precision}"]), tmp_path)
+        [attended] = subject.encoder.stream(sentence, attention=True)
+        found.append((subject.encoder.encode(sentence)[0].states, attended.attention))
+        assert ("states in bfloat16" in subject.source()) == (precision == "bfloat16")
+    assert 0 < np.abs(found[0][0] - found[1][0]).max() < 0.1
+    np.testing.assert_array_equal(found[0][1], found[1][1])
+
+
 def test_a_stored_result_without_its_matrices_is_kept_and_still_explored(new_translator, tmp_path):
     new_translator("transformer").save(tmp_path / "model")
     subject = studies.your_model(studies.load(overrides=SMALL, store=tmp_path / "store"), tmp_path / "model")

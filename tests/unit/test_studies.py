@@ -100,7 +100,7 @@ def test_the_source_line_tells_demonstrations_from_measurements():
     assert studies.load().source("parallel").startswith("Demonstration on generated data")
     line = studies.load("quick", "open-samples", "seeds=[1, 2]").source("parallel", "probing")
     assert (
-        line == "Our measurement. Data (open-samples): Bible; X-Probe; SNLI parses. "
+        line == "Our measurement. Translators had equal updates. Data (open-samples): Bible; X-Probe; SNLI parses. "
         "Profile: quick with seeds=[1, 2]; seeds 1, 2."
     )
 

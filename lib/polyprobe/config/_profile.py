@@ -44,6 +44,7 @@ class YourModel(Section):
     subwords: Literal["mean", "first", "last"] = "mean"
     language: str | None = None
     subword_model: str | None = None
+    precision: Literal["float32", "bfloat16"] = "float32"
     across_papers: bool = True
     controls: bool = True
 

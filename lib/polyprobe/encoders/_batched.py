@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from torch import Tensor
 from polyprobe._errors import InputError, NotAvailable, suggest
 from polyprobe.encoders._protocol import SPECIAL, Attended, Encoded, Encoder, checked_words, chosen_layers
 from polyprobe.nmt._vocabulary import by_tokens
+from polyprobe.training._device import autocast
 
 _WINDOW, _ATTENTION_WINDOW = 512, 64  # sentences sorted by length together
 _BATCH_TOKENS = 2048
@@ -44,6 +46,7 @@ class Batched(Encoder):
     _limit: int | None = None  # tokens in a sentence
     _rows: list[str] | None = None  # where the attention's rows are not the tokens
     _languages: Sequence[str] = ()  # that `_decoder_attention` takes
+    _precision = "float32"  # of states; attention stays in float32, since rounding would make ties
 
     def __init__(self, name: str, layers: Iterable[int], pooling: str, subwords: str) -> None:
         self._name, self.layers, self.pooling, self.subwords = name, tuple(layers), pooling, subwords
@@ -106,7 +109,8 @@ class Batched(Encoder):
             yield from (results.pop(index) for index in range(len(window)))
 
     def _encode(self, batch: list[Pieces], layers: tuple[int, ...], attention: bool) -> Iterator[Encoded]:
-        with torch.no_grad():
+        exact = attention or self._precision == "float32"
+        with torch.no_grad(), nullcontext() if exact else autocast(self._precision, self._embeddings().device):
             output = self._forward(batch, layers, attention)
         states = output.states.float().cpu().numpy()
         weights, vectors = (None if part is None else part.float().cpu().numpy() for part in output[1:])

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from polyprobe.config._budur import FineTuning
 from polyprobe.nmt._vocabulary import pad
-from polyprobe.training._device import move
+from polyprobe.training._device import autocast, move
 from polyprobe.training._loop import EVERY_ROW
 
 _SCORING_BATCH = 64
@@ -69,13 +69,16 @@ def _logits(model: Any, tokenizer: Any, premises: list[str], hypotheses: list[st
 
 
 @torch.no_grad()
-def predict(model: Any, tokenizer: Any, pairs: pd.DataFrame, max_length: int) -> pd.DataFrame:
+def predict(
+    model: Any, tokenizer: Any, pairs: pd.DataFrame, max_length: int, precision: str = "float32"
+) -> pd.DataFrame:
     """`pairs` with the predicted label, its confidence, and whether the pair was cut to `max_length`."""
     premises, hypotheses = list(pairs.premise), list(pairs.hypothesis)
     lengths = np.array([len(ids) for ids in tokenizer(premises, hypotheses, verbose=False)["input_ids"]])
     order, chances = np.argsort(lengths, kind="stable"), np.empty((len(pairs), len(model.config.id2label)))
     for rows in np.split(order, range(_SCORING_BATCH, len(order), _SCORING_BATCH)):
-        logits = _logits(model, tokenizer, [premises[r] for r in rows], [hypotheses[r] for r in rows], max_length)
+        with autocast(precision, model.device):
+            logits = _logits(model, tokenizer, [premises[r] for r in rows], [hypotheses[r] for r in rows], max_length)
         chances[rows] = logits.float().softmax(-1).cpu().numpy()
     predicted = [model.config.id2label[int(index)] for index in chances.argmax(1)]
     return pairs.assign(predicted=predicted, confidence=chances.max(1), truncated=lengths > max_length)
@@ -113,6 +116,6 @@ class Inference:
         return F.cross_entropy(logits, move(self._classes[batch], logits.device), reduction="sum")
 
     def evaluate(self) -> dict[str, float]:
-        result = predict(self._model, self._tokenizer, self._watched, self._recipe.max_length)
+        result = predict(self._model, self._tokenizer, self._watched, self._recipe.max_length, self._recipe.precision)
         accuracy = (result.predicted == result.label).groupby(result.fold, sort=False).mean()
         return accuracy.add_prefix("accuracy:").to_dict()

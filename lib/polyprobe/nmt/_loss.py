@@ -11,27 +11,32 @@ _ROWS = 512
 
 def smoothed_loss(states: Tensor, weight: Tensor, bias: Tensor, gold: Tensor, smoothing: float) -> Tensor:
     """−Σ over tokens of (1 − ε) log p(gold) + ε mean(log p), for p = softmax(states [token, width] Wᵀ + b)."""
-    if states.device.type == "cpu" and states.requires_grad and not torch.is_autocast_enabled("cpu"):
-        return _InBlocks.apply(states, weight, bias, gold, smoothing)
+    if states.device.type == "cpu" and states.requires_grad:
+        kind = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else states.dtype
+        with torch.autocast("cpu", enabled=False):
+            return _InBlocks.apply(states.to(kind), weight, bias, gold, smoothing)
     return F.cross_entropy(F.linear(states, weight, bias), gold, reduction="sum", label_smoothing=smoothing)
 
 
 class _InBlocks(torch.autograd.Function):
     """On a CPU, passes over the logits [token, vocabulary] cost as much as making them. So a block of rows at a time
-    goes all the way to its gradient, p − target, in place."""
+    goes all the way to its gradient, p − target, in place. Blocks have the precision of `states`."""
 
     @staticmethod
     def forward(context: Any, states: Tensor, weight: Tensor, bias: Tensor, gold: Tensor, smoothing: float) -> Tensor:
-        loss, gradients = states.new_zeros(()), [torch.empty_like(states), *map(torch.zeros_like, (weight, bias))]
+        gradients = [torch.empty_like(states), *map(torch.zeros_like, (weight, bias))]
+        # log p = logits − log Z, and the mean of a row's logits needs no pass over them.
+        loss = -smoothing * (states.to(weight.dtype) @ weight.mean(0) + bias.mean()).sum()
+        weight, bias = weight.to(states.dtype), bias.to(states.dtype)
         for rows, answers, out in zip(
             *(part.split(_ROWS) for part in (states, gold[:, None], gradients[0])), strict=True
         ):
-            logs = F.linear(rows, weight, bias).log_softmax(1)
-            loss -= (1 - smoothing) * logs.gather(1, answers).sum() + smoothing * logs.sum() / len(bias)
-            slope = logs.exp_().sub_(smoothing / len(bias))
-            slope.scatter_(1, answers, slope.gather(1, answers) - (1 - smoothing))
+            slope = (logits := F.linear(rows, weight, bias)).softmax(1)
+            top, chance, right = (x.to(loss.dtype) for x in (logits.amax(1), slope.amax(1), logits.gather(1, answers)))
+            loss += (top - chance.log()).sum() - (1 - smoothing) * right.sum()
+            slope.sub_(smoothing / len(bias)).scatter_(1, answers, slope.gather(1, answers) - (1 - smoothing))
             torch.mm(slope, weight, out=out)
-            gradients[1].addmm_(slope.T, rows)
+            gradients[1] += slope.T @ rows
             gradients[2] += slope.sum(0)
         context.save_for_backward(*gradients)
         return loss

@@ -41,6 +41,13 @@ class Packing(NamedTuple):
 _PADDED = Packing()
 
 
+def _mix(queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None, causal: bool) -> Tensor:
+    if queries.device.type != "cpu" or queries.dtype != torch.bfloat16:
+        return F.scaled_dot_product_attention(queries, keys, values, visible, is_causal=causal)
+    with torch.autocast("cpu", enabled=False):  # the CPU's kernel is several times slower in bfloat16
+        return _mix(queries.float(), keys.float(), values.float(), visible, causal).bfloat16()
+
+
 class Attention(nn.Module):
     """softmax(Q Kᵀ / √d) V for each head. Queries, keys and values are [batch, head, token, d]."""
 
@@ -70,7 +77,7 @@ class Attention(nn.Module):
         queries = packing.pad(self.query(states))
         # Several targets of one source ask it as one long row of queries.
         rows = self._split(queries.view(len(keys), -1, queries.shape[2]))
-        mixed = F.scaled_dot_product_attention(rows, keys, values, visible, is_causal=causal)
+        mixed = _mix(rows, keys, values, visible, causal)
         return self.output(packing.pack(mixed.transpose(1, 2).reshape(queries.shape)))
 
     def weights(self, states: Tensor, keys: Tensor, visible: Tensor) -> Tensor:

@@ -102,7 +102,7 @@ class Costs:
         merges = job.inputs["subwords"].inputs["merges"]
         return _samples.translator(job.inputs["shape"], job.inputs["recipe"], merges, length, self._device), length
 
-    def _reader(self, model: Job | Path | str, layers: list[int] | None) -> _Reader:
+    def _reader(self, model: Job | Path | str, layers: list[int] | None, precision: str | None = None) -> _Reader:
         if isinstance(model, Job) and model.step == "translator":
             shape, heads = model.inputs["shape"], model.inputs["heads"]
             depth = len(layers) if layers else 1 if heads else shape.encoder_layers + 1
@@ -110,7 +110,7 @@ class Costs:
         from transformers import AutoConfig
 
         config = AutoConfig.for_model(**json.loads(description := _description(model)))
-        token = _samples.bert(description, None, 20, _SENTENCE, self._device).token
+        token = _samples.bert(description, None, precision or "float32", 20, _SENTENCE, self._device).token
         return _Reader(token, config.hidden_size, len(layers or range(config.num_hidden_layers + 1)))
 
     def _pairs(self, job: Job) -> tuple[int, int]:
@@ -143,7 +143,7 @@ class Costs:
         return step * min(classifier.max_epochs, _CLASSIFIER_EPOCHS) * examples / classifier.batch_size
 
     def _of_probe(self, job: Job, model: Any, tasks: Job, name: str, classifier: Any, **given: Any) -> Cost:
-        reader, sizes = self._reader(model, given.get("layers")), tasks.inputs["sizes"]
+        reader, sizes = self._reader(model, given.get("layers"), given.get("precision")), tasks.inputs["sizes"]
         train, test = _size(sizes.train, tasks.inputs.get("path"), _TASK), sizes.test or _FOLD
         fit = self._fitting(classifier, reader.width, min(1000, train // 8) if name == "WordContent" else 4, train)
         encoding = (train + (sizes.dev or _FOLD) + test) * _SENTENCE * reader.token
@@ -160,8 +160,8 @@ class Costs:
         count = self._rows(sentences, "sentences.parquet", sentences.inputs.get("size") or 2000)
         return 2 * count * _SENTENCE * self._reader(model, None).token, 10_000
 
-    def _of_structural(self, job: Job, model: Any, splits: list[Job], layers: Any, settings: Any, **_: Any) -> Cost:
-        reader, usual = self._reader(model, layers), (_TREEBANK, 2000, 2000)
+    def _of_structural(self, job: Job, model: Any, splits: list[Job], layers: Any, settings: Any, **given: Any) -> Cost:
+        reader, usual = self._reader(model, layers, given.get("precision")), (_TREEBANK, 2000, 2000)
         counts = [self._rows(s, "sentences.parquet", s.inputs["size"] or n) for s, n in zip(splits, usual, strict=True)]
         steps = 2 * reader.layers * min(settings.max_epochs, _STRUCTURAL_EPOCHS) * counts[0] / settings.batch_size
         fit = steps * _samples.structural_step(settings, reader.width, self._device)
@@ -187,14 +187,16 @@ class Costs:
             recipe.updates
             or recipe.epochs * min(given["sentences"] or held, held) / shape.batch_size / recipe.accumulate
         )
-        rates = _samples.bert(description, recipe, shape.batch_size, _PAIR, self._device)
+        rates = _samples.bert(description, recipe, recipe.precision, shape.batch_size, _PAIR, self._device)
         return updates * rates.update, _bert_bytes(description)
 
     def _of_fine_tune(
         self, job: Job, pretrained: Any, pairs: Job, recipe: Any, share: float, curve: Any, **_: Any
     ) -> Cost:
         (train, scored), description = self._pairs(pairs), _description(pretrained)
-        rates = _samples.bert(description, recipe, recipe.batch_size, min(_PAIR, recipe.max_length), self._device)
+        rates = _samples.bert(
+            description, recipe, recipe.precision, recipe.batch_size, min(_PAIR, recipe.max_length), self._device
+        )
         updates = recipe.updates or recipe.epochs * share * train / recipe.batch_size / recipe.accumulate
         scoring = (scored + recipe.evaluations * min(2 * (curve or scored), scored)) * _PAIR * rates.token
         return updates * rates.update + scoring, _bert_bytes(description) + 100 * scored

@@ -6,6 +6,7 @@ from typing import Any
 
 from polyprobe import encoders
 from polyprobe.encoders import Encoder
+from polyprobe.encoders._batched import Batched
 from polyprobe.probes._features import remembering
 
 
@@ -22,7 +23,15 @@ def open_encoder(model: Path | str, device: str, beside: Any = None, **options: 
 
 @lru_cache(maxsize=1)
 def _open(
-    model: Path | str, changed: tuple[int, ...], device: str, untrained: int | None = None, **options: Any
+    model: Path | str,
+    changed: tuple[int, ...],
+    device: str,
+    untrained: int | None = None,
+    precision: str = "float32",
+    **options: Any,
 ) -> Encoder:
     encoder = encoders.load(model, device=device, **options)
-    return remembering(encoder if untrained is None else encoders.untrained(encoder, untrained))
+    encoder = encoder if untrained is None else encoders.untrained(encoder, untrained)
+    assert isinstance(encoder, Batched)
+    encoder._precision = precision
+    return remembering(encoder)

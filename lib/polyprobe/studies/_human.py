@@ -76,11 +76,10 @@ def _machine_test_set(study: Study) -> Path:
     return path
 
 
-def _score(workspace: Workspace, model: Path, pairs: Path, max_length: int) -> None:
+def _score(workspace: Workspace, model: Path, pairs: Path, max_length: int, precision: str = "auto") -> None:
     classifier, tokenizer = _models.load_classifier(str(model))
-    save_scores(
-        workspace, predict(classifier.to(pick_device(workspace.device)).eval(), tokenizer, read_nli(pairs), max_length)
-    )
+    classifier.to(pick_device(workspace.device)).eval()
+    save_scores(workspace, predict(classifier, tokenizer, read_nli(pairs), max_length, precision))
 
 
 def human_translations(study: Study, machine: bool = False) -> Results:
@@ -88,8 +87,10 @@ def human_translations(study: Study, machine: bool = False) -> Results:
     runs = _runs(study)
     if not machine:
         return collect(study, runs)
+    recipe = study.profile.nli.training
     try:
-        inputs = {"pairs": _machine_test_set(study), "max_length": study.profile.nli.training.max_length}
+        inputs = {"pairs": _machine_test_set(study), "max_length": recipe.max_length}
+        inputs |= {} if recipe.precision == "auto" else {"precision": recipe.precision}
     except NotAvailable as error:
         return collect(study, [Run(run.columns, None, f"not run: {error}") for run in runs])
     scoring = [

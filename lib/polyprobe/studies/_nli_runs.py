@@ -78,7 +78,8 @@ def _fine_tune(
     columns = ["update", "examples", "seconds", "train_loss"]
     curves = history.melt(columns, list(history.filter(like="accuracy:")), "fold", "accuracy")
     curves.assign(fold=curves.fold.str.removeprefix("accuracy:")).to_parquet(workspace.folder / "curves.parquet")
-    save_scores(workspace, predict(model, tokenizer, scored, recipe.max_length), train_pairs=len(train))
+    predictions = predict(model, tokenizer, scored, recipe.max_length, recipe.precision)
+    save_scores(workspace, predictions, train_pairs=len(train))
     _models.save(model, tokenizer, workspace.folder)
 
 

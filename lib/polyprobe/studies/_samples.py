@@ -16,7 +16,7 @@ from polyprobe.probes import _classifier, _structural
 from polyprobe.text._preprocessor import Preprocessor
 from polyprobe.text._subwords import BPE
 from polyprobe.training import _loop
-from polyprobe.training._device import uses_bfloat16
+from polyprobe.training._device import autocast
 
 _CPU_TOKENS = 512  # a larger batch is timed at this size, and scaled
 
@@ -45,7 +45,7 @@ def _update(model: torch.nn.Module, loss: Callable[[], torch.Tensor], scale: flo
     device = parameters[0].device
 
     def backward() -> None:
-        with torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(recipe.precision, device)):
+        with autocast(recipe.precision, device):
             value = loss()
         value.backward()
 
@@ -94,12 +94,14 @@ def blank_bert(description: str) -> Any:
 
 
 @cache
-def bert(description: str, recipe: Recipe | None, rows: int, length: int, device: torch.device) -> Rates:
+def bert(
+    description: str, recipe: Recipe | None, precision: str, rows: int, length: int, device: torch.device
+) -> Rates:
     model, ids = blank_bert(description).to(device), torch.ones(rows, length, dtype=torch.long, device=device)
     encoder = model.get_encoder() if model.config.is_encoder_decoder else model
     part = ids[: max(1, _CPU_TOKENS // length)] if device.type == "cpu" else ids
     update = _update(encoder, lambda: encoder(part)[0].square().mean(), len(ids) / len(part), recipe) if recipe else 0
-    with torch.no_grad():
+    with torch.no_grad(), autocast(precision, device):
         return Rates(update, _timed(lambda: encoder.eval()(part), device) / part.numel())
 
 

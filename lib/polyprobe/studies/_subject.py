@@ -53,7 +53,9 @@ class Subject:
 
     def __init__(self, study: Study, name: str, model: Pretrained) -> None:
         self.name, self._study, self._settings = name, study, study.profile.your_model
-        options = self._settings.model_dump(include={"subwords", "language", "subword_model"}, exclude_defaults=True)
+        options = self._settings.model_dump(
+            include={"subwords", "language", "subword_model", "precision"}, exclude_defaults=True
+        )
         options["pooling"] = self._settings.pooling
         if "subword_model" in options:
             options["subword_model"] = Path(options["subword_model"]).expanduser().absolute()
@@ -70,7 +72,9 @@ class Subject:
     def __repr__(self) -> str:
         layers, encoder = self._settings.layers or self.encoder.layers, self.encoder
         merged = getattr(encoder, "subwords", "mean")
-        return f"{self.name}: layers {', '.join(map(str, layers))}; pooling: {encoder.pooling}; subwords: {merged}"
+        return f"{self.name}: layers {', '.join(map(str, layers))}; pooling: {encoder.pooling}; subwords: {merged}" + (
+            "; states in bfloat16" * (self._settings.precision == "bfloat16")
+        )
 
     def source(self, *roles: str) -> str:
         """As `Study.source`, with the model and how it is read."""

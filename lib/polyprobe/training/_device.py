@@ -16,11 +16,10 @@ def pick_device(name: str | torch.device = "auto") -> torch.device:
     return device
 
 
-def uses_bfloat16(precision: str, device: torch.device) -> bool:
+def autocast(precision: str, device: torch.device) -> torch.autocast:
     """`auto` takes bfloat16 on a GPU that has it natively."""
-    if precision != "auto":
-        return precision == "bfloat16"
-    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    native = precision == "auto" and device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native or precision == "bfloat16")
 
 
 def move(values: Tensor | np.ndarray, device: torch.device) -> Tensor:

@@ -17,7 +17,7 @@ from polyprobe.runs._job import Workspace
 from polyprobe.runs._partial import PREFIX
 from polyprobe.runs._progress import say
 from polyprobe.training import _checkpoint
-from polyprobe.training._device import uses_bfloat16
+from polyprobe.training._device import autocast
 
 CHECKPOINT = f"{PREFIX}.safetensors"
 EVERY_ROW = slice(None)
@@ -67,7 +67,7 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
     if progress.update:
         say(f"{workspace.folder.name}: going on from update {progress.update} of {total}")
     batches = islice(_batches(objective, seed), progress.update * recipe.accumulate, None)
-    autocast = torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(recipe.precision, device))
+    mixed = autocast(recipe.precision, device)
     reported, parameters, pieces = time.monotonic(), list(model.parameters()), 1
 
     for stop in sorted(stop for stop in stops if stop > progress.update):
@@ -80,7 +80,7 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
                 group["lr"] = recipe.learning_rate * rate_factor(update, total, recipe)
             parts = list(islice(batches, recipe.accumulate))
             size = sum(map(objective.size, parts))
-            while (loss := _backward(objective, parts, size, pieces, autocast)) is None:
+            while (loss := _backward(objective, parts, size, pieces, mixed)) is None:
                 optimizer.zero_grad()
                 if (pieces := 2 * pieces) > _MOST_PIECES:
                     raise InputError(f"The model does not fit on {device}. Use a smaller one, or a larger GPU.")
@@ -97,12 +97,12 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
     return conclude(progress, model)
 
 
-def _backward(objective: Objective, batches: list[Any], size: int, pieces: int, autocast: Any) -> Tensor | None:
+def _backward(objective: Objective, batches: list[Any], size: int, pieces: int, mixed: torch.autocast) -> Tensor | None:
     """Add up one update's gradients, each batch in so many pieces. None if the GPU's memory ran out."""
     losses = []
     try:
         for batch, piece in product(batches, range(pieces)):
-            with autocast:
+            with mixed:
                 loss = objective.loss(batch, slice(piece, None, pieces)) if pieces > 1 else objective.loss(batch)
             if loss.requires_grad:  # a piece may have no rows
                 (loss / size).backward()
