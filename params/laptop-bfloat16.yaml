@@ -5,4 +5,8 @@ extends: laptop
 transformer: {training: {precision: bfloat16}}
 bridge: {training: {precision: bfloat16}}
 your_model: {precision: bfloat16}
-nli: {training: {precision: bfloat16}}
+nli:
+  training: {precision: bfloat16}
+  morphology:
+    pretraining: {training: {precision: bfloat16}}
+    training: {precision: bfloat16}

@@ -47,6 +47,7 @@ nli:
       training: {updates: 3000, batch_tokens: 1000, learning_rate: 4e-3, warmup: 0.15, evaluations: 8}
   morphology:
     seeds: [1, 2, 3]
+    keep_suffixes: []
     subsets: [0.25]
     pretraining:
       sentences: 100000
@@ -55,5 +56,6 @@ nli:
       layers: 4
       width: 128
       heads: 4
-      training: {accumulate: 2, epochs: 1, learning_rate: 1e-3, evaluations: 8}
+      batch_size: 64
+      training: {accumulate: 1, epochs: 1, learning_rate: 1e-3, evaluations: 8}
     training: {epochs: 3, batch_size: 16, learning_rate: 2e-4, warmup: 0.1, evaluations: 9}

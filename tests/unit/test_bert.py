@@ -11,6 +11,7 @@ from polyprobe.config import load_profile
 from polyprobe.nli._finetuning import predict
 from polyprobe.nli._models import load_classifier
 from polyprobe.nli._pretraining import MaskedWords, Shard, lines, mask, new_bert, shard_files, write_shards
+from polyprobe.nmt._vocabulary import pad
 
 SHAPE = load_profile("quick").nli.morphology.pretraining
 SENTENCES = ["Işık açık.", "ışık kapalı.", "Çay çok sıcak, çok."] * 2
@@ -95,3 +96,14 @@ def test_masking_follows_berts_shares_and_spares_special_tokens():
     assert (np.delete(ids, chosen) == np.delete(original, chosen)).all()
     assert set(gold) == {7, 8, 9}
     assert [(ids.flat[chosen] == 4).mean(), (ids.flat[chosen] == gold).mean()] == pytest.approx([0.8, 0.1], abs=0.015)
+
+
+def test_groups_of_like_length_give_the_loss_of_the_padded_batch(bert):
+    model, rng = bert[0].eval(), np.random.default_rng(0)
+    sentences = [np.array([2, *rng.integers(5, 30, length), 3]) for length in (3, 40, 1, 18, 22, 7)]
+    objective, ids = MaskedWords(model, [], 6), pad(sentences).numpy()
+    chosen, gold = mask(ids, objective.size((sentences, 9)), model.config.vocab_size, np.random.default_rng(9))
+    labels = np.full(ids.shape, -100)
+    labels.flat[chosen] = gold
+    whole = model(torch.tensor(ids), torch.tensor(ids != 0), labels=torch.tensor(labels)).loss
+    assert objective.loss((sentences, 9)).item() == pytest.approx(len(gold) * whole.item(), rel=1e-5)

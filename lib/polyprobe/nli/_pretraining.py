@@ -136,6 +136,16 @@ def mask(ids: np.ndarray, count: int, vocabulary: int, rng: np.random.Generator)
     return chosen, gold
 
 
+def _alike(rows: np.ndarray, lengths: np.ndarray, device: torch.device) -> list[np.ndarray]:
+    """Most of a random batch is padding. So a CPU takes it in groups, in which no row is twice as long as another."""
+    left, groups = rows[np.argsort(-lengths[rows], kind="stable")], []
+    while len(left):
+        count = int((2 * lengths[left] > lengths[left[0]]).sum()) if device.type == "cpu" else len(left)
+        groups.append(left[:count])
+        left = left[count:]
+    return groups
+
+
 class MaskedWords:
     """The objective: predict 15% of the tokens. The last shard is dev."""
 
@@ -153,12 +163,19 @@ class MaskedWords:
         chosen, gold = mask(ids, self.size(batch), self._model.config.vocab_size, np.random.default_rng(batch[1]))
         targets = np.full(ids.shape, -1)
         targets.flat[chosen] = gold
-        if not len(hidden := np.flatnonzero(targets[rows] >= 0)):
+        lengths, device = np.array([len(sentence) for sentence in batch[0]]), self._model.device
+        states, answers = [], []
+        for group in _alike(np.arange(len(ids))[rows], lengths, device):
+            given, wanted = (array[group, : lengths[group].max()] for array in (ids, targets))
+            if len(hidden := np.flatnonzero(wanted >= 0)):
+                inputs, places = move(given, device), move(hidden, device)
+                output = self._model.bert(inputs, attention_mask=padding_mask(self._model, inputs != 0))
+                states.append(output.last_hidden_state.flatten(0, 1)[places])
+                answers.append(wanted.ravel()[hidden])
+        if not states:
             return torch.zeros(())
-        arrays = ids[rows].copy(), hidden, targets[rows].ravel()[hidden]
-        inputs, places, answers = (move(array, self._model.device) for array in arrays)
-        states = self._model.bert(inputs, attention_mask=padding_mask(self._model, inputs != 0)).last_hidden_state
-        return F.cross_entropy(self._model.cls(states.flatten(0, 1)[places]), answers, reduction="sum")
+        logits = self._model.cls(torch.cat(states))
+        return F.cross_entropy(logits, move(np.concatenate(answers), device), reduction="sum")
 
     def evaluate(self) -> dict[str, float]:
         batches = list(Shuffled(self._shards[-1:], self._batch_size, np.random.default_rng(0)))
