@@ -91,4 +91,6 @@ def test_a_summary_grows_over_runs_links_its_files_and_quotes_no_data(report, tm
     )
     written = "".join(path.read_text() for path in tmp_path.rglob("*") if path.suffix in (".md", ".csv", ".json"))
     assert not any(sentence in written for sentence in studies.example_sets(study).premise_en)
-    assert "| M39 |" not in write_summary(tmp_path, NOTEBOOKS, studies.load("laptop"), "another run", "").read_text()
+    for change, kept in {"corpus.merges=99": "Table 2.", "nli.train=99": "| M39 |", "corpus.seed=9": None}.items():
+        page = write_summary(tmp_path, NOTEBOOKS, studies.load(overrides=[change]), "another run", "").read_text()
+        assert all((text in page) == (text == kept) for text in ("Table 2.", "| M39 |"))

@@ -5,9 +5,10 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from polyprobe import InputError
+from polyprobe import InputError, NotAvailable, studies
 from polyprobe.cli import main
-from polyprobe.report import _runner
+from polyprobe.report import _runner, _sections
+from polyprobe.studies import _plan
 
 ROOT = Path(__file__).parents[2]
 PARAMETERS = 'profile = "quick"\ndata = None\noverrides = []'
@@ -80,3 +81,22 @@ def test_committed_notebooks_are_executed_and_take_literal_parameters(path):
     assert list(values) == {"00": ["model", "batch"], "14": ["model"]}.get(path.name[:2], [])
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)
+
+
+@pytest.mark.parametrize(
+    ("paper", "first", "end"),
+    [("Mareček", "translators", "own NLI translator"), ("Budur", "own NLI translator", "your model: probing")],
+)
+def test_a_study_needs_none_of_the_settings_that_its_published_parts_ignore(paper, first, end, monkeypatch):
+    names = list(_plan._PARTS)
+    parts = {name: _plan._PARTS[name] for name in names[names.index(first) : names.index(end)]}
+    monkeypatch.setattr(_plan, "_PARTS", parts)
+    study = studies.load()
+    keys = {job.key for job in _plan._Planning(study).explore(NotAvailable)[0]}
+    blanks = {
+        name: None if inner is True else getattr(study.profile, name).model_copy(update=dict.fromkeys(inner))
+        for name, inner in _sections._UNREAD[f"{paper} et al. 2020"].items()
+    }
+    study.profile = study.profile.model_copy(update=blanks)
+    assert len(keys) > 20
+    assert {job.key for job in _plan._Planning(study).explore(NotAvailable)[0]} == keys

@@ -19,6 +19,15 @@ from polyprobe.views._verdicts import TITLE as VERDICTS
 
 _PAPERS = {"Mareček": "Mareček et al. 2020", "Budur": "Budur et al. 2020"}
 _OTHER = "Beyond the papers"
+_FIRST_STUDY = ("scenarios", "transformer", "bridge", "decoding", "probing", "syntax", "structural")
+_UNREAD: dict[str, dict[str, Any]] = {
+    _PAPERS["Mareček"]: {"nli": True, "your_model": True},
+    _PAPERS["Budur"]: {
+        **dict.fromkeys((*_FIRST_STUDY, "your_model"), True),
+        "corpus": {"max_words", "train", "dev", "test", "merges"},
+        "controls": {"untrained", "other_budget", "description_length"},
+    },
+}
 
 
 @dataclass
@@ -92,12 +101,14 @@ def datasets(study: Study) -> list[Any]:
     return list({entry.name: entry for entry in entries if hasattr(entry, "credit")}.values())
 
 
-def settings_of(study: Study, wherever: bool = False) -> str:
-    """Equal for two runs whose results belong together. With `wherever`, their data may lie in different places."""
-    catalog = study.catalog.model_dump_json(exclude={"root"} if wherever else None)
-    return hashlib.sha256((study.profile.model_dump_json(exclude={"compute", "data"}) + catalog).encode()).hexdigest()[
-        :16
-    ]
+def settings_of(study: Study, paper: str | None = None) -> str:
+    """Equal for two runs whose results belong together.
+
+    For one `paper`'s published results, the data may lie in different places, and the other study's settings differ.
+    """
+    catalog = study.catalog.model_dump_json(exclude={"root"} if paper else None)
+    unread = {"compute": True, "data": True} | _UNREAD.get(paper or "", {})
+    return hashlib.sha256((study.profile.model_dump_json(exclude=unread) + catalog).encode()).hexdigest()[:16]
 
 
 def verdicts_of(results: Sequence[Result]) -> list[Result]:

@@ -60,7 +60,7 @@ def _publishable(section: Section) -> Section:
     return replace(section, blocks=blocks, cause=cause)
 
 
-def _publish(sections: Sequence[Section], folder: Path, settings: str) -> None:
+def _publish(sections: Sequence[Section], folder: Path, study: Study) -> None:
     results = results_of(sections)
     figures = {
         folder / "figures" / f"{name}.png": go.Figure(block.figure) for name, block, _ in results if block.figure
@@ -74,14 +74,13 @@ def _publish(sections: Sequence[Section], folder: Path, settings: str) -> None:
         for old in files - {*figures, *tables}:
             old.unlink()
         light = replace(section, blocks=[replace(block, figure=None) for block in section.blocks])
-        write_json(folder / "parts" / f"{section.name}.json", {"settings": settings, "section": asdict(light)})
+        part = {"settings": settings_of(study, section.paper), "section": asdict(light)}
+        write_json(folder / "parts" / f"{section.name}.json", part)
 
 
-def _published(section: Section, folder: Path, settings: str) -> Section:
-    if (
-        not (path := folder / "parts" / f"{section.name}.json").exists()
-        or (part := read_json(path))["settings"] != settings
-    ):
+def _published(section: Section, folder: Path, study: Study) -> Section:
+    path = folder / "parts" / f"{section.name}.json"
+    if not path.exists() or (part := read_json(path))["settings"] != settings_of(study, section.paper):
         return section
     blocks = [
         Block(**block | {"table": block["table"] and Table(**block["table"])}) for block in part["section"]["blocks"]
@@ -118,9 +117,8 @@ def _against_the_papers(study: Study) -> Table:
 
 def write_summary(folder: Path, notebooks: Sequence[Path], study: Study, settings: str, command: str) -> Path:
     sections = [read_section(source, folder / source.name, settings) for source in notebooks]
-    portable = settings_of(study, wherever=True)
-    _publish([_publishable(section) for section in sections if section.blocks], folder, portable)
-    sections = [_published(section, folder, portable) for section in sections]
+    _publish([_publishable(section) for section in sections if section.blocks], folder, study)
+    sections = [_published(section, folder, study) for section in sections]
     verdicts = verdicts_of(results := results_of(sections))
     templates = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), trim_blocks=True)
     templates.filters |= {"plain": _plain, "table": _markdown, "counted": counted}
