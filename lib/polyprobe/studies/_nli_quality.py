@@ -118,5 +118,7 @@ def ratings(study: Study) -> pd.DataFrame:
         if table.label.isna().all():
             raise NotAvailable(f"no pair has been rated yet in {folder}")
     elif (table := _per_fold(study, "released-ratings", _released, lambda fold: {"fold": _name(study, fold)})).empty:
-        raise NotAvailable("the translated files have no translation_annotations; those came with NLI-TR 1.1")
+        raise NotAvailable(
+            "Table 3 and Figure 3 need ratings, and these files have no translation_annotations, as NLI-TR 1.1's do"
+        )
     return table.assign(origin=origin)

@@ -31,7 +31,7 @@ class Results:
     """Tables whose rows start with model, trained_on and seed."""
 
     accuracy: pd.DataFrame  # per run and fold; a run that cannot be made has one row, whose status says why
-    curves: pd.DataFrame  # per run, evaluation and fold: the training `examples` seen, and the accuracy
+    curves: pd.DataFrame  # per run, evaluation and fold: the training `examples` seen, and the accuracy on `pairs`
     predictions: pd.DataFrame  # per run and scored pair
 
 
@@ -157,7 +157,8 @@ def collect(study: Study, runs: Sequence[Run], curves: bool = True) -> Results:
         columns | {"status": f"failed: {study._holes[job.key]}"} for columns, job in jobs if job.key in study._holes
     ]
     accuracy = pd.concat([done, missing, pd.DataFrame(failed)], ignore_index=True)
-    yardsticks = done.filter([*keys, "majority", "hypothesis_only"])
+    watched = done.pairs.clip(upper=study.profile.nli.curve)
+    yardsticks = done.filter([*keys, "majority", "hypothesis_only"]).assign(pairs=watched)
     course = study._gather(jobs, "curves").merge(yardsticks, "left", keys) if curves else empty
     return Results(accuracy, course, study._gather(jobs, "predictions"))
 

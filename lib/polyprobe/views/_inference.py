@@ -71,6 +71,5 @@ def accuracy_curves(curves: pd.DataFrame, title: str, source: str, axis: str = "
             _theme.control(figure, _CONTROLS[name], levels.index.tolist(), levels.tolist(), **place)
     figure.update_xaxes(title_text=_theme.literal(axis), row=rows).update_yaxes(matches="y")
     figure.update_yaxes(title_text="accuracy (%)", col=1)
-    return _theme.finish(
-        figure, title, source, "Means over seeds. During training, at most nli.curve pairs of a fold are scored."
-    )
+    scored = f" A point scores up to {int(curves.pairs.max()):,} pairs." if groups and "pairs" in curves else ""
+    return _theme.finish(figure, title, source, f"Means over seeds.{scored}")
