@@ -23,7 +23,7 @@ dependencies:
   - plotly>=6
   - pooch
   - pyarrow
-  - pydantic>=2.8,<3
+  - pydantic>=2.12,<3
   - pytorch>=2.11
   - pyyaml
   - requests

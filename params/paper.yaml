@@ -55,6 +55,7 @@ transformer:
     weight_decay: 0.0         # ours
     clip_norm: 1.0            # ours
     label_smoothing: 0.1      # ours
+    muon_rate: null           # ours: Adam for all weights
     evaluations: 50           # ours
     precision: auto           # ours
 
@@ -81,6 +82,7 @@ bridge:
     weight_decay: 0.0         # ours
     clip_norm: 5.0            # ours
     label_smoothing: 0.1      # ours
+    muon_rate: null           # ours: Adam for all weights
     evaluations: 50           # ours
     precision: auto           # ours
 

@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -9,7 +10,7 @@ from polyprobe.config._sections import Recipe, TranslationRecipe
 from polyprobe.nmt import Translator
 from polyprobe.nmt._objective import Translation
 from polyprobe.runs._job import Workspace
-from polyprobe.training._loop import fit, rate_factor
+from polyprobe.training._loop import _optimizer, _step, fit, rate_factor
 
 
 def recipe(**changes):
@@ -68,18 +69,44 @@ def test_a_saved_model_answers_in_the_language_asked_for(prepare, architecture, 
     assert loaded.translate(sentences, "it") == ["I cani abbaiano.", "Un gatto dorme qui."]
 
 
-def test_an_interrupted_run_ends_with_the_same_weights(prepare, architecture):
-    unbroken, objective, workspace = prepare(architecture, recipe(), "unbroken")
-    fit(unbroken._model, objective, recipe(), 1, workspace)
+@pytest.mark.parametrize("muon_rate", [None, 0.003])
+def test_an_interrupted_run_ends_with_the_same_weights(prepare, architecture, muon_rate):
+    settings = recipe(muon_rate=muon_rate)
+    unbroken, objective, workspace = prepare(architecture, settings, "unbroken")
+    fit(unbroken._model, objective, settings, 1, workspace)
     for allowed in (7, 8):  # the second run has 8 updates to go from the checkpoint at 4
-        resumed, objective, workspace = prepare(architecture, recipe(), "broken")
+        resumed, objective, workspace = prepare(architecture, settings, "broken")
         budget, loss = iter(range(allowed)), objective.loss
         objective.loss = lambda batch, budget=budget, loss=loss: (next(budget), loss(batch))[1]
         if allowed == 7:
             with pytest.raises(StopIteration):
-                fit(resumed._model, objective, recipe(), 1, workspace)
-    fit(resumed._model, objective, recipe(), 1, workspace)
+                fit(resumed._model, objective, settings, 1, workspace)
+    fit(resumed._model, objective, settings, 1, workspace)
     torch.testing.assert_close(resumed._model.state_dict(), unbroken._model.state_dict(), rtol=0, atol=0)
+
+
+def test_muon_agrees_with_torchs_on_matrices_and_leaves_the_rest_to_adam():
+    torch.manual_seed(0)
+    ours = torch.nn.Sequential(torch.nn.Embedding(9, 16), torch.nn.Linear(16, 40), torch.nn.Linear(40, 8))
+    theirs, start = copy.deepcopy(ours), copy.deepcopy(ours)
+    optimizer = _optimizer(ours, recipe(muon_rate=0.003, weight_decay=0.1))
+    for group in optimizer.param_groups:
+        group["lr"] = group["peak"]
+    peers = [
+        torch.optim.Muon([theirs[1].weight, theirs[2].weight], 0.003, 0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW([theirs[0].weight], 0.01, (0.9, 0.98), weight_decay=0.1),
+        torch.optim.AdamW([theirs[1].bias, theirs[2].bias], 0.01, (0.9, 0.98), weight_decay=0.0),
+    ]
+    for size in (1, 30, 0.01, 5):  # all but the third are clipped
+        for mine, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+            mine.grad = size * torch.randn_like(mine)
+            other.grad = mine.grad.clone()
+        _step(optimizer, list(ours.parameters()), 1.0)
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
+        for peer in peers:
+            peer.step()
+    for mine, other, first in zip(ours.parameters(), theirs.parameters(), start.parameters(), strict=True):
+        assert (mine - other).norm() < 0.03 * (other - first).norm()  # torch's Muon rounds to bfloat16
 
 
 def test_the_best_checkpoint_on_dev_is_kept(prepare):

@@ -48,3 +48,5 @@ class Recipe(Section):
 class TranslationRecipe(Recipe):
     batch_tokens: Count
     label_smoothing: Fraction = 0.1
+    # Unset, it stays out of job keys, so that models stored without it are still found.
+    muon_rate: Rate | None = Field(None, exclude_if=lambda rate: rate is None)

@@ -163,6 +163,8 @@ def fit(
     assert isinstance(shape, TransformerShape)
     if recipe.weight_decay or recipe.precision == "bfloat16":
         raise InputError("OpenNMT-py's Adam has no weight_decay and no bfloat16. Set them to 0.0 and float32.")
+    if recipe.muon_rate:
+        raise InputError("OpenNMT-py has no Muon. Set transformer.training.muon_rate to null.")
     per_epoch, total, stops = _loop.plan(objective, recipe, seed)
     unused = torch.optim.SGD(model.parameters())  # OpenNMT-py's own checkpoint has the optimiser's state
     progress = _checkpoint.restore(workspace.folder / _loop.CHECKPOINT, model, unused)

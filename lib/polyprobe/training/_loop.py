@@ -12,12 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from polyprobe._errors import InputError
-from polyprobe.config._sections import Recipe
+from polyprobe.config._sections import Recipe, TranslationRecipe
 from polyprobe.runs._job import Workspace
 from polyprobe.runs._partial import PREFIX
 from polyprobe.runs._progress import say
 from polyprobe.training import _checkpoint
 from polyprobe.training._device import autocast
+from polyprobe.training._muon import Muon, hidden_matrices
 
 CHECKPOINT = f"{PREFIX}.safetensors"
 EVERY_ROW = slice(None)
@@ -77,7 +78,7 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
         began, loss_sum, size_sum = time.perf_counter(), torch.zeros((), device=device), 0
         for update in range(progress.update + 1, stop + 1):
             for group in optimizer.param_groups:
-                group["lr"] = recipe.learning_rate * rate_factor(update, total, recipe)
+                group["lr"] = group["peak"] * rate_factor(update, total, recipe)
             parts = list(islice(batches, recipe.accumulate))
             size = sum(map(objective.size, parts))
             while (loss := _backward(objective, parts, size, pieces, mixed)) is None:
@@ -160,8 +161,14 @@ def _batches(objective: Objective, seed: int) -> Iterator[Any]:
 
 
 def _optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    groups = [
-        {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [p for p in model.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+    muon_rate = recipe.muon_rate if isinstance(recipe, TranslationRecipe) else None
+    matrices = hidden_matrices(model) if muon_rate else []
+    rest = [p for p in model.parameters() if not any(p is matrix for matrix in matrices)]
+    groups: list[dict[str, Any]] = [
+        {"params": [p for p in rest if p.ndim > 1], "weight_decay": recipe.weight_decay, "peak": recipe.learning_rate},
+        {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0.0, "peak": recipe.learning_rate},
     ]
-    return torch.optim.AdamW(groups, recipe.learning_rate, betas=(0.9, recipe.beta2), fused=True)
+    if matrices:
+        groups.append({"params": matrices, "weight_decay": recipe.weight_decay, "peak": muon_rate, "muon": True})
+    kind = Muon if matrices else torch.optim.AdamW
+    return kind(groups, recipe.learning_rate, betas=(0.9, recipe.beta2), fused=True)
