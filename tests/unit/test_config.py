@@ -13,7 +13,7 @@ from polyprobe.config._yaml import parse
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("name", ["quick", "laptop", "paper"])
+@pytest.mark.parametrize("name", ["quick", "rehearsal", "laptop", "laptop-short", "laptop-bfloat16", "paper"])
 def test_shipped_profiles_name_a_valid_catalog(name):
     assert load_catalog(load_profile(name).data).parallel.corpora
 
