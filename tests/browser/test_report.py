@@ -91,6 +91,27 @@ def test_a_summary_grows_over_runs_links_its_files_and_quotes_no_data(report, tm
     )
     written = "".join(path.read_text() for path in tmp_path.rglob("*") if path.suffix in (".md", ".csv", ".json"))
     assert not any(sentence in written for sentence in studies.example_sets(study).premise_en)
-    for change, kept in {"corpus.merges=99": "Table 2.", "nli.train=99": "| M39 |", "corpus.seed=9": None}.items():
-        page = write_summary(tmp_path, NOTEBOOKS, studies.load(overrides=[change]), "another run", "").read_text()
-        assert all((text in page) == (text == kept) for text in ("Table 2.", "| M39 |"))
+
+
+def test_a_summary_names_the_command_of_each_study_and_never_mixes_settings_within_one(report, tmp_path):
+    def publish(number, command, *overrides, data=None):
+        for path in tmp_path.glob("*.ipynb"):
+            path.unlink()
+        for path in report.parent.glob(f"{number}_*.ipynb"):
+            shutil.copy(path, tmp_path)
+        return write_summary(tmp_path, NOTEBOOKS, studies.load(data=data, overrides=overrides), "", command).read_text()
+
+    publish("01", "first", "corpus.merges=99")
+    (tmp_path / "parts" / "preface.md").write_text("These models are *tiny*.")
+    page = publish("09", "second", "nli.train=77")
+    assert "These models are *tiny*." in page
+    assert "first --only 01\nsecond --only 09\n" in page
+    first, second = page.split("### Notebooks ")[1:]
+    assert "merges 99" in first
+    assert "| nli |" not in first
+    assert "train 77" in second
+    assert "merges" not in second
+    page = publish("02", "third", "corpus.merges=98")
+    assert "third --only 02\nsecond --only 09\n" in page
+    assert "first --only" not in page
+    assert "--only" not in publish("none", "other data", data="open-samples")

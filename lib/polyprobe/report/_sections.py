@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import nbformat
 
+from polyprobe.config._profile import Profile
 from polyprobe.report import _blocks
 from polyprobe.report._runner import NOT_RUN
 from polyprobe.runs import _notes
@@ -101,14 +102,23 @@ def datasets(study: Study) -> list[Any]:
     return list({entry.name: entry for entry in entries if hasattr(entry, "credit")}.values())
 
 
+def _unread(paper: str | None) -> dict[str, Any]:
+    return {"compute": True, "data": True} | _UNREAD.get(paper or "", {})
+
+
+def read_by(profile: Profile, paper: str) -> dict[str, Any]:
+    """The settings on which one paper's results depend."""
+    without_nli = paper == _OTHER and not profile.your_model.across_papers
+    return profile.model_dump(exclude=_unread(paper) | ({"nli": True} if without_nli else {}))
+
+
 def settings_of(study: Study, paper: str | None = None) -> str:
     """Equal for two runs whose results belong together.
 
     For one `paper`'s published results, the data may lie in different places, and the other study's settings differ.
     """
     catalog = study.catalog.model_dump_json(exclude={"root"} if paper else None)
-    unread = {"compute": True, "data": True} | _UNREAD.get(paper or "", {})
-    return hashlib.sha256((study.profile.model_dump_json(exclude=unread) + catalog).encode()).hexdigest()[:16]
+    return hashlib.sha256((study.profile.model_dump_json(exclude=_unread(paper)) + catalog).encode()).hexdigest()[:16]
 
 
 def verdicts_of(results: Sequence[Result]) -> list[Result]:

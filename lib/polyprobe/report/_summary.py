@@ -4,18 +4,17 @@ Each notebook's part is kept in `parts/`, so a summary can grow over several run
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import plotly.graph_objects as go
 
 from polyprobe._files import read_json, write_json, write_text
-from polyprobe.config import load_profile
 from polyprobe.config._home import home
 from polyprobe.report._blocks import Block
+from polyprobe.report._origins import Origin, by_command, update_origins
 from polyprobe.report._runner import FAILED
 from polyprobe.report._sections import (
     Section,
@@ -31,6 +30,7 @@ from polyprobe.studies import Study
 from polyprobe.views._saving import save_pngs
 from polyprobe.views._tables import Table
 
+_PREFACE = "parts/preface.md"  # the author's own words on the run, in Markdown
 _LONGEST = 40  # rows; a longer table is only linked
 
 
@@ -78,9 +78,9 @@ def _publish(sections: Sequence[Section], folder: Path, study: Study) -> None:
         write_json(folder / "parts" / f"{section.name}.json", part)
 
 
-def _published(section: Section, folder: Path, study: Study) -> Section:
+def _published(section: Section, folder: Path, origin: Origin) -> Section:
     path = folder / "parts" / f"{section.name}.json"
-    if not path.exists() or (part := read_json(path))["settings"] != settings_of(study, section.paper):
+    if not path.exists() or (part := read_json(path))["settings"] != origin.settings:
         return section
     blocks = [
         Block(**block | {"table": block["table"] and Table(**block["table"])}) for block in part["section"]["blocks"]
@@ -88,47 +88,21 @@ def _published(section: Section, folder: Path, study: Study) -> Section:
     return Section(**part["section"] | {"blocks": blocks})
 
 
-def _differences(ours: Any, theirs: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str, Any, Any]]:
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        yield from (found for key in ours for found in _differences(ours[key], theirs.get(key), (*path, key)))
-    elif ours != theirs and path[0] not in ("name", "data", "compute"):
-        yield ".".join(path[:-1]), path[-1], ours, theirs
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(str(item['name'] if isinstance(item, dict) else item) for item in value)}]"
-    return (
-        "given"
-        if isinstance(value, dict)
-        else "null"
-        if value is None
-        else str(value).replace("True", "true").replace("False", "false")
-    )
-
-
-def _against_the_papers(study: Study) -> Table:
-    rows: dict[str, list[list[str]]] = {}
-    for section, key, *values in _differences(study.profile.model_dump(), load_profile("paper").model_dump()):
-        rows.setdefault(section, []).append([f"{key} {_shown(value)}" for value in values])
-    cells = [[section, *map("; ".join, zip(*pairs, strict=True))] for section, pairs in rows.items()]
-    return Table("", "", ["Section", "This run", "The profile paper"], cells, [False] * 3)
-
-
 def write_summary(folder: Path, notebooks: Sequence[Path], study: Study, settings: str, command: str) -> Path:
     sections = [read_section(source, folder / source.name, settings) for source in notebooks]
     _publish([_publishable(section) for section in sections if section.blocks], folder, study)
-    sections = [_published(section, folder, study) for section in sections]
+    origins = update_origins(folder / "parts" / "origins.json", sections, study, command)
+    sections = [_published(section, folder, origins[section.paper]) for section in sections]
     verdicts = verdicts_of(results := results_of(sections))
     templates = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), trim_blocks=True)
     templates.filters |= {"plain": _plain, "table": _markdown, "counted": counted}
     page = templates.get_template("summary.md").render(
         study=study,
-        command=command,
+        commands=by_command(sections, origins),
+        preface=(folder / _PREFACE).read_text("utf-8") if (folder / _PREFACE).exists() else "",
         sections=sections,
         verdicts=verdicts,
         papers=by_paper([result for result in results if result not in verdicts]),
-        differences=_against_the_papers(study),
         datasets=datasets(study),
         longest=_LONGEST,
     )
