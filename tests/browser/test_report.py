@@ -6,6 +6,7 @@ from pathlib import Path
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 
 from polyprobe import studies, views
@@ -73,6 +74,13 @@ def test_saved_figures(page, tmp_path):
     expect(page.locator(".xtick text")).to_have_text(tokens)
     assert views.save(figure, tmp_path / "head.pdf").read_bytes().startswith(b"%PDF")
     assert views.save(figure, tmp_path / "head.PNG").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_confusion_cell_shows_its_count_and_share(page, tmp_path):
+    rows = pd.DataFrame({"label": ["a", "a", "a", "a", "b"], "predicted": ["a", "a", "a", "b", "b"]})
+    views.save(views.confusion(rows, "Five rows", ""), tmp_path / "matrix.html")
+    page.goto((tmp_path / "matrix.html").as_uri())
+    expect(page.locator(".heatmap-label tspan.line")).to_have_text(["3", "75%", "1", "25%", "0", "0%", "1", "100%"])
 
 
 def test_a_summary_grows_over_runs_links_its_files_and_quotes_no_data(report, tmp_path):

@@ -12,7 +12,7 @@ from polyprobe.views import _theme
 from polyprobe.views._theme import Spec
 
 _SHOWN = {
-    "both": ("%{customdata}<br>%{z:.0%}", "Each cell gives its count and its share of the row."),
+    "both": ("%{text}<br>%{z:.0%}", "Each cell gives its count and its share of the row."),
     "counts": ("%{z}", ""),
     "shares": ("%{z:.0%}", "Shares are of each row."),
 }
@@ -52,7 +52,8 @@ def matrices(runs: Mapping[str, pd.DataFrame], title: str, source: str, predicte
         heat: Spec = {"type": "heatmap", "x": columns, "y": rows, "xaxis": f"x{axes}", "yaxis": f"y{axes}"}
         heat |= {"z": values.tolist(), "customdata": counts.tolist(), "coloraxis": "coloraxis"}
         heat["hovertemplate"] = "%{y} → %{x}: %{customdata}<extra></extra>"
-        data.append(heat | ({"texttemplate": _SHOWN[show][0]} if len(given) <= _WRITTEN_UP_TO else {}))
+        written = {"texttemplate": _SHOWN[show][0], "text": counts.tolist()}  # a cell's text cannot read customdata
+        data.append(heat | (written if len(given) <= _WRITTEN_UP_TO else {}))
         along = {"domain": domain, "anchor": f"y{axes}", "tickangle": 0 if upright else -60}
         down = {"range": [len(rows) - 0.5, -0.5], "anchor": f"x{axes}"}
         layout[f"xaxis{axes}"] = _theme.categories(columns, predicted, width, **along)
