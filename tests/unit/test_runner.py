@@ -8,6 +8,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 from polyprobe import InputError, NotAvailable, studies
 from polyprobe.cli import main
 from polyprobe.report import _runner, _sections
+from polyprobe.report._sections import settings_of
 from polyprobe.studies import _plan
 
 ROOT = Path(__file__).parents[2]
@@ -100,3 +101,15 @@ def test_a_study_needs_none_of_the_settings_that_its_published_parts_ignore(pape
     study.profile = study.profile.model_copy(update=blanks)
     assert len(keys) > 20
     assert {job.key for job in _plan._Planning(study).explore(NotAvailable)[0]} == keys
+
+
+def test_a_setting_dates_only_the_papers_that_read_it():
+    first, second = "Mareček et al. 2020", "Budur et al. 2020"
+    before = studies.load()
+    for change, dated in {
+        "corpus.merges=99": {first},
+        "nli.train=99": {second},
+        "corpus.seed=9": {first, second},
+    }.items():
+        after = studies.load(overrides=[change])
+        assert {paper for paper in (first, second) if settings_of(after, paper) != settings_of(before, paper)} == dated
