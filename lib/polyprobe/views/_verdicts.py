@@ -62,8 +62,7 @@ def effects(verdicts: pd.DataFrame, title: str, source: str, bound: float = 1.0)
     ends = pd.concat([rows.effect, rows.low, rows.high, pd.Series([-bound, bound])]).clip(-reach, reach)
     figure.update_xaxes(title_text="effect (points)", range=[ends.min() - reach / 25, ends.max() + reach / 25])
     figure.update_yaxes(_theme.categories(names.tolist(), "", 10**4, range=[len(rows) - 0.5, -0.5], showgrid=True))
-    figure.update_layout(
-        legend=_theme.LEGEND | {"yref": "paper", "y": 1, "yanchor": "bottom", "x": 1, "xanchor": "right"}
-    )
+    above = {"xref": "paper", "x": 1, "xanchor": "right", "yref": "paper", "y": 1, "yanchor": "bottom"}
+    figure.update_layout(legend=_theme.LEGEND | above)
     note = f"{_METHOD} One that reaches the edge may go on. In the band of ±{bound:g}, an effect counts as none."
     return _theme.finish(figure, title, source, note, left=min(560, int(5.6 * names.str.len().max())))
