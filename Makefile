@@ -9,6 +9,7 @@ VENV ?= .venv
 
 BIN := $(if $(VENV),$(VENV)/bin/)
 READY := $(if $(VENV),$(VENV)/.ready)
+INSTALL := $(BIN)python -m pip install --quiet --no-compile --constraint constraints.txt
 BENCHMARKS := senteval_grid structural_probe translation_speed fine_tuning stemming attention_scores head_switch memory \
 	senteval_agreement translation_quality nli_translation parsers nli_accuracy
 
@@ -31,8 +32,11 @@ setup: $(READY)
 $(VENV)/.ready: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11, 4) and "polyprobe needs Python 3.11.4 or newer: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)python -m pip install --quiet --constraint constraints.txt --editable ".[lab,dev]"
-	$(BIN)python -m pip install --quiet --no-deps OpenNMT-py==3.5.1
+	$(INSTALL) pip
+	$(INSTALL) --editable ".[lab,dev]"
+	$(INSTALL) --no-deps OpenNMT-py==3.5.1
+	@# pip would compile on one core. A file that does not compile is one that nothing imports.
+	@$(BIN)python -m compileall -qq -j 0 -x /tests/ $(VENV)/lib lib >/dev/null 2>&1 || true
 	@touch $@
 
 lint: setup
