@@ -1,8 +1,8 @@
-# laptop.yaml with the first study cut to about two hours on 2 slow cores: fewer and smaller models, trained less.
+# laptop.yaml with the first study cut to about three hours on 2 slow cores: the same scenarios, but smaller models,
+# trained less.
 extends: laptop
 
 corpus: {dev: 200, test: 300, merges: 5000}
-scenarios: {targets: [1, 5], rotations: [cs, de, el], repeats: [2, 3]}
 
 transformer:
   model: {decoder_layers: 1, feed_forward: 256, dropout: 0.0}
@@ -19,4 +19,3 @@ probing:
 
 syntax: {sentences: 300, udpipe: {sentences: 2000}}
 structural: {train: 1000, dev: 150, test: 700}
-your_model: {controls: false}
