@@ -58,7 +58,7 @@ def timed(work):
 
 
 def _profile(side):
-    """Where one more turn spends its time, set-up included."""
+    """Where one more call spends its time."""
     with torch.profiler.profile() as profiler:
         seconds = timed(lambda: side(1))[0]
     shares = Counter()
@@ -69,10 +69,10 @@ def _profile(side):
     print("  Our profile:", ", ".join(f"{name} {spent / seconds:.0%}" for name, spent in parts), flush=True)
 
 
-def compare(title, peer, ours, target, quality, tolerance):
+def compare(title, peer, ours, target, quality, tolerance, profiled=None):
     """Each side maps a seed to (seconds for the same work, quality). They take turns. False if quality differs.
 
-    A ratio below its target is followed by our side's profile.
+    A ratio below its target is followed by our side's profile: that of `profiled`, or else of a whole turn.
     """
     rows = []
     for seed in range(1, REPEATS + 1):
@@ -91,5 +91,5 @@ def compare(title, peer, ours, target, quality, tolerance):
         flush=True,
     )
     if np.median(ratios) < target:
-        _profile(ours)
+        _profile(profiled or ours)
     return equal

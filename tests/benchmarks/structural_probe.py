@@ -18,6 +18,7 @@ from polyprobe.config._marecek import StructuralProbe
 from polyprobe.probes import _structural, _tree_metrics
 
 TRAIN, DEV, RANK, CPU = 2000, 500, 128, torch.device("cpu")
+SETTINGS = StructuralProbe(rank=RANK, punctuation="xpos")
 Observation = namedtuple("Observation", "index sentence xpos_sentence head_indices embeddings")
 
 
@@ -85,23 +86,23 @@ def reference(copy, splits, encoder, seed):
         return seconds + sum(labelling[: TRAIN + DEV]), 100 * float((Path(root) / "test.uuas").read_text())
 
 
-def ours(splits, encoder, seed):
+def fit(splits, encoder, seed):
     """The distance probe alone, as theirs is. `probes.structural` would fit the depth probe too."""
-    settings, (train, dev, test) = StructuralProbe(rank=RANK, punctuation="xpos"), splits
 
     def examples(split):
         encoded = encoder.encode([sentence.words for sentence in split])
         return [(e.states[0], _tree_metrics.tree_distances(s.heads)) for e, s in zip(encoded, split, strict=True)]
 
-    def fit():
-        return _structural._fit(_structural.squared_distances, examples(train), examples(dev), settings, seed, CPU)
+    return _structural._fit(_structural.squared_distances, *map(examples, splits[:2]), SETTINGS, seed, CPU)
 
-    seconds, matrix = timed(fit)
+
+def ours(splits, encoder, seed):
+    seconds, matrix = timed(lambda: fit(splits, encoder, seed))
     probe = _structural.TreeProbe(encoder, {LAYER: torch.stack([matrix, matrix]).numpy()})
-    return seconds, 100 * _structural.score_probes(probe, test, settings)[0].uuas[0]
+    return seconds, 100 * _structural.score_probes(probe, splits[2], SETTINGS)[0].uuas[0]
 
 
 if __name__ == "__main__":
     copy, (splits, encoder) = copy_of("POLYPROBE_STRUCTURAL_PROBES", "john-hewitt/structural-probes"), ewt()
     sides = partial(reference, copy, splits, encoder), partial(ours, splits, encoder)
-    sys.exit(not compare("Distance probe", *sides, 12, "Test UUAS", 2))
+    sys.exit(not compare("Distance probe", *sides, 12, "Test UUAS", 2, partial(fit, splits, encoder)))
