@@ -53,8 +53,9 @@ def watch(title: str, folders: Sequence[Path]) -> Iterator[None]:
     finally:
         stop.set()
         thread.join()
-    if computed := sum(_fraction(folder) >= 1 for folder in folders):  # the caller says why a job failed
-        say(f"{title}: computed {computed} in {duration(time.monotonic() - start)}")
+    say(
+        f"{title}: computed {sum(_fraction(folder) >= 1 for folder in folders)} in {duration(time.monotonic() - start)}"
+    )
 
 
 @contextmanager
