@@ -11,7 +11,7 @@ BIN := $(if $(VENV),$(VENV)/bin/)
 READY := $(if $(VENV),$(VENV)/.ready)
 INSTALL := $(BIN)python -m pip install --quiet --no-compile --constraint constraints.txt
 BENCHMARKS := senteval_grid structural_probe translation_speed fine_tuning stemming attention_scores head_switch memory \
-	senteval_agreement translation_quality nli_translation parsers nli_accuracy
+	senteval_agreement model_families translation_quality nli_translation parsers nli_accuracy
 
 .PHONY: run test lab bench setup lint unit faults nbval browser packaging slurm notebooks
 

@@ -29,6 +29,7 @@ dependencies:
   - requests
   - sacrebleu
   - safetensors
+  - scikit-learn
   - scipy
   - sentencepiece
   - submitit
@@ -36,7 +37,6 @@ dependencies:
   - transformers>=5.17,<6
   # Extras
   - boto3
-  - scikit-learn
   - setuptools<82
   # Tests
   - hypothesis

@@ -20,14 +20,14 @@ bridge:
 
 probing:
   sizes: {train: 6000, dev: 1000, test: 2000}
-  classifier: {hidden: [100], dropout: [0.0], weight_decay: [1e-5, 1e-3]}
+  classifier: {hidden: [100], dropout: [0.0], weight_decay: [1e-5, 1e-3], scale: standard}
 
 syntax:
   trees: [treebank, parser]
   sentences: 1000
   udpipe: {sentences: 4000, iterations: 3}
 
-structural: {train: 4000, dev: 500}
+structural: {train: 4000, dev: 500, probe: {scale: standard}}
 # Probing BERT before and after NLI would take another night.
 your_model: {layers: [0, 4, 8, 12], across_papers: false}
 

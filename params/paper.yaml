@@ -107,10 +107,12 @@ probing:
     dev: null                 # paper
     test: null                # paper
     min_train: 200            # ours
-    min_test: 25              # ours
+    min_test: 200             # ours
+    folds: 5                  # ours: for a small task that is built from trees
   transformer_pooling: mean   # ours
   senteval: null              # ours: the paper used SentEval; give a copy's path to use it
   bridge_pooling: mean        # ours: the probe's input then has one size for every bridge
+  mean: balanced              # ours: the paper takes no mean over tasks
   classifier:
     hidden: [50, 100, 200]    # ours: the paper says grid search; this is SentEval's documented grid
     dropout: [0.0, 0.1, 0.2]  # ours: the same
@@ -119,6 +121,7 @@ probing:
     epochs_per_check: 4       # ours: the same
     tenacity: 5               # ours: the same
     max_epochs: 200           # ours: the same
+    scale: none               # paper: SentEval takes the vectors as they are
 
 syntax:
   trees: [parser, treebank]   # ours: the paper has the parsed test set only
@@ -126,6 +129,8 @@ syntax:
   phrase_reading: runs        # ours: the prose of §4.2, not Eq. 2 as printed
   dependency_reading: sharpened  # ours: the notation of Eq. 5
   threshold: 0.1              # paper: §4.3
+  whole_sentence: false       # ours: it is in every tree; Eq. 3 as printed counts it
+  baselines: words            # ours: the paper has none
   phrase_parser: stanza       # ours: the paper used the Stanford Parser
   udpipe:
     sentences: null           # ours: the paper does not name its model
@@ -142,6 +147,7 @@ structural:
     max_epochs: 40            # ours: the same
     learning_rate: 1e-3       # ours: the same
     punctuation: upos         # ours
+    scale: none               # paper: Hewitt and Manning take the states as they are
 
 your_model:                   # ours: notebook 14
   source: google-bert/bert-base-cased  # ours
@@ -150,6 +156,7 @@ your_model:                   # ours: notebook 14
   subwords: mean              # ours
   language: null              # ours
   subword_model: null         # ours
+  spacing: text               # ours
   precision: float32          # ours
   across_papers: true         # ours
   controls: true              # ours
@@ -158,7 +165,9 @@ controls:                     # ours: the papers have none
   untrained: [1, 2, 3]        # ours
   other_budget: []            # ours: [5] adds a model of each shape, with five times the updates
   description_length: false   # ours
+  shuffles: 20                # ours
   bound: 1.0                  # ours
+  min_bleu: 10.0              # ours
 
 nli:
   models:                     # paper: Budur §4.1

@@ -22,7 +22,7 @@ decoding: {beam: 2}
 
 probing:
   sizes: {train: 600, dev: 150, test: 200}
-  classifier: {hidden: [50], dropout: [0.0], weight_decay: [1e-5, 1e-3], max_epochs: 60}
+  classifier: {hidden: [50], dropout: [0.0], weight_decay: [1e-5, 1e-3], max_epochs: 60, scale: standard}
 
 syntax:
   trees: [treebank, parser]
@@ -34,7 +34,7 @@ structural:
   train: 600
   dev: 100
   test: 200
-  probe: {rank: 32, max_epochs: 10, learning_rate: 5e-3}
+  probe: {rank: 32, max_epochs: 10, learning_rate: 5e-3, scale: standard}
 
 your_model: {source: "tiny:english"}
 controls: {untrained: [1], other_budget: [3]}

@@ -1,6 +1,7 @@
 """The errors that a user can act on."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 
 
@@ -23,6 +24,11 @@ class DownloadFailed(NotAvailable):
 def fault(path: object, line: int | None, problem: str, remedy: str) -> InputError:
     place = f"{path}" if line is None else f"{path}, line {line}"
     return InputError(f"{place}: {problem}. {remedy}")
+
+
+def warn(message: str) -> None:
+    """Tell the user of a doubtful result, each time. It names no line of ours, since none is at fault."""
+    warnings.warn_explicit(message, UserWarning, "polyprobe", 0)
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

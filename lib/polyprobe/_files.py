@@ -13,6 +13,11 @@ PathLike = str | os.PathLike[str]
 SCRATCH = ".*.part"  # what a killed writer leaves behind
 
 
+def as_path(path: PathLike) -> Path:
+    """A path from the user, in which ~ is the home folder."""
+    return Path(path).expanduser()
+
+
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has ended without error."""
@@ -29,8 +34,13 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """A file that already holds this text keeps its date."""
-    content = text.encode()
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """A file that already holds this content keeps its date."""
+    if path.is_dir():
+        raise fault(path, None, "this is a folder", "Name a file inside it.")
     with suppress(OSError):
         if path.stat().st_size == len(content) and path.read_bytes() == content:
             return

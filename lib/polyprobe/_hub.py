@@ -10,7 +10,8 @@ from typing import Any
 from unittest.mock import patch
 
 import requests
-from huggingface_hub import constants
+from huggingface_hub import constants, try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
 from safetensors import SafetensorError
 
 from polyprobe._errors import InputError, NotAvailable, fault, suggest
@@ -72,6 +73,24 @@ def pretrained(kind: str, name: str, **options: Any) -> Any:
         fetch = f"get it with `hf download {name} --local-dir FOLDER`, and give that folder"
         advice = "a file is missing or damaged" if is_folder else f"{cause}; {fetch}"
         raise NotAvailable(f"'{name}' could not be loaded: {advice}") from None
+
+
+def cached_commit(name: str) -> str | None:
+    """The commit of a hub model's main branch when it was last fetched; None if it never was."""
+    try:
+        config = try_to_load_from_cache(name, "config.json")
+    except HFValidationError:
+        return None
+    return Path(config).parent.name if isinstance(config, str) else None  # snapshots/<commit>/config.json
+
+
+def current_commit(name: str) -> str:
+    """The commit that a hub model's name now stands for; with no network, the one in the cache."""
+    pretrained("AutoConfig", name)  # which brings the cache up to date
+    commit = cached_commit(name)
+    if commit is None:
+        raise NotAvailable(f"the version of '{name}' cannot be told; download it into a folder, and give that folder")
+    return commit
 
 
 def _nllb_codes(vocabulary: dict[str, int]) -> list[str]:

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain, islice
 
 from polyprobe._errors import InputError, fault
-from polyprobe._files import PathLike
+from polyprobe._files import PathLike, as_path
 from polyprobe._packed import DAMAGE, unpacked
 
 MAX_LINE = 1_000_000  # characters
@@ -44,7 +44,10 @@ class InCodePage:
 
 
 def in_code_page(path: PathLike, encoding: str | None) -> PathLike:
-    return InCodePage(path, encoding) if encoding else path
+    """A path as the user gave it to a reader."""
+    if isinstance(path, InCodePage):
+        return path
+    return InCodePage(as_path(path), encoding) if encoding else as_path(path)
 
 
 def read_pieces(path: PathLike) -> Iterator[tuple[int, str]]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from polyprobe import InputError, __version__
-from polyprobe._files import write_text
+from polyprobe._files import as_path, write_text
 
 __all__: list[str] = []
 
@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--set", metavar="key=value", help="change settings, such as corpus.merges=2000", **many)
     plan.set_defaults(act=_plan)
     run.add_argument("--only", metavar="NN", help="run these notebooks only, such as 01 02", **many)
-    run.add_argument("--out", type=Path, metavar="DIR", help="where the report goes; default: reports/<profile>")
+    run.add_argument("--out", type=as_path, metavar="DIR", help="where the report goes; default: reports/<profile>")
     run.add_argument("--summary", action="store_true", help="also write README.md with images and CSV, to publish")
     run.set_defaults(act=_run)
     init = commands.add_parser("init", help="copy the notebooks and params into a folder, to edit them")

@@ -31,6 +31,6 @@ if __name__ == "__main__":
             return timed(lambda: max((fit.run() for fit in fits), key=lambda scores: scores[0])[1])
 
     def ours(seed):
-        return timed(lambda: 100 * probes.sentence(vectors, task, seed=seed, device="cpu").accuracy[0])
+        return timed(lambda: 100 * probes.sentence(vectors, task, seed=seed, device="cpu", scale="none").accuracy[0])
 
     sys.exit(not compare("SentEval's grid", theirs, ours, 4, "Test accuracy", 2))

@@ -18,7 +18,7 @@ from polyprobe.config._marecek import StructuralProbe
 from polyprobe.probes import _structural, _tree_metrics
 
 TRAIN, DEV, RANK, CPU = 2000, 500, 128, torch.device("cpu")
-SETTINGS = StructuralProbe(rank=RANK, punctuation="xpos")
+SETTINGS = StructuralProbe(rank=RANK, punctuation="xpos", scale="none")
 Observation = namedtuple("Observation", "index sentence xpos_sentence head_indices embeddings")
 
 

@@ -12,8 +12,9 @@ import pytest
 from filelock import FileLock
 from make_fixture import OWN, SENTENCE, fixture_study, tables
 
-from polyprobe import nli, nmt, studies
+from polyprobe import data, encoders, nli, nmt, studies
 from polyprobe.cli import main
+from polyprobe.probes._structural import TreeProbe
 from polyprobe.runs import _folder
 from polyprobe.runs._job import Job
 
@@ -28,20 +29,33 @@ def stored(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_results_open_without_being_computed_again(stored, monkeypatch):
-    begin, held = _folder.begin, {folder.parent.name for folder in folders(stored)}
+def test_no_translator_is_trained_again_and_only_corrected_steps_are_redone(stored, monkeypatch):
+    begin, held, redone = _folder.begin, {folder.parent.name for folder in folders(stored)}, set()
 
-    def only_new_steps(folder, job):
-        assert job.step not in held
+    def noting(folder, job):
+        redone.add(job.step)
         begin(folder, job)
 
-    monkeypatch.setattr(_folder, "begin", only_new_steps)
+    monkeypatch.setattr(_folder, "begin", noting)
     expected, study = json.loads((stored / "expected.json").read_text()), fixture_study(stored)
-    for name, table in tables(study).items():
-        saved = pd.read_json(io.StringIO(expected[name]), orient="table")
-        pd.testing.assert_frame_equal(table[saved.columns], saved, check_dtype=False)
+    found = tables(study)
+    assert held - redone == {"corpus", "subwords", "translator", "translations", "text", "pretrain"}
+    saved = pd.read_json(io.StringIO(expected["bleu"]), orient="table")
+    pd.testing.assert_frame_equal(found["bleu"][saved.columns], saved, check_dtype=False)
+    assert studies.trained_models(study).own_seed.tolist() == [1, 1]  # which they shared
     translator = nmt.Translator.load(studies.trained_models(study).folder[0])
     assert translator.translate([SENTENCE], "de") == expected["translation"]
+
+
+def test_the_results_of_corrected_steps_still_open(stored):
+    [classifier] = stored.glob("store/fine-tune/*")
+    assert encoders.load(classifier).encode([["The", "cat"]])[0].states.shape == (2, 2, 4)
+    [structure] = stored.glob("store/structural/*")
+    model = studies.trained_models(fixture_study(stored), "Transformer").folder[0]
+    heads = TreeProbe._load(structure, model).parse(data.examples()[0].words, 1).heads
+    assert (
+        heads == pd.read_parquet(structure / "words.parquet").query("layer == 1 and sentence == 0").predicted.tolist()
+    )
 
 
 def test_a_checkpoint_goes_on(stored):
@@ -50,6 +64,7 @@ def test_a_checkpoint_goes_on(stored):
     assert history.dev_loss[0] == json.loads((stored / "expected.json").read_text())["checkpoint"]
     assert history.seconds[0] == 1234  # which no new run would record
     assert history.dev_loss[1] < history.dev_loss[0]
+    assert studies.trained_models(fixture_study(stored, "seeds=[2]"), "Transformer").own_seed.tolist() == [2]
 
 
 def test_translations_and_ratings_open(stored):

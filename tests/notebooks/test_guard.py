@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.parametrize(
     ("name", "module", "right", "wrong"),
     [
-        ("04_probing_tasks", "probes/_sentence.py", "correct / len(gold)", "correct / (len(gold) + 1)"),
+        ("04_probing_tasks", "probes/_rounds.py", "correct / len(gold)", "correct / (len(gold) + 1)"),
         ("05_self_attention_syntax", "probes/_gold.py", "recall=counts.hit / gold", "recall=counts.found / gold"),
     ],
     ids=["accuracy", "recall"],

@@ -63,6 +63,7 @@ def build_translator(family, folder, toy_text):
 
 def build(family, folder, toy_text):
     """Any family, as (folder, tokenizer)."""
+    folder.mkdir(exist_ok=True)
     if family in ("t5", "marian", "m2m", "nllb"):
         return build_translator(family, folder, toy_text)
     letters = sorted(set("".join(toy_text["en"])) - {" "})

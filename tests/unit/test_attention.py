@@ -10,7 +10,7 @@ import pytest
 from polyprobe import InputError, probes
 from polyprobe.data import Sentence, read_treebank
 from polyprobe.probes import _attention, _bridge
-from polyprobe.probes._gold import with_ratios
+from polyprobe.probes._gold import align, with_ratios
 
 SIX = Sentence(list("abcdef"), ["X"] * 6, [2, 3, 0, 6, 6, 3], frozenset({(0, 1), (3, 5), (2, 5), (0, 5)}))
 # Three words; the second has three subwords. Phrases: the last two words, and the whole.
@@ -50,7 +50,7 @@ def test_eq2_read_literally_weighs_every_span():
     ],
 )
 def test_eq3_and_eq4(columns, precision, recall):
-    scores = probes.attention_scores(pointing(*columns), SIX)
+    scores = probes.attention_scores(pointing(*columns), SIX, whole_sentence=True)
     np.testing.assert_allclose(row(scores, "phrases", "runs")[["precision", "recall"]], [precision, recall])
     np.testing.assert_allclose(row(scores, "phrases", "literal")[["precision", "recall"]], [4 / 15, 1])
 
@@ -65,11 +65,32 @@ def test_eq3_and_eq4(columns, precision, recall):
     ],
 )
 def test_spans_inside_a_word_are_scored_apart(columns, phrases, subwords):
-    scores = probes.attention_scores(pointing(*columns), SPLIT, WORD_IDS)
+    scores = probes.attention_scores(pointing(*columns), SPLIT, WORD_IDS, whole_sentence=True)
     assert [row(scores, t, "runs")[["hit", "found", "gold"]].tolist() for t in ("phrases", "subwords")] == [
         phrases,
         subwords,
     ]
+
+
+def test_the_whole_sentence_is_no_hit():
+    """A head that only looks at one token proposes the whole sentence, and nothing else."""
+    head = pointing(2, 2, 2, 2, 2, 2)
+    assert row(probes.attention_scores(head, SIX), "phrases", "runs")[["hit", "found", "gold"]].tolist() == [0, 0, 3]
+    literal = probes.attention_scores(head, SIX, whole_sentence=True)
+    assert row(literal, "phrases", "runs")[["hit", "found", "gold"]].tolist() == [1, 1, 4]
+    spread = SimpleNamespace(attention=np.full((1, 1, 2, 6), 1 / 6), word_ids=range(6))
+    bridge = _bridge.score_encoder(SimpleNamespace(stream=lambda sentences, attention: [spread]), [SIX], 0.1)
+    assert bridge[["hit", "found", "gold"]].iloc[0].tolist() == [0, 0, 3]
+
+
+def test_words_that_share_a_subword():
+    """`im Haus` is two tokens. Both `in` and `dem` depend on `Haus`, which makes one edge between the tokens."""
+    offsets = [(0, 2), (0, 2), (3, 7)]
+    tree = Sentence(["in", "dem", "Haus"], ["X"] * 3, [3, 3, 0], text="im Haus", offsets=offsets)
+    scores = probes.attention_scores(pointing(1, 1), tree, [0, 2])
+    assert row(scores, "dependencies", "raw")[["hit", "found", "gold"]].tolist() == [1, 2, 1]
+    with pytest.raises(InputError, match="onto the 3 words"):
+        probes.attention_scores(pointing(1, 1), tree, [0, 1])
 
 
 def test_eq5_and_eq6():
@@ -86,31 +107,31 @@ def test_a_words_edges_lie_at_its_last_subword_and_recall_can_pass_1():
 
 def test_all_heads_at_once_equal_a_plain_loop():
     attention = np.random.default_rng(0).dirichlet([3, 1, 1, 0.1, 0.1, 3], (4, 2, 3, 6))  # sentence, layer, head, row
-    table = _attention.count_heads([(weights, SIX, range(6)) for weights in attention], [1, 2])
+    table = _attention.count_heads([(weights, SIX, align(range(6))) for weights in attention], [1, 2])
     table = table.query("target == 'phrases' and reading == 'runs'").set_index(["layer", "head"])
     for layer, head in np.ndindex(2, 3):
         hit = found = 0
         for weights in attention[:, layer, head]:
             for rows in (list(run) for _, run in groupby(range(6), lambda o, w=weights: w[o].argmax())):
-                weight = weights[rows].max(1).mean() * (len(rows) > 1)
+                weight = weights[rows].max(1).mean() * (1 < len(rows) < 6)
                 hit, found = hit + weight * ((rows[0], rows[-1]) in SIX.spans), found + weight
         np.testing.assert_allclose(
-            table.loc[(layer + 1, head + 1), ["hit", "found", "gold"]].astype(float), [hit, found, 16]
+            table.loc[(layer + 1, head + 1), ["hit", "found", "gold"]].astype(float), [hit, found, 12]
         )
 
 
 def test_a_layers_recall_divides_by_its_own_heads():
     attention = np.array([[pointing(1, 1, 2, 5, 5, 5), np.eye(6)], [np.eye(6), np.eye(6)]])
-    heads = _attention.count_heads([(attention, SIX, range(6))], [1, 2]).query(
+    heads = _attention.count_heads([(attention, SIX, align(range(6)))], [1, 2]).query(
         "target == 'phrases' and reading == 'runs'"
     )
-    assert with_ratios(heads.groupby("layer")[["hit", "found", "gold"]].sum()).recall.tolist() == [2 / (4 * 2), 0]
+    assert with_ratios(heads.groupby("layer")[["hit", "found", "gold"]].sum()).recall.tolist() == [2 / (3 * 2), 0]
 
 
 def test_neighbour_heads_find_the_known_share_of_ewt_edges(samples):
     sentences = read_treebank(samples / "treebank/ewt/en_ewt-ud-test.conllu.gz")
     counts = _attention.count_heads(
-        [(np.eye(len(s.words), k=1)[None, None], s, range(len(s.words))) for s in sentences], [1]
+        [(np.eye(len(s.words), k=1)[None, None], s, align(range(len(s.words)))) for s in sentences], [1]
     )
     neighbours = sum(abs(head - word) == 1 for s in sentences for word, head in enumerate(s.heads, 1) if head)
     assert row(counts, "dependencies", "raw")[["hit", "gold"]].tolist() == [neighbours, 25_094 - 2_077]
@@ -134,7 +155,7 @@ def test_bridge_phrases():
 def test_bridge_precision_and_recall():
     encoded = SimpleNamespace(attention=np.array([[[*BRIDGE, [0.1] * 5]]]), word_ids=WORD_IDS)
     encoder = SimpleNamespace(stream=lambda sentences, attention: [encoded] * 2)
-    scores = _bridge.score_encoder(encoder, [SPLIT] * 2, 0.1)
+    scores = _bridge.score_encoder(encoder, [SPLIT] * 2, 0.1, whole_sentence=True)
     expected = {
         "target": ["phrases", "subwords"],
         "hit": [2, 2],

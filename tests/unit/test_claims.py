@@ -9,24 +9,33 @@ from polyprobe.config._marecek import TASKS
 from polyprobe.data._nli import LABELS
 from polyprobe.studies import _human, _morphology
 from polyprobe.studies._claims import budur, marecek
-from polyprobe.studies._scenarios import UNTRAINED, specs
+from polyprobe.studies._measures import mean_over_tasks, task_weights
+from polyprobe.studies._scenarios import MAIN, UNTRAINED, specs
 
 CODES = {"cs": 8, "de": 17, "el": 12, "fi": 5, "it": 14}
+HYPOTHESIS_ONLY = {"SNLI-TR": 50, "MultiNLI-TR": 35}  # percent; 40 elsewhere
 
 
 def planted(study, kind):
-    """Per target, a bridge gains 2 on Length and a Transformer 2 on Depth; small bridges lose 1 BLEU."""
+    """Per target, a bridge gains 2 on Length and a Transformer 2 on Depth; small bridges lose 1 BLEU.
+
+    At equal updates alone, WordContent loses 2 a target. Phrase recall is near 0.1, and gains 0.01 a target.
+    """
     rng, rows = np.random.default_rng(0), []
-    for spec in specs(study.profile, None, kind):
+    for number, spec in enumerate(specs(study.profile, None, kind)):
         k, is_bridge, level = len(spec.languages), spec.bridge_heads > 0, 40 if kind == UNTRAINED else 60
         row = dict.fromkeys([*TASKS, "all tasks"], level) | {"Tense": 50, "UAS": level + 5 * (k > 1)}
         row["Length" if is_bridge else "Depth"] += 2 * k
+        row["WordContent"] -= 2 * (k if kind == MAIN else 1)
+        row["ObjectNumber"] -= 2 * k
         row |= {"all tasks, layer 1": level - 3} if not is_bridge else {"all tasks": level + np.log2(spec.bridge_heads)}
         row |= {
-            f"BLEU, {c}": (CODES[c] + 5 - k * (0 < spec.bridge_heads < 30)) * (kind != UNTRAINED)
+            f"BLEU, {c}": (CODES[c] + 12 - k * (0 < spec.bridge_heads < 30)) * (kind != UNTRAINED)
             for c in spec.languages
         }
-        rows.append(spec.columns | {name: value + rng.normal(0, 0.1) for name, value in row.items()})
+        noisy = {name: value + rng.normal(0, 0.1) for name, value in row.items()}
+        noisy["phrase recall"] = level / 600 + k / 100 + rng.normal(0, 0.002)
+        rows.append(spec.columns | noisy | {"own_seed": number})
     return pd.DataFrame(rows), {"self-attention": "no trees"}
 
 
@@ -39,7 +48,9 @@ def test_the_first_papers_verdicts(monkeypatch):
     found = judged("marecek")
     expected = {
         "M1": ("supported", 8),  # the planted rise
-        "M3": ("contradicted", 0),  # a claimed rise that is absent
+        "M3": ("negligible", 0),  # a claimed rise that is absent
+        "M8": ("contradicted", -8),  # a fall under both budgets, where a rise is claimed
+        "M2": ("inconclusive", -8),  # a fall that equal epochs do not show
         "M9": ("supported", 0),  # no change, as claimed
         "M13": ("contradicted", 8),  # a rise where none is claimed
         "M21": ("supported", 3),
@@ -54,13 +65,56 @@ def test_the_first_papers_verdicts(monkeypatch):
     assert (found.verdict["M6"], "untrained control" in found.note["M6"]) == ("inconclusive", True)
     assert (found.verdict["M27"], "no trees" in found.note["M27"]) == ("not run", True)
     assert (found.level["M1"], found.units["M1"], found.units["M11"]) == (0.995, 21, 15)
+    assert "the budget of equal updates explains it" in found.note["M2"]
+    # The recall gains a third of its size. A bound of 1 point would call that negligible.
+    assert (found.verdict["M28"], found.bound["M28"], found.bound["M1"]) == (
+        "supported",
+        pytest.approx(0.013, abs=1e-3),
+        1,
+    )
     assert judged("marecek", "controls.bound=0.01").verdict["M9"] == "inconclusive"
     assert judged("marecek", "transformer.encode_once=true").verdict[["M1", "M13"]].tolist() == ["supported", "not run"]
     assert set(judged("marecek", data="builtin").verdict) == {"not run"}
 
 
+def test_a_fall_needs_the_other_budget_and_a_rise_does_not(monkeypatch):
+    monkeypatch.setattr(marecek, "measured", planted)
+    found = judged("marecek", "controls.other_budget=[]")
+    assert found.verdict[["M1", "M8", "M37"]].tolist() == ["supported", "inconclusive", "inconclusive"]
+    assert "no models at equal epochs" in found.note["M37"]
+    by_epochs = judged("marecek", "controls.other_budget=[]", "bridge.training={updates: null, epochs: 2}")
+    assert by_epochs.verdict[["M1", "M8"]].tolist() == ["inconclusive", "contradicted"]
+
+
+def test_poor_translators_and_shared_seeds_decide_nothing(monkeypatch):
+    monkeypatch.setattr(marecek, "measured", planted)
+    found = judged("marecek", "controls.min_bleu=15")  # small bridges have 12 in Finnish, and Transformers 17
+    assert found.verdict[["M37", "M39"]].tolist() == ["inconclusive", "supported"]
+    assert "under the floor of 15" in found.note["M37"]
+
+    def as_the_first_release(study, kind):
+        table, missing = planted(study, kind)
+        return table.assign(own_seed=table.seed), missing
+
+    monkeypatch.setattr(marecek, "measured", as_the_first_release)
+    found = judged("marecek")
+    assert set(found.verdict) == {"inconclusive", "not run"}
+    assert found.note["M13"] == "11 of the 15 models share a seed"
+
+
+def test_the_widest_task_does_not_rule_the_mean():
+    """The first model is better on two narrow tasks, and worse on a wide one."""
+    scores = pd.DataFrame({"wide": [0.3, 0.6], "narrow": [0.53, 0.5], "other": [0.73, 0.7]})
+    assert scores.mean(axis=1).diff()[1] > 0
+    # The spreads are as 10 : 1 : 1, so the weights are as 1 : 10 : 10.
+    assert mean_over_tasks(scores, task_weights(scores)).tolist() == pytest.approx([12.9 / 21, 12.6 / 21])
+
+
 def results(accuracies, seeds=(1,)):
-    """From {(model, trained_on, share): accuracy}. The pairs that a model gets wrong, it calls neutral if it can."""
+    """From {(model, trained_on, share): accuracy}. The pairs that a model gets wrong, it calls neutral if it can.
+
+    The hypothesis alone gets as many right as HYPOTHESIS_ONLY says.
+    """
     rng, parts = np.random.default_rng(0), []
     pairs = pd.DataFrame({"row": range(6000), "premise": np.repeat(range(2000), 3).astype(str), "label": LABELS * 2000})
     for (model, trained_on, share), accuracy in accuracies.items():
@@ -73,6 +127,8 @@ def results(accuracies, seeds=(1,)):
                 )
             )
     rows = pd.concat(parts, ignore_index=True)
+    is_given_away = rows.row % 100 < rows.trained_on.map(HYPOTHESIS_ONLY).fillna(40)
+    rows["hypothesis_only"] = rows.label.where(is_given_away, "wrong")
     runs = (
         rows.assign(accuracy=rows.label == rows.predicted)
         .groupby(["model", "trained_on", "seed", "share"])
@@ -123,12 +179,12 @@ def test_the_second_papers_verdicts(second_study):
         "B4": ("supported", 0.235),
         "B5": ("supported", -3),
         "B7": ("supported", 10),
-        "B8": ("supported", 20),
+        "B8": ("supported", 5),  # 20 points apart, of which the hypotheses give 15
         "B9": ("inconclusive", 27),  # one of the two is at chance
         "B11": ("supported", 10),
         "B12": ("supported", -10),
         "B13": ("not run", 0),
-        "B14": ("supported", 26.7),
+        "B14": ("supported", 20),
         "B15": ("contradicted", 15),
         "B16": ("supported", 5),
         "B18": ("contradicted", -10),
@@ -137,12 +193,21 @@ def test_the_second_papers_verdicts(second_study):
         near = pytest.approx(effect, abs=0.05 if name in ("B1", "B4", "B5") else 1.5)
         assert (found.verdict[name], found.effect[name]) == (verdict, near), name
     assert (found.verdict["B6"], found.note["B6"]) == ("not run", "BERTurk: absent")
-    assert "no better than the hypothesis alone: BERT-En" in found.note["B7"]
     assert ("one seed" in found.note["B7"], "one seed" in found.note["B11"]) == (True, False)
     assert judged("budur", data="open-samples").verdict[["B15", "B16", "B18"]].tolist() == ["not run"] * 2 + [
         "contradicted"
     ]
     assert set(judged("budur", "nli.quality.ratings=simulated").verdict[:5]) == {"not run"}
+
+
+def test_every_nli_model_must_beat_the_hypothesis_alone(second_study, monkeypatch):
+    monkeypatch.setitem(HYPOTHESIS_ONLY, "own", 56)  # BERT-En has 65, and BERT-Multi 55
+    found = judged("budur")
+    assert found.low["B14"] > 0
+    assert found.verdict[["B14", "B18"]].tolist() == ["inconclusive"] * 2
+    assert found.note["B14"] == "BERT-Multi does not clearly beat the hypothesis alone"
+    monkeypatch.setitem(HYPOTHESIS_ONLY, "own", 70)
+    assert judged("budur").verdict["B14"] == "contradicted"
 
 
 def test_intervals_and_paired_tests():

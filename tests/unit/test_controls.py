@@ -37,7 +37,7 @@ def test_each_control_solves_its_own_kind_of_task_and_no_other(label, solves, ne
     new_translator(architecture).save(tmp_path)
     scores = probes.controls(encoders.load(tmp_path), task_of(label), **QUICK).set_index("control").accuracy
     assert scores[solves] > 0.85
-    assert scores.drop(solves).max() < 0.75
+    assert scores.drop([solves, "word counts", "first word"]).max() < 0.75
 
 
 def test_a_bag_knows_no_order_and_no_special_token(tmp_path, toy_text):
@@ -65,15 +65,48 @@ def test_baselines_by_hand():
     assert probes.attention_baselines([tree]).query("target != 'subwords'").iloc[:, :5].values.tolist() == [
         ["previous-token head", "dependencies", 3, 5, 4],
         ["next-token head", "dependencies", 3, 5, 4],
-        ["balanced tree", "phrases", 4, 4, 4],
-        ["right-branching tree", "phrases", 3, 4, 4],
+        ["balanced tree", "phrases", 3, 3, 3],
+        ["right-branching tree", "phrases", 2, 3, 3],
     ]
     owners, head = [-1, 0, 0, 1, 2, 3, 4, 4, -1], np.eye(9, k=1)
     head[7] = np.eye(9)[7]
-    ours = probes.attention_baselines([tree], [owners]).query("control == 'next-token head'")
+    ours = probes.attention_baselines([tree], [owners], over="subwords").query("control == 'next-token head'")
     assert (
         ours.precision.item() == probes.attention_scores(head, tree, owners).query("reading == 'raw'").precision.item()
     )
+
+
+def test_baselines_know_where_words_end():
+    """With three subwords a word, a baseline over subwords never links two words' ends."""
+    tree = data.Sentence(list("abc"), ["X"] * 3, [2, 3, 0], frozenset({(1, 2), (0, 2)}))
+    owners = [[0, 0, 0, 1, 1, 1, 2, 2, 2]]
+    for over, expected in {"words": [2 / 3, 1], "subwords": [0, 1 / 5]}.items():
+        precision = probes.attention_baselines([tree], owners, over=over).set_index(["control", "target"]).precision
+        found = [precision["next-token head", "dependencies"], precision["right-branching tree", "phrases"]]
+        assert found == pytest.approx(expected)
+
+
+def test_word_counts_and_the_first_word_each_solve_their_own_task():
+    by_count = probes.controls(np.eye(900, 2), task_of(lambda words: "cat" in words), **QUICK).set_index("control")
+    assert by_count.accuracy["word counts"] == 1
+    assert by_count.index[by_count.nearly_solves].tolist() == ["word counts"]
+    task = task_of(lambda words: words[0])
+    by_opening = probes.controls(np.eye(900, 2), task, **QUICK)
+    assert by_opening.control[by_opening.nearly_solves].tolist() == ["first word"]
+    figure = views.probing_by_layer(probes.sentence(np.eye(900, 3), task, **QUICK), "Mine", "", by_opening)
+    assert "nearly solved by first word" in figure.layout.title.text
+
+
+def test_twenty_shuffles_lie_closer_to_chance_than_one():
+    """The vectors are the labels, so a probe on shuffled labels scores near 0, 0.5 or 1, by luck."""
+    task = task_of(len).assign(label=["a", "b"] * 450).drop(columns="sentence")
+    vectors = np.tile((task.label == "a").to_numpy(float)[:, None], 30)
+    errors = {}
+    for shuffles in (1, 20):
+        rows = pd.concat([probes.controls(vectors, task, seed=n, shuffles=shuffles, **QUICK) for n in range(6)])
+        assert (set(rows.control), set(rows.shuffles)) == ({"shuffled labels"}, {shuffles})
+        errors[shuffles] = (rows.accuracy - 0.5).abs().mean()
+    assert errors[20] < 0.1 < errors[1]
 
 
 def test_hypothesis_only_is_scikit_learns_naive_bayes():
@@ -112,7 +145,7 @@ def test_the_studys_controls_reach_its_figures():
     controls, words = studies.probing_controls(study), studies.structural_controls(study)
     scores, tasks = studies.probing_scores(study), studies.probing_tasks(study)
     drawn = {
-        views.probing_accuracy: ([scores, tasks, "", controls], "majority untrained length bag shuffled"),
+        views.probing_accuracy: ([scores, tasks, "", controls], "majority untrained length bag shuffled word first"),
         views.precision_recall: (
             [studies.attention_by_layer(study), "", "", studies.attention_controls(study)],
             "untrained balanced right-branching previous-token next-token",

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from polyprobe import InputError, NotAvailable, data, encoders, probes, views
-from polyprobe.data._treebank import depths
+from polyprobe.data._sentence import depths
 from polyprobe.encoders._translators import TranslatorEncoder
 from polyprobe.probes._structural import Parse
 from polyprobe.views import _heads, _theme
@@ -47,12 +47,12 @@ def test_overlays_lie_on_the_right_cells():
 
 
 def test_crossing_equals_its_definition():
-    gold, spans = np.zeros((7, 7), bool), [(0, 6), (1, 4), (2, 3)]
+    gold, spans = np.zeros((7, 7), bool), [(0, 6), (1, 4), (2, 3)]  # the first is no match
     gold[tuple(zip(*spans, strict=True))] = True
     for a, b in zip(*np.triu_indices(7, 1), strict=True):
         crosses = any(a < c <= b < d or c < a <= d < b for c, d in spans)
         assert _heads.verdict((a, b), gold) == (
-            _heads.MATCHES if (a, b) in spans else _heads.CROSSES if crosses else _heads.NEITHER
+            _heads.MATCHES if (a, b) in spans[1:] else _heads.CROSSES if crosses else _heads.NEITHER
         )
 
 
@@ -111,7 +111,7 @@ def test_two_models_and_the_bridges_threshold(models):
     assert not np.allclose(first, second)
     explorer._sides[1].model.value, explorer._sides[0].model.value = "nothing", "bridge"
     explorer._threshold.value = 0.0
-    assert paths(explorer.figure)["extracted: matches"].count("Z") == 10
+    assert paths(explorer.figure)["extracted: neither"].count("Z") == 10  # each head has the whole sentence
     explorer._threshold.value = 0.6
     assert list(paths(explorer.figure)) == ["phrase of the tree"]
 

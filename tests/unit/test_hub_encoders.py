@@ -1,7 +1,7 @@
 """Hugging Face encoders against transformers called directly."""
 
 import os
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -17,20 +17,19 @@ WORDS = ["a", "long-term", "U.S.", "plan", "the", "Ωμ"]
 
 
 def direct(name, words):
-    """States [layer, token, dim], attention, and each word's tokens, from the whole sentence in one call."""
-    tokenizer = hf.AutoTokenizer.from_pretrained(name, add_prefix_space=True)
-    model = hf.AutoModel.from_pretrained(name, attn_implementation="eager").eval()
-    inputs = tokenizer(words, is_split_into_words=True, return_tensors="pt")
-    if tokenizer.is_fast:
-        places = [[at for at, word in enumerate(inputs.word_ids()) if word == n] for n in range(len(words))]
-    else:
-        opening = int(hasattr(tokenizer, "lang_code_to_token"))
-        places = [
-            range(*ends) for ends in pairwise(accumulate((len(tokenizer.tokenize(w)) for w in words), initial=opening))
-        ]
+    """States [layer, token, dim], attention, and each word's tokens, from the sentence as one string."""
+    tokenizer = hf.AutoTokenizer.from_pretrained(name)
+    model = hf.AutoModel.from_pretrained(name, attn_implementation="eager", dtype=torch.float32).eval()
+    ids = tokenizer(" ".join(words))["input_ids"]
+    if model.config.model_type in ("gpt2", "gpt_neox", "llama"):
+        ids = [tokenizer.bos_token_id, *ids]
+    body = tokenizer(" ".join(words), add_special_tokens=False)["input_ids"]
+    start = next(at for at in range(len(ids)) if ids[at : at + len(body)] == body)
+    ends = [start + len(tokenizer.tokenize(" ".join(words[:count]))) for count in range(len(words) + 1)]
     with torch.no_grad():
         encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-        output = encoder(**inputs, output_hidden_states=True, output_attentions=True)
+        output = encoder(torch.tensor([ids]), output_hidden_states=True, output_attentions=True)
+    places = [range(first, end) for first, end in pairwise(ends)]
     return torch.cat(output.hidden_states).numpy(), torch.cat(output.attentions).numpy(), places
 
 
@@ -91,7 +90,7 @@ def test_odd_words_keep_their_place_and_stay_text(bert, tmp_path, toy_text):
     assert (encoded.word_ids[:3], encoded.word_ids[-2:]) == ([-1, 0, 1], [3, -1])
     (tmp_path / "bytes").mkdir()
     [encoded] = encoders.load(build("gpt2", tmp_path / "bytes", toy_text)[0]).encode([["the", "Ωı"]])
-    assert encoded.tokens == ["▁t", "he", "▁", "Ω", "Ω", "ı", "ı"]
+    assert encoded.tokens == ["<|endoftext|>", "t", "he", "▁", "Ω", "Ω", "ı", "ı"]
 
 
 def test_special_tokens_are_left_out_of_the_scores(bert):

@@ -1,8 +1,10 @@
 """The pool, the plan, and work that must not be done twice."""
 
+import hashlib
 import os
 import time
 
+import numpy as np
 import pytest
 
 from polyprobe import InputError, encoders, studies
@@ -14,11 +16,10 @@ from polyprobe.runs._store import Store
 from polyprobe.studies._plan import listed
 
 RELEASED = {
-    "translations": "0e1c4df539dd78a8cae9",
-    "probe": "dccec77928165b47c76e",
-    "attention": "beec22bbcb96a4ea7d84",
-    "structural": "113c32d332fa824ffcf5",
-    "fine-tune": "3599466d2e6fa53fa636",
+    "quick": "9474a28960b180e6",
+    "laptop": "2f249f482c3b4010",
+    "laptop-short": "8a4f31b585aacc48",
+    "paper": "8007b718f2682b0e",
 }
 TINY = ["scenarios.targets=[1]", "bridge.heads=[10]", "transformer.training.updates=3", "bridge.training.updates=3"]
 TINY += ["probing.tasks=[Length,Tense]", "probing.classifier.max_epochs=1", "compute.workers=1"]
@@ -60,7 +61,7 @@ def test_a_model_is_loaded_once_and_a_sentence_encoded_once(monkeypatch):
     folder, loads, encoded = studies.trained_models(study).folder[0], [], []
     load, pieces = encoders.load, Batched._pieces
     monkeypatch.setattr(encoders, "load", lambda name, **options: loads.append(name) or load(name, **options))
-    monkeypatch.setattr(Batched, "_pieces", lambda self, n, words: encoded.append(words) or pieces(self, n, words))
+    monkeypatch.setattr(Batched, "_pieces", lambda self, *given: encoded.append(given) or pieces(self, *given))
     scores = studies.your_model(studies.load(overrides=[*TINY, "seeds=[5,6,7]"]), folder).probing_scores()
     assert (len(loads), scores.seed.nunique()) == (1, 3)
     assert len(encoded) == sum(studies.probing_task(study, name).sentence.nunique() for name in ("Length", "Tense"))
@@ -90,6 +91,18 @@ def test_the_papers_plan_needs_no_data_and_pays_for_nothing(tmp_path, monkeypatc
     assert not os.listdir(tmp_path)
 
 
-def test_keys_of_the_first_release_stay_the_same():
-    """A changed key would have users train their models again. These were printed by that release's code."""
-    assert {(job.step, job.key) for job in listed(studies.load())[0]} >= set(RELEASED.items())
+@pytest.mark.parametrize(("profile", "digest"), RELEASED.items())
+def test_translators_keep_the_keys_of_the_first_release(profile, digest):
+    """A changed key would have users train their models again. The digests were printed by that release's code."""
+    study = studies.load(profile, "builtin")
+    keys = sorted(job.key for job in listed(study)[0] if job.step == "translator")
+    assert hashlib.sha256(" ".join(keys).encode()).hexdigest()[:16] == digest
+
+
+def test_every_trained_model_has_a_seed_of_its_own():
+    study = studies.load(overrides=[*TINY, "scenarios={targets: [1], rotations: [cs, de]}"])
+    models = studies.trained_models(study)
+    assert (set(models.seed), models.own_seed.nunique()) == ({1}, 4)
+    # After three updates, two models that began alike would still have nearly the same source embeddings.
+    first, second = (encoders.load(folder)._embeddings().detach().flatten() for folder in models.folder[:2])
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.1

@@ -1,12 +1,18 @@
 """The studies behind notebook 14 and the explorers."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
+from hub_models import build
+from huggingface_hub import constants
 
 from polyprobe import InputError, NotAvailable, data, encoders, probes, studies
 from polyprobe._errors import DownloadFailed
 from polyprobe.probes import _features
+from polyprobe.runs._job import Job
+from polyprobe.studies import _nli_runs
 from polyprobe.studies._across import pair_features
 
 SMALL = ["compute.workers=1", "structural={train: 20, dev: 5, test: 5}", "probing.tasks=[Tense]"]
@@ -58,16 +64,36 @@ def test_bfloat16_rounds_the_states_but_not_the_attention(new_translator, tmp_pa
     np.testing.assert_array_equal(found[0][1], found[1][1])
 
 
-def test_a_stored_result_without_its_matrices_is_kept_and_still_explored(new_translator, tmp_path):
+def test_a_stored_tree_probe_keeps_its_scale(new_translator, tmp_path):
     new_translator("transformer").save(tmp_path / "model")
     subject = studies.your_model(studies.load(overrides=SMALL, store=tmp_path / "store"), tmp_path / "model")
-    before = subject.tree_probe().parse(["the", "dogs", "bark"], 1)
-    [matrices] = tmp_path.glob("store/structural/*/probes.safetensors")
-    manifest = matrices.with_name("manifest.json")
-    manifest.write_text("\n".join(line for line in manifest.read_text().split("\n") if matrices.name not in line))
-    matrices.unlink()
-    np.testing.assert_allclose(subject.tree_probe().parse(["the", "dogs", "bark"], 1).distances, before.distances)
-    assert not matrices.exists()
+    trees = studies.structural_sentences(subject._study)
+    heads = [head for tree in trees for head in subject.tree_probe().parse(tree, 1).heads]
+    words = subject._study._gather(subject._structural(), "words")
+    assert heads == words.predicted[words.layer == 1].tolist()
+    assert set(subject.tree_probe()._medians) == {0, 1, 2}
+
+
+def test_a_hub_models_commit_is_in_its_key(tmp_path, toy_text, monkeypatch):
+    """A stand-in for the hub's cache, in which the main branch moves from one commit to another."""
+    repository = tmp_path / "hub" / "models--someone--tiny"
+    (repository / "refs").mkdir(parents=True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    keys = []
+    states = []
+    for commit in ("a" * 40, "b" * 40):
+        shutil.copytree(build("bert", tmp_path / commit, toy_text)[0], repository / "snapshots" / commit)
+        (repository / "refs" / "main").write_text(commit)
+        study = studies.load(overrides=[*SMALL, "nli.models=[{name: mine, source: someone/tiny}]"])
+        subject = studies.your_model(study, "someone/tiny")
+        assert f"commit {commit[:7]}" in subject.source()
+        [fine_tune] = _nli_runs.encoder_runs(study, "", lambda: Job("nli-pairs", 1, "", print, {}))
+        keys += [subject._structural()[0][1].key, fine_tune.job.key]
+        states.append(subject.encoder.encode([["the"]])[0].states)
+    assert len(set(keys)) == 4
+    assert not np.allclose(*states)
+    earlier = encoders.load("someone/tiny", revision="a" * 40)
+    np.testing.assert_array_equal(earlier.encode([["the"]])[0].states, states[0])
 
 
 @pytest.mark.parametrize(

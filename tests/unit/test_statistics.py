@@ -66,9 +66,9 @@ def test_missing_values_and_unequal_lengths_are_refused():
     [
         (2, 5, "supported", "contradicted", "contradicted"),
         (0.5, 3, "supported", "contradicted", "inconclusive"),
-        (0.1, 0.9, "supported", "contradicted", "supported"),
-        (-0.5, 0.5, "contradicted", "contradicted", "supported"),
-        (-0.5, 3, "inconclusive", "contradicted", "inconclusive"),
+        (0.1, 0.9, "negligible", "negligible", "supported"),
+        (-0.5, 0.5, "negligible", "negligible", "supported"),
+        (-0.5, 3, "inconclusive", "inconclusive", "inconclusive"),
         (-8, 8, "inconclusive", "inconclusive", "inconclusive"),
         (-5, -2, "contradicted", "supported", "contradicted"),
     ],

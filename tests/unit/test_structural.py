@@ -6,7 +6,7 @@ from scipy.stats import spearmanr
 
 from polyprobe import encoders, probes
 from polyprobe.data import Sentence, read_treebank
-from polyprobe.data._treebank import depths
+from polyprobe.data._sentence import depths
 from polyprobe.probes import _structural, _tree_metrics
 
 

@@ -79,7 +79,8 @@ def test_what_cannot_be_had_reads_not_run(load):
 def test_stored_predictions_give_back_the_accuracy(load):
     predictions, task = studies.probing_predictions(load(), "BigramShift"), studies.probing_task(load(), "BigramShift")
     assert task.iloc[predictions.example].label.tolist() == predictions.label.tolist()
-    assert set(task.iloc[predictions.example].split) == {"test"}
+    first = predictions.query("model == model.iloc[0] and layer == 0")
+    assert first.example.tolist() == list(range(len(task)))  # so small a task is cross-validated
     accuracy = (
         (predictions.label == predictions.predicted).groupby([predictions.model, predictions.layer], sort=False).mean()
     )
@@ -90,7 +91,7 @@ def test_layers_pool_their_heads_under_the_chosen_reading(load):
     study = load("syntax.phrase_reading=literal")
     heads, layer = studies.attention_by_head(study), studies.attention_by_layer(study).iloc[0]
     own = heads.query("model == @layer.model and layer == 1 and target == 'phrases' and reading == 'literal'")
-    phrases = sum(len(sentence.spans) for sentence in studies.parsed_sentences(study))
+    phrases = sum(len(sentence.spans) - 1 for sentence in studies.parsed_sentences(study))
     assert (layer.precision, layer.recall) == pytest.approx(
         (own.hit.sum() / own.found.sum(), own.hit.sum() / (phrases * 4))
     )

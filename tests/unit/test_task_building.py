@@ -1,4 +1,6 @@
+import json
 from collections import Counter
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -7,7 +9,8 @@ import pytest
 
 from polyprobe.config._marecek import TASKS, TaskSizes
 from polyprobe.data._grammar import english, meaning
-from polyprobe.data._trees import parse_tree, read_trees
+from polyprobe.data._trees import parse_tree, read_sourced_trees, read_trees
+from polyprobe.probes._shortcuts import shortcuts
 from polyprobe.probes._tasks import edits, labels
 from polyprobe.probes._tasks.build import build_task, shorten, shortfall
 from polyprobe.probes._tasks.corpus import Corpus
@@ -38,6 +41,65 @@ def test_rules_for_all_tasks(tasks, name):
 @pytest.mark.parametrize("name", ["Tense", "SubjectNumber", "ObjectNumber", "SemanticOddManOut"])
 def test_a_target_word_is_in_one_split_only(tasks, name):
     assert set(tasks[name].groupby("target").split.nunique()) == {1}
+
+
+ORDER_OR_FIT = ["BigramShift", "SemanticOddManOut", "CoordinationInversion"]
+
+
+def assert_word_counts_at_chance(task):
+    """Within three standard errors, on either side: inverted labels are a leak too."""
+    found = shortcuts(task).set_index("control").loc["word counts"]
+    assert found.accuracy == pytest.approx(0.5, abs=3 * 0.5 / found.examples**0.5)
+
+
+@pytest.mark.parametrize("name", ORDER_OR_FIT)
+def test_word_counts_are_at_chance(tasks, name):
+    assert_word_counts_at_chance(tasks[name])
+
+
+def test_word_counts_are_at_chance_on_tasks_from_snli(samples):
+    snli = Corpus(tree for path in sorted(samples.glob("nli/snli/*.jsonl.gz")) for tree in read_sourced_trees(path))
+    for name in ORDER_OR_FIT:
+        assert_word_counts_at_chance(build_task(name, snli, TaskSizes(train=3000), 0)[0])
+    task = build_task("TopConstituents", snli, TaskSizes(), 0)[0]
+    assert (task.cv_fold.nunique(), shortfall(task, TaskSizes())) == (5, None)
+
+
+def test_an_odd_word_and_the_word_it_replaces_share_a_split(corpus):
+    candidates = edits.odd_man_out(corpus, Random(0))
+    for example in candidates.examples:
+        [(old, new)] = {(a, b) for a, b in zip(example.source.split(), example.words, strict=True) if a != b} or [
+            (example.target, example.target)
+        ]
+        assert (new, candidates.fold_of_target[old]) == (example.target, candidates.fold_of_target[new])
+
+
+@pytest.mark.parametrize("name", ["Tense", "SubjectNumber", "SemanticOddManOut", "Length"])
+def test_a_small_task_has_even_folds_that_keep_target_words_apart(name):
+    rng = Random(1)
+    small = Corpus(parse_tree(english.trees(meaning.sample(rng))[0]) for _ in range(1200))
+    task = build_task(name, small, TaskSizes(), 0)[0]
+    sizes = pd.crosstab(task.cv_fold, task.label)
+    assert (len(sizes), set(sizes.nunique(axis=1))) == (5, {1})
+    assert set(task.groupby("target").cv_fold.nunique()) <= {1}
+    plain = build_task(name, small, TaskSizes(folds=None), 0)[0]
+    assert "cv_fold" not in plain
+    assert "where at least" in shortfall(plain, TaskSizes(folds=None))
+
+
+def test_a_premise_and_its_hypotheses_never_meet_across_splits(write):
+    def parse(*words):
+        return f"(S {' '.join(f'(X {word})' for word in words)})"
+
+    records = [
+        {"sentence1_parse": parse(f"p{n}", *"abcd"), "sentence2_parse": parse(f"p{n}", kind, *"bcd")}
+        for n in range(100)
+        for kind in "xyz"
+    ]
+    trees = read_sourced_trees(write("pairs.jsonl", "\n".join(map(json.dumps, records))))
+    task = build_task("BigramShift", Corpus(trees), TaskSizes(), 0)[0]
+    assert len(task) > 80
+    assert task.groupby(task.sentence.str.split().str[0]).cv_fold.nunique().max() == 1
 
 
 def test_length_bins(tasks):
@@ -111,7 +173,7 @@ def test_the_odd_word_has_the_same_tag_and_like_bigrams():
     common = [tree(first, "a", "NN", "lime") for first in "EFG"]
     changed = {
         text
-        for label, text in outcomes(edits.odd_man_out, tree("A", "a", "NN", "plum"), *others, *common)
+        for label, text in outcomes(partial(edits.odd_man_out, folds=1), tree("A", "a", "NN", "plum"), *others, *common)
         if label == "C"
     }
     assert changed == {"A saw a pear .", "B saw a plum ."}
@@ -172,7 +234,7 @@ def test_shortening_keeps_the_mix_of_sorted_labels():
     rows = [(split, label, "") for split in ("train", "dev", "test") for label in "a" * 75 + "b" * 25]
     task = shorten(pd.DataFrame(rows, columns=["split", "label", "sentence"]), TaskSizes(train=20, dev=8), 0)
     assert pd.crosstab(task.split, task.label).values.tolist() == [[6, 2], [75, 25], [15, 5]]
-    assert shortfall(task, TaskSizes()) == "20/8/100 train/dev/test sentences, where at least 200/25/25 are needed"
+    assert shortfall(task, TaskSizes()) == "20/8/100 train/dev/test sentences, where at least 200/25/200 are needed"
 
 
 def test_gum_gives_the_tasks_it_is_large_enough_for(samples):

@@ -47,6 +47,10 @@ def _is_parquet(path: PathLike) -> bool:
     return False
 
 
+def is_text(path: PathLike) -> bool:
+    return not (is_workbook(path) or _is_parquet(path))
+
+
 def is_json(path: PathLike) -> bool:
     """Also under a comment, so that the error is JSON's."""
     if not (top := list(islice(filter(None, (piece.strip() for _, piece in read_pieces(path))), 2))):
@@ -56,7 +60,8 @@ def is_json(path: PathLike) -> bool:
 
 def field(record: dict[str, Any], name: str, layout: Layout, path: PathLike, line: int) -> Any:
     if name not in record:
-        raise fault(path, line, f"no {name}", f"Name the field {' or '.join(layout.columns[name][:3])}.")
+        remedy = f"Name the field {' or '.join(layout.columns[name][:3])}. {layout.remedy}"
+        raise fault(path, line, f"no {name} among the fields {', '.join(record):.300}", remedy)
     return record[name]
 
 

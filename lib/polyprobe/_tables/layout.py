@@ -104,7 +104,8 @@ def from_rows(path: PathLike, rows: Rows, delimiter: str, layout: Layout, droppe
             values = zip(layout.renamed(tuple(names)), [*cells, *[""] * len(names)], strict=False)
             yield line, {name: value for name, value in values if name is not None}
         elif wanted := header or layout.headless(cells, delimiter):
-            remedy = f"Expected {', '.join(wanted)}. Quote a field that holds the separator. {layout.remedy}"
+            expected = f"Expected {', '.join(wanted)}, but found {given!r:.300}."
+            remedy = f"{expected} Quote a field that holds the separator. {layout.remedy}"
             raise fault(
                 path,
                 line,
@@ -112,4 +113,4 @@ def from_rows(path: PathLike, rows: Rows, delimiter: str, layout: Layout, droppe
                 remedy,
             )
         else:
-            raise fault(path, line, "this line is in no known format", layout.remedy)
+            raise fault(path, line, f"this line is in no known format ({given!r:.300})", layout.remedy)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -49,8 +49,18 @@ def origin(profile: PathLike, catalog: PathLike) -> dict[str, str]:
 
 def options(model: type[Model], arguments: dict[str, Any]) -> Model:
     """Check a function's keyword arguments as the same keys of a profile would be checked."""
-    values = {name: list(value) if isinstance(value, tuple) else value for name, value in arguments.items()}
+    values = {name: _as_in_yaml(value) for name, value in arguments.items()}
+    for name, field in model.model_fields.items():
+        if get_origin(field.annotation) is list and isinstance(values.get(name), int | float):
+            values[name] = [values[name]]  # hidden=50 is a grid of one
     return _validate(model, values, {}, "keyword arguments")
+
+
+def _as_in_yaml(value: Any) -> Any:
+    """Tuples, ranges and NumPy's arrays and numbers as Python's lists and numbers."""
+    if isinstance(value, list | tuple | range):
+        return [_as_in_yaml(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _is_path(name: PathLike) -> bool:

@@ -104,7 +104,7 @@ class Decoding(Section):
 
 
 class Classifier(Section):
-    """SentEval's classifier. The defaults are its full grid of 36 settings."""
+    """SentEval's classifier. The defaults are its full grid of 36 settings; SentEval itself does not scale."""
 
     hidden: Annotated[list[NonNegativeInt], Distinct] = [50, 100, 200]
     dropout: Annotated[list[Fraction], Distinct] = [0.0, 0.1, 0.2]
@@ -113,6 +113,7 @@ class Classifier(Section):
     epochs_per_check: Count = 4
     tenacity: NonNegativeInt = 5
     max_epochs: Count = 200
+    scale: Literal["standard", "none"] = "standard"
 
 
 class TaskSizes(Section):
@@ -120,7 +121,8 @@ class TaskSizes(Section):
     dev: Count | None = None
     test: Count | None = None
     min_train: Count = 200
-    min_test: Count = 25
+    min_test: Count = 200
+    folds: Annotated[int, Field(ge=3)] | None = 5
 
 
 class Probing(Section):
@@ -130,6 +132,7 @@ class Probing(Section):
     bridge_pooling: Literal["mean", "flatten"]
     classifier: Classifier
     senteval: str | None = None
+    mean: Literal["balanced", "plain"] = "balanced"
 
 
 class UDPipe(Section):
@@ -145,16 +148,19 @@ class Syntax(Section):
     threshold: Fraction
     phrase_parser: Literal["stanza"] | None
     udpipe: UDPipe
+    whole_sentence: bool = False
+    baselines: Literal["words", "subwords"] = "words"
 
 
 class StructuralProbe(Section):
-    """The defaults are Hewitt and Manning's, but for the rank and the punctuation rule."""
+    """The defaults are Hewitt and Manning's, but for the rank, the punctuation rule and the scale."""
 
     rank: Count = 128
     batch_size: Count = 20
     max_epochs: Count = 40
     learning_rate: Rate = 1e-3
     punctuation: Literal["upos", "xpos", "keep"] = "upos"
+    scale: Literal["standard", "none"] = "standard"
 
 
 class Structural(Section):

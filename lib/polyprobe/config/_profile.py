@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 from pydantic import PositiveInt as Count
 
 from polyprobe.config._budur import NLI
@@ -36,7 +36,7 @@ class Compute(Section):
 
 
 class YourModel(Section):
-    """Notebook 14's model. `pooling`, `subwords`, `language` and `subword_model` go to `encoders.load`."""
+    """Notebook 14's model. `pooling`, `subwords`, `language`, `subword_model` and `spacing` go to `encoders.load`."""
 
     source: Annotated[str, Field(min_length=1)] = "google-bert/bert-base-cased"
     layers: Annotated[list[NonNegativeInt], Distinct] | None = None
@@ -44,6 +44,7 @@ class YourModel(Section):
     subwords: Literal["mean", "first", "last"] = "mean"
     language: str | None = None
     subword_model: str | None = None
+    spacing: Literal["text", "words"] = "text"
     precision: Literal["float32", "bfloat16"] = "float32"
     across_papers: bool = True
     controls: bool = True
@@ -54,6 +55,8 @@ class Controls(Section):
     other_budget: list[Count] = []
     description_length: bool = False
     bound: PositiveFloat = 1.0
+    shuffles: Count = 20
+    min_bleu: NonNegativeFloat = 10.0
 
 
 class Profile(Section):

@@ -1,11 +1,14 @@
 """A few sentences with trees, for looking at a model without a treebank."""
 
+import re
 from pathlib import Path
 
 import yaml
 
-from polyprobe.data._treebank import Sentence
+from polyprobe.data._sentence import Sentence
 from polyprobe.data._trees import parse_tree, spans
+
+_SPACE_BEFORE_CLITIC = re.compile(r" (?=[.,?]|n't)")
 
 
 def examples() -> list[Sentence]:
@@ -13,5 +16,7 @@ def examples() -> list[Sentence]:
     sentences = []
     for entry in yaml.safe_load(Path(__file__).with_name("examples.yaml").read_text("utf-8")):
         tree = parse_tree(entry["tree"])
-        sentences.append(Sentence(tree.leaves(), [tag for _, tag in tree.pos()], entry["heads"], spans(tree)))
+        tags = [tag for _, tag in tree.pos()]
+        text = _SPACE_BEFORE_CLITIC.sub("", " ".join(tree.leaves()))
+        sentences.append(Sentence(tree.leaves(), tags, entry["heads"], spans(tree), text=text))
     return sentences

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import compress, islice, zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ import pyarrow as pa
 
 from polyprobe._errors import InputError
 from polyprobe._files import PathLike
-from polyprobe._lines import in_code_page, read_lines
-from polyprobe._tables import Layout, read_records, text_field
+from polyprobe._lines import in_code_page
+from polyprobe._tables import Layout, is_text, read_records, text_field
 from polyprobe.config._sections import SOURCE
+from polyprobe.data._plain_text import read_plain_text, refuse_markup
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _CHUNK = 50_000
@@ -24,9 +26,12 @@ _CHUNK = 50_000
 def read_parallel(files: Mapping[str, PathLike], *, encoding: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Line-aligned files, given by language, as a column each. Every line is kept, empty ones too.
 
-    One file given for several languages is a table whose header has their codes; `attrs["dropped"]` of the result
+    One file given for several languages is a table whose header has their codes, or has them inside a field
+    `translation` as on the Hugging Face hub; `attrs["dropped"]` of the result
     counts its title and empty rows. `encoding` names legacy code pages, by language.
     """
+    if not files:
+        raise InputError("Give a file for each language, such as {'en': 'text.en', 'de': 'text.de'}.")
     if encoding and not (isinstance(encoding, Mapping) and set(encoding) <= set(files)):
         raise InputError(f"Give `encoding` by language, for any of {', '.join(files)}: such as {{'de': 'cp1252'}}.")
     pages, dropped = {str(files[language]): name for language, name in (encoding or {}).items()}, Counter[str]()
@@ -39,11 +44,20 @@ def read_parallel(files: Mapping[str, PathLike], *, encoding: Mapping[str, str] 
 def _lines(files: Mapping[str, PathLike], language: str, dropped: Counter[str]) -> Iterator[str]:
     path = files[language]
     if len(sharing := [code for code in files if str(files[code]) == str(path)]) == 1:
-        return (text for _, text in read_lines(path))
+        return read_plain_text(path)
+    if is_text(path):
+        refuse_markup(path)
     remedy = f"This file is given for {' and '.join(sharing)}, so its header must name a column for each."
     layout = Layout({code: [code] for code in sharing}, lambda cells, delimiter: None, remedy)
     records = read_records(path, layout, dropped if language == sharing[0] else Counter())
-    return ("" if r.get(language, "") is None else text_field(r, language, layout, path, n) for n, r in records)
+    return (_sentence(record, language, layout, path, line) for line, record in records)
+
+
+def _sentence(record: dict[str, Any], language: str, layout: Layout, path: PathLike, line: int) -> str:
+    """Data sets from the Hugging Face hub hold all languages in one field, `translation`."""
+    if isinstance(record.get("translation"), dict):
+        record = record["translation"] | record
+    return "" if record.get(language, "") is None else text_field(record, language, layout, path, line)
 
 
 def _rows(files: Mapping[str, PathLike], dropped: Counter[str]) -> Iterator[tuple[str, ...]]:

@@ -2,41 +2,36 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from polyprobe._errors import InputError, fault
 from polyprobe._files import PathLike
 from polyprobe._lines import in_code_page, read_lines
-from polyprobe.data._trees import Span, read_trees, spans, unescape
+from polyprobe.data._sentence import Sentence, is_tree
+from polyprobe.data._trees import read_trees, spans, unescape
+from polyprobe.text._written import Offsets, find_offsets
 
-_NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+_RANGE = re.compile(r"(\d+)-(\d+)")
+_EMPTY_NODE = re.compile(r"\d+\.\d+")
 MAX_WORDS = 2000  # the probes hold a matrix of all pairs
 _SHEET_QUOTED = ('""""', '","')
+_PLACEHOLDER = "_"
+_RESTORE = "Its text is licensed apart: restore the words as the treebank's README says, or remove those sentences."
 
-
-@dataclass(frozen=True)
-class Sentence:
-    """`heads` count words from 1, and 0 is the root.
-
-    `spans` are the phrases of two or more words as (first, last), from 0 and inclusive; None without a phrase tree.
-    """
-
-    words: list[str]
-    upos: list[str]
-    heads: list[int]
-    spans: frozenset[Span] | None = None
-    xpos: list[str] | None = None
-    lemmas: list[str] | None = None
+Row = tuple[int, list[str]]  # a line's number and its ten fields
 
 
 def read_treebank(conllu: PathLike, trees: PathLike | None = None, *, encoding: str | None = None) -> list[Sentence]:
     """Tree n of `trees` belongs to sentence n. Multiword ranges and empty nodes are not words.
 
+    Each sentence's `text` is as it was written, by its multiword tokens and its SpaceAfter=No.
     `encoding` names a legacy code page.
     """
     sentences = list(parse_conllu(read_lines(in_code_page(conllu, encoding)), conllu))
     if not sentences:
         raise fault(conllu, None, "no sentences", "Give a CoNLL-U file.")
+    if all(set(sentence.words) == {_PLACEHOLDER} for sentence in sentences):
+        raise fault(conllu, None, f"every word is {_PLACEHOLDER}", _RESTORE)
     if trees is None:
         return sentences
     phrase_trees = list(read_trees(in_code_page(trees, encoding)))
@@ -51,25 +46,63 @@ def read_treebank(conllu: PathLike, trees: PathLike | None = None, *, encoding: 
 
 
 def parse_conllu(lines: Iterable[tuple[int, str]], path: PathLike) -> Iterator[Sentence]:
-    rows: list[tuple[int, list[str]]] = []
+    rows: list[Row] = []
+    ranges: list[Row] = []
     for number, line in lines:
         if not line.strip():
             if rows:
-                yield _sentence(rows, path)
+                yield _sentence(rows, ranges, path)
             rows = []
+            ranges = []
         elif not line.startswith("#"):
             fields = [field.strip(" ") for field in line.rstrip("\t ").split("\t")]
             if len(fields) != 10:
                 raise fault(path, number, f"{len(fields)} fields", "A CoNLL-U word has 10, separated by tabs.")
-            if not _NOT_A_WORD.fullmatch(fields[0]):
+            if _RANGE.fullmatch(fields[0]):
+                ranges.append((number, fields))
+            elif not _EMPTY_NODE.fullmatch(fields[0]):
                 rows.append((number, fields))
             if len(rows) > MAX_WORDS:
                 raise fault(path, rows[0][0], f"the sentence has over {MAX_WORDS:,} words", "Split or remove it.")
     if rows:
-        yield _sentence(rows, path)
+        yield _sentence(rows, ranges, path)
 
 
-def _sentence(rows: Sequence[tuple[int, list[str]]], path: PathLike) -> Sentence:
+def _written_tokens(rows: Sequence[Row], ranges: Sequence[Row], path: PathLike) -> Iterator[tuple[list[str], int]]:
+    """The fields of each token as it was written, and the number of words that it stands for."""
+    multiword = {}
+    for number, fields in ranges:
+        first, last = map(int, fields[0].split("-"))
+        if not 1 <= first <= last <= len(rows):
+            raise fault(path, number, f"the range {fields[0]} is not among the words", "Mend the line or remove it.")
+        if fields[1] not in ("", _PLACEHOLDER):
+            multiword[first - 1] = fields, last - first + 1
+    word = 0
+    while word < len(rows):
+        fields, count = multiword.get(word, (rows[word][1], 1))
+        yield fields, count
+        word += count
+
+
+def _text(words: list[str], tokens: Iterable[tuple[list[str], int]]) -> tuple[str, Offsets]:
+    """The sentence as it was written, and each word's place in it.
+
+    `gelmişti` is spelled by its words `gelmiş` and `ti`, so each gets its part. German `im` is not spelled by `in`
+    and `dem`, so each gets all of it.
+    """
+    text = ""
+    offsets: Offsets = []
+    for fields, count in tokens:
+        form = fields[1]
+        parts = words[len(offsets) : len(offsets) + count]
+        places = find_offsets(parts, form) if "".join(parts) == form else None
+        for start, end in places or [(0, len(form))] * count:
+            offsets.append((len(text) + start, len(text) + end))
+        text += form if "SpaceAfter=No" in fields[9].split("|") else form + " "
+    return text.rstrip(" "), offsets
+
+
+def _sentence(rows: Sequence[Row], ranges: Sequence[Row], path: PathLike) -> Sentence:
     for index, (number, fields) in enumerate(rows, 1):
         if fields[0] != str(index):
             remedy = "Number words from 1, and put a blank line between sentences."
@@ -82,22 +115,13 @@ def _sentence(rows: Sequence[tuple[int, list[str]]], path: PathLike) -> Sentence
             raise fault(path, number, f"the word is {fields[1]}", "A spreadsheet has quoted it. Use the original file.")
     words, lemmas, upos, xpos = ([fields[column] for _, fields in rows] for column in (1, 2, 3, 4))
     heads = [int(fields[6]) for _, fields in rows]
-    if heads.count(0) != 1 or -1 in depths(heads):
+    if not is_tree(heads):
         raise fault(path, rows[0][0], "the heads do not form a tree", "Give the sentence one root and no cycle.")
-    return Sentence(words, [tag.upper() for tag in upos], heads, xpos=xpos, lemmas=lemmas)
-
-
-def depths(heads: Sequence[int]) -> list[int]:
-    """Edges from each word up to the root; -1 for a word that never gets there."""
-    children: list[list[int]] = [[] for _ in range(len(heads) + 1)]
-    for word, head in enumerate(heads, 1):
-        children[head].append(word)
-    result, level, depth = [-1] * len(heads), children[0], 0
-    while level:
-        for word in level:
-            result[word - 1] = depth
-        level, depth = [child for word in level for child in children[word]], depth + 1
-    return result
+    upos = [tag.upper() for tag in upos]
+    if len(words) > 1 and set(words) == {_PLACEHOLDER} and not set(upos) <= {"PUNCT", "SYM"}:
+        raise fault(path, rows[0][0], f"every word of this sentence is {_PLACEHOLDER}", _RESTORE)
+    text, offsets = _text(words, _written_tokens(rows, ranges, path))
+    return Sentence(words, upos, heads, xpos=xpos, lemmas=lemmas, text=text, offsets=offsets)
 
 
 def as_conllu(sentence: Sentence) -> str:

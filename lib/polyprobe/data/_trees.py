@@ -59,12 +59,26 @@ def spans(tree: Tree) -> frozenset[Span]:
 
 def read_trees(path: PathLike) -> Iterator[tuple[int, Tree]]:
     """Yield (first line, tree). Each tree has a ROOT on top, real brackets in its words, and no traces."""
-    texts = _parse_fields(path) if is_json(path) else _bracketed(path, read_lines(path))
-    for number, text in texts:
-        yield number, parse_tree(text, path, number)
+    for number, tree, _ in _read(path):
+        yield number, tree
 
 
-def _parse_fields(path: PathLike) -> Iterator[tuple[int, str]]:
+def read_sourced_trees(path: PathLike) -> Iterator[tuple[Tree, str | None]]:
+    """Yield (tree, source). An NLI premise is the source of itself and its hypotheses; other trees have none."""
+    for _, tree, source in _read(path):
+        yield tree, source
+
+
+def _read(path: PathLike) -> Iterator[tuple[int, Tree, str | None]]:
+    if is_json(path):
+        for number, text, source in _parse_fields(path):
+            yield number, parse_tree(text, path, number), source
+    else:
+        for number, text in _bracketed(path, read_lines(path)):
+            yield number, parse_tree(text, path, number), None
+
+
+def _parse_fields(path: PathLike) -> Iterator[tuple[int, str, str]]:
     seen: set[str] = set()
     for number, record in json_records(path):
         for field in _PARSE_FIELDS:
@@ -74,7 +88,7 @@ def _parse_fields(path: PathLike) -> Iterator[tuple[int, str]]:
                 )
             if text not in seen:
                 seen.add(text)
-                yield number, text
+                yield number, text, str(record.get("sentence1") or record[_PARSE_FIELDS[0]])
 
 
 def _too_deep(path: PathLike, line: int | None) -> InputError:

@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from itertools import islice
+from dataclasses import replace
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,20 @@ import torch
 from torch import Tensor
 
 from polyprobe._errors import InputError, NotAvailable, suggest
-from polyprobe.encoders._protocol import SPECIAL, Attended, Encoded, Encoder, checked_words, chosen_layers
+from polyprobe.encoders._alignment import SPECIAL, Extents, extents_of
+from polyprobe.encoders._protocol import (
+    Attended,
+    Encoded,
+    Encoder,
+    Layers,
+    Words,
+    checked_iterable,
+    checked_texts,
+    checked_words,
+    chosen_layers,
+)
 from polyprobe.nmt._vocabulary import by_tokens
+from polyprobe.text._written import Written, as_written, split_as_treebank
 from polyprobe.training._device import autocast
 
 _WINDOW, _ATTENTION_WINDOW = 512, 64  # sentences sorted by length together
@@ -26,6 +39,7 @@ class Pieces(NamedTuple):
     tokens: list[str]
     ids: list[int]
     word_ids: list[int]
+    extents: Extents | None = None  # may be left out if no two words share a piece
 
 
 class Output(NamedTuple):
@@ -41,12 +55,26 @@ def word_ids(sizes: Sequence[int], before: int = 0, after: int = 0) -> list[int]
     return [SPECIAL] * before + np.repeat(np.arange(len(sizes)), sizes).tolist() + [SPECIAL] * after
 
 
+def _composed(words: list[str]) -> list[str]:
+    """The words in Unicode's composed form, NFC, which is how the readers give them."""
+    text = as_written(words).text
+    if unicodedata.is_normalized("NFC", text):
+        return words
+
+    def moved(place: int) -> int:
+        return len(unicodedata.normalize("NFC", text[:place]))
+
+    offsets = [(moved(start), moved(end)) for start, end in as_written(words).offsets]
+    return Written([unicodedata.normalize("NFC", word) for word in words], unicodedata.normalize("NFC", text), offsets)
+
+
 class Batched(Encoder):
     _poolings: tuple[str, ...] = ("mean", "max", "last")
     _limit: int | None = None  # tokens in a sentence
     _rows: list[str] | None = None  # where the attention's rows are not the tokens
     _languages: Sequence[str] = ()  # that `_decoder_attention` takes
     _precision = "float32"  # of states; attention stays in float32, since rounding would make ties
+    _ignores_padding = True  # if not, only sentences of one length share a batch
 
     def __init__(self, name: str, layers: Iterable[int], pooling: str, subwords: str) -> None:
         self._name, self.layers, self.pooling, self.subwords = name, tuple(layers), pooling, subwords
@@ -61,6 +89,13 @@ class Batched(Encoder):
 
     def _segment(self, words: list[str]) -> Pieces:
         raise NotImplementedError
+
+    def _segment_text(self, sentence: Written) -> Pieces:
+        """As `_segment`, for a string as typed."""
+        return self._segment(_composed(sentence))
+
+    def _words_of(self, text: str) -> Written:
+        return split_as_treebank(text)
 
     def _forward(self, batch: list[Pieces], layers: tuple[int, ...], attention: bool) -> Output:
         raise NotImplementedError
@@ -78,7 +113,7 @@ class Batched(Encoder):
         table = self._embeddings().detach().float().cpu().numpy()
         segmented = (self._pieces(number, words) for number, words in enumerate(sentences, 1))
         bags = np.stack([table[np.array(p.ids)[np.array(p.word_ids) != SPECIAL]].mean(0) for p in segmented])
-        return bags / table.std()  # as large as states are, since the classifier does not scale its input
+        return bags / table.std()  # as large as states are, for a classifier that does not scale its input
 
     def _decoder_attention(self, words: list[str], language: str | None) -> Attended:
         raise NotAvailable("the decoder view needs a polyprobe or Hugging Face translation model")
@@ -87,26 +122,40 @@ class Batched(Encoder):
         """Attention over the whole pair, and each token's sentence: 0, 1 or None."""
         raise NotAvailable("the pair view needs a Hugging Face model that marks two sentences, such as BERT")
 
-    def _pieces(self, number: int, words: Sequence[str]) -> Pieces:
-        pieces = self._segment([unicodedata.normalize("NFC", word) for word in checked_words(number, words)])
-        self._check_length(f"Sentence {number} ({' '.join(words[:6])!r}...)", len(pieces.ids))
+    def _pieces(self, number: int, words: Sequence[str], as_typed: bool = False) -> Pieces:
+        checked = checked_words(number, words)
+        pieces = self._segment_text(as_written(checked)) if as_typed else self._segment(_composed(checked))
+        self._check_length(f"Sentence {number} ({' '.join(checked[:6])!r}...)", len(pieces.ids))
         return pieces
 
     def _check_length(self, what: str, length: int) -> None:
         if self._limit and length > self._limit:
             raise InputError(f"{what} has {length} tokens, but {self._name} takes {self._limit}. Split or remove it.")
 
-    def stream(
-        self, sentences: Iterable[Sequence[str]], layers: Sequence[int] | None = None, attention: bool = False
-    ) -> Iterator[Encoded]:
+    def stream(self, sentences: Iterable[Words], layers: Layers = None, attention: bool = False) -> Iterator[Encoded]:
+        return self._stream(checked_iterable(sentences), layers, attention, as_typed=False)
+
+    def encode_text(self, texts: Iterable[str], layers: Layers = None, attention: bool = False) -> list[Encoded]:
+        return list(self._stream(map(self._words_of, checked_texts(texts)), layers, attention, as_typed=True))
+
+    def _stream(self, sentences: Iterable[Words], layers: Layers, attention: bool, as_typed: bool) -> Iterator[Encoded]:
         chosen = chosen_layers(self, layers)
-        segmented = (self._pieces(number, words) for number, words in enumerate(sentences, 1))
-        while window := list(islice(segmented, _ATTENTION_WINDOW if attention else _WINDOW)):
-            lengths = [len(pieces.ids) for pieces in window]
+        numbered = ((number, checked_words(number, words)) for number, words in enumerate(sentences, 1))
+        while window := list(islice(numbered, _ATTENTION_WINDOW if attention else _WINDOW)):
+            pieces = [self._pieces(number, words, as_typed) for number, words in window]
             results: dict[int, Encoded] = {}
-            for batch in by_tokens(sorted(range(len(window)), key=lengths.__getitem__), lengths, _BATCH_TOKENS):
-                results |= zip(batch, self._encode([window[index] for index in batch], chosen, attention), strict=True)
-            yield from (results.pop(index) for index in range(len(window)))
+            for batch in self._batches([len(sentence.ids) for sentence in pieces]):
+                encoded = self._encode([pieces[index] for index in batch], chosen, attention)
+                results |= zip(batch, encoded, strict=True)
+            for index, (_, words) in enumerate(window):
+                yield replace(results.pop(index), words=list(words))
+
+    def _batches(self, lengths: list[int]) -> Iterator[Sequence[int]]:
+        """The numbers of the sentences in each batch, from the shortest to the longest."""
+        order = sorted(range(len(lengths)), key=lengths.__getitem__)
+        groups = [order] if self._ignores_padding else [list(same) for _, same in groupby(order, lengths.__getitem__)]
+        for group in groups:
+            yield from by_tokens(group, lengths, _BATCH_TOKENS)
 
     def _encode(self, batch: list[Pieces], layers: tuple[int, ...], attention: bool) -> Iterator[Encoded]:
         exact = attention or self._precision == "float32"
@@ -115,29 +164,30 @@ class Batched(Encoder):
         states = output.states.float().cpu().numpy()
         weights, vectors = (None if part is None else part.float().cpu().numpy() for part in output[1:])
         for index, pieces in enumerate(batch):
-            count, rows, owners = len(pieces.ids), self._rows or pieces.tokens, np.array(pieces.word_ids)
-            start = int(np.argmax(owners != SPECIAL))
-            sizes = np.bincount(owners[owners != SPECIAL])
-            inside = states[index, :, start : start + sizes.sum()]
+            rows = self._rows or pieces.tokens
+            extents = pieces.extents or extents_of(pieces.word_ids)
+            places = np.flatnonzero(np.array(pieces.word_ids) != SPECIAL)
+            inside = states[index, :, places[0] : places[-1] + 1]
             yield Encoded(
                 layers,
-                self._merge(inside, sizes),
+                self._merge(states[index], extents),
                 (self._pool(inside, states[index]) if vectors is None else vectors[index]).copy(),
                 pieces.tokens,
                 pieces.word_ids,
-                None if weights is None else weights[index, :, :, : len(rows), :count].copy(),
+                None if weights is None else weights[index, :, :, : len(rows), : len(pieces.ids)].copy(),
                 rows if attention else None,
+                extents=extents,
             )
 
-    def _merge(self, inside: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """[layer, subword, dim] to [layer, word, dim]."""
-        ends = np.cumsum(sizes)
+    def _merge(self, states: np.ndarray, extents: Extents) -> np.ndarray:
+        """[layer, token, dim] to [layer, word, dim]."""
+        first, last = np.array(extents).T
         if self.subwords == "last":
-            return inside[:, ends - 1]
-        merged = inside[:, ends - sizes]
+            return states[:, last]
+        merged = states[:, first]
         if self.subwords == "mean":
-            for word in np.flatnonzero(sizes > 1):
-                merged[:, word] = inside[:, ends[word] - sizes[word] : ends[word]].mean(1)
+            for word in np.flatnonzero(last > first):
+                merged[:, word] = states[:, first[word] : last[word] + 1].mean(1)
         return merged
 
     def _pool(self, inside: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -151,3 +201,10 @@ def picked(blocks: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
     """Each block's attention [batch, head, row, n] to [batch, layer, head, row, n], for the layers that are blocks."""
     chosen = [blocks[layer - 1] for layer in layers if layer]
     return torch.stack(chosen, 1) if chosen else blocks[0][:, None][:, :0]
+
+
+def encode_as_typed(encoder: Encoder, sentence: Written) -> Encoded:
+    """`encode_text` with attention, for one string whose words are already known."""
+    if isinstance(encoder, Batched):
+        return next(encoder._stream([sentence], None, attention=True, as_typed=True))
+    return next(iter(encoder.stream([sentence], None, True)))

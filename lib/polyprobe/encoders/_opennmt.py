@@ -19,6 +19,7 @@ from polyprobe.encoders import _opennmt_text
 from polyprobe.encoders._batched import Batched, Output, Pieces, picked, word_ids
 from polyprobe.nmt._opennmt import import_onmt
 from polyprobe.nmt._vocabulary import pad
+from polyprobe.text._written import Written, split_at_spaces
 from polyprobe.training._device import pick_device
 
 _UNKNOWN, _POSITIONS = "<unk>", 5000
@@ -95,6 +96,10 @@ class OpenNMTEncoder(Batched):
         tokens = [piece if piece in self._ids else _UNKNOWN for piece in pieces]
         owners = word_ids([len(word) for word in split], len(self._before), len(self._after))
         return Pieces(tokens, [self._ids[token] for token in tokens], owners)
+
+    def _words_of(self, text: str) -> Written:
+        """The checkpoint's own transform sets punctuation apart, if training did."""
+        return split_at_spaces(text)
 
     def _forward(self, batch: list[Pieces], layers: tuple[int, ...], attention: bool) -> Output:
         model: Any = self._model

@@ -1,12 +1,10 @@
 """Attention between two sequences: a translation and its source, or the two sentences of an NLI pair."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from polyprobe._errors import InputError, suggest
 from polyprobe.encoders._batched import Batched
-from polyprobe.encoders._protocol import Attended, Encoder, Tokens, checked_words
+from polyprobe.encoders._protocol import Attended, Encoder, Tokens, Words, checked_words
 
 PARTS = ("hypothesis to premise", "premise to hypothesis", "whole pair")
 
@@ -17,7 +15,7 @@ def _loaded(encoder: Encoder) -> Batched:
     return encoder
 
 
-def decoder_attention(encoder: Encoder, words: Sequence[str], language: str | None = None) -> Attended:
+def decoder_attention(encoder: Encoder, words: Words, language: str | None = None) -> Attended:
     """Translate English `words` by beam search. A row is where the decoder looked as it chose that token.
 
     A bridge's decoder never sees the source, so its columns are the k bridge heads.

@@ -5,8 +5,9 @@ from torch import Tensor
 
 from polyprobe._errors import InputError, suggest
 from polyprobe.config._sections import SOURCE
+from polyprobe.encoders._alignment import SPECIAL
 from polyprobe.encoders._batched import Batched, Output, Pieces, picked, word_ids
-from polyprobe.encoders._protocol import SPECIAL, Attended, Tokens
+from polyprobe.encoders._protocol import Attended, Tokens
 from polyprobe.nmt._bridge import AttentionBridge
 from polyprobe.nmt._search import beam_search
 from polyprobe.nmt._transformer import Transformer

@@ -1,5 +1,6 @@
 """Budur et al. 2020: translate an NLI data set, check the translation, and see how tokenizers treat it."""
 
+from polyprobe._mistakes import explain_mistakes
 from polyprobe.nli._checks import check_translation
 from polyprobe.nli._design import assign_raters, sample_sets
 from polyprobe.nli._hypothesis_only import hypothesis_only
@@ -26,3 +27,4 @@ __all__ = [
     "translation_cost",
     "translator",
 ]
+explain_mistakes(__name__)

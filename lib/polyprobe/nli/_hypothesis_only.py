@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from polyprobe._errors import InputError
 from polyprobe.data._nli import LABELS, labelled
 from polyprobe.text._casing import lower
 
@@ -20,6 +21,8 @@ def hypothesis_only(train: pd.DataFrame, test: pd.DataFrame, language: str = "en
     """`test` with the label `predicted` by naive Bayes from the hypothesis's words and word pairs, with add-one
     smoothing. It has no setting to choose. A BERT that saw only hypotheses would do somewhat better."""
     train, counts = labelled(train)[0], {label: Counter[str]() for label in LABELS}
+    if train.empty or not set(train.label) <= set(LABELS):
+        raise InputError(f"The training pairs have the labels {sorted(set(train.label))}. Give {', '.join(LABELS)}.")
     for text, label in zip(train.hypothesis, train.label, strict=True):
         counts[label].update(terms(text, language))
     places = {term: at for at, term in enumerate(sorted(set().union(*counts.values())))}

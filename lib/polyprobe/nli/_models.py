@@ -10,14 +10,9 @@ from polyprobe._hub import pretrained, quietly
 from polyprobe.data._nli import LABELS
 
 
-def require(name: str) -> None:
-    """Raise NotAvailable unless the model can be reached. Only its configuration is fetched."""
-    pretrained("AutoConfig", name)
-
-
-def load_classifier(name: str) -> tuple[Any, Any]:
+def load_classifier(name: str, revision: str | None = None) -> tuple[Any, Any]:
     """A three-way classifier and its tokenizer. A model that already names the three labels keeps its own order."""
-    config = pretrained("AutoConfig", name)
+    config = pretrained("AutoConfig", name, revision=revision)
     names = [str(label).lower() for _, label in sorted(config.id2label.items())]
     if sorted(names) != sorted(LABELS):
         if len(names) == len(LABELS):
@@ -28,7 +23,8 @@ def load_classifier(name: str) -> tuple[Any, Any]:
         names = list(LABELS)
     config.id2label, config.label2id = dict(enumerate(names)), {label: at for at, label in enumerate(names)}
     options = {"config": config, "ignore_mismatched_sizes": True, "dtype": torch.float32}
-    return pretrained("AutoModelForSequenceClassification", name, **options), pretrained("AutoTokenizer", name)
+    model = pretrained("AutoModelForSequenceClassification", name, revision=revision, **options)
+    return model, pretrained("AutoTokenizer", name, revision=revision)
 
 
 def save(model: Any, tokenizer: Any, folder: Path) -> None:

@@ -1,11 +1,13 @@
 """Negation in the translated text, and whether a tokenizer can see the Turkish suffix -mA (Budur §4.3.3)."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
+from polyprobe._errors import InputError
 from polyprobe.text._casing import lower
 
 # -mA before a tense or participle. Bare -mA and -mAk are left out: they make verbal nouns too.
@@ -45,16 +47,30 @@ def pieces(tokenizer: Any, text: str) -> Any:
 
 
 def negation_splits(sentences: Iterable[str], tokenizer: Any) -> pd.DataFrame:
-    """A row per distinct negated Turkish verb, found by its spelling: word, count, pieces, and two findings.
+    """A row per distinct negated Turkish verb, found by its spelling: word, count, pieces, and what they show.
 
     `starts_piece`: a subword begins where the suffix does. `own_piece`: that subword is the suffix alone.
+    `cuts_elsewhere`: the share of the word's other places between two letters at which a subword begins.
+    `excess` is `starts_piece` less that share. A tokenizer that cuts everywhere has an excess of 0.
     """
-    counts = pd.Series(
-        [word for sentence in sentences for word in _WORD.findall(sentence)], dtype=object
-    ).value_counts()
+    if isinstance(sentences, str):
+        raise InputError("negation_splits takes a list of sentences. Write [sentence] for one.")
+    backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+    if not hasattr(backend, "pre_tokenizer"):
+        raise InputError("Give a tokenizer with offsets, such as transformers.AutoTokenizer.from_pretrained(name).")
+    # Inside a sentence a word follows a space, which a byte-level tokenizer takes into its first piece.
+    space = " " if backend.pre_tokenizer else ""
+    counts = Counter(word for sentence in sentences for word in _WORD.findall(sentence))
     rows = []
-    for word, count in counts.items():
+    for word, count in counts.most_common():
         if span := suffix_span(word):
-            split = pieces(tokenizer, word)
-            rows.append((word, count, " ".join(split.tokens), span[0] in dict(split.offsets), span in split.offsets))
-    return pd.DataFrame(rows, columns=["word", "count", "pieces", "starts_piece", "own_piece"])
+            split = pieces(tokenizer, space + word)
+            extents = [(start - len(space), end - len(space)) for start, end in split.offsets]
+            cuts = {start for start, _ in extents if 0 < start < len(word)}
+            at_suffix = span[0] in cuts
+            elsewhere = len(cuts - {span[0]}) / (len(word) - 2)
+            rows.append(
+                (word, count, " ".join(split.tokens), at_suffix, span in extents, elsewhere, at_suffix - elsewhere)
+            )
+    columns = ["word", "count", "pieces", "starts_piece", "own_piece", "cuts_elsewhere", "excess"]
+    return pd.DataFrame(rows, columns=columns)

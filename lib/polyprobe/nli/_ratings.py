@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from polyprobe._errors import InputError, fault, suggest
-from polyprobe._files import PathLike, read_json, refuse_newer, write_json
+from polyprobe._files import PathLike, as_path, read_json, refuse_newer, write_json
 from polyprobe._journal import Journal
 from polyprobe._lines import InCodePage
 from polyprobe._tables import Layout, field, read_records, spelled
@@ -39,7 +39,7 @@ def export_sheets(plan: pd.DataFrame, folder: PathLike, kind: str = "csv") -> li
     """
     if kind not in ("csv", "xlsx"):
         raise InputError(f"There is no kind of sheet '{kind}'. Choose csv or xlsx.")
-    folder = Path(folder)
+    folder = as_path(folder)
     saved = {"format": FORMAT, "rows": plan.astype(object).where(plan.notna(), None).to_dict("records")}
     if not (folder / _PLAN).exists():
         write_json(folder / _PLAN, saved)
@@ -125,7 +125,7 @@ def read_ratings(folder: PathLike) -> pd.DataFrame:
 
     `attrs["dropped"]` of the result counts the sheets' title and empty rows.
     """
-    plan, folder, dropped = read_plan(Path(folder)), Path(folder), Counter[str]()
+    plan, folder, dropped = read_plan(as_path(folder)), as_path(folder), Counter[str]()
     journals = {answers_journal(folder, rater).path for rater in plan.rater.unique()}
     for path in sorted(set(folder.iterdir()) - journals):
         is_meant = "rater" in path.name.lower() and not path.name.startswith((".", "~"))  # not an editor's lock

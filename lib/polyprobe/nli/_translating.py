@@ -1,15 +1,15 @@
 """Translate NLI pairs sentence by sentence, each distinct sentence once (Budur §3.2)."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from polyprobe._errors import InputError, NotAvailable
-from polyprobe._files import PathLike
+from polyprobe._files import PathLike, as_path
 from polyprobe._journal import Journal
 from polyprobe.config._home import user_data
 from polyprobe.nli._backends import Backend
@@ -41,9 +41,9 @@ def translator(
     """
     if name == "amazon":
         return Amazon(language_code or language, price, concurrency)
-    if (Path(name) / DESCRIPTION).is_file():
-        return Own(Path(name), language, beam, device)
-    return Hub(str(name), language, language_code, beam, device)
+    if (as_path(name) / DESCRIPTION).is_file():
+        return Own(as_path(name), language, beam, device)
+    return Hub(os.path.expanduser(name), language, language_code, beam, device)
 
 
 def sentences(text: str) -> list[str]:
@@ -63,7 +63,7 @@ def slug(backend: Backend) -> str:
 
 
 def _journal(backend: Backend, path: PathLike | None) -> Journal:
-    path = Path(path) if path else user_data() / "translations" / f"{slug(backend)}.jsonl"
+    path = as_path(path) if path else user_data() / "translations" / f"{slug(backend)}.jsonl"
     return Journal(path, translator=backend.name, source="en", target=backend.language)
 
 

@@ -1,14 +1,13 @@
 """A model together with its truecasers and subwords."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from polyprobe._errors import InputError, fault, suggest
-from polyprobe._files import PathLike, read_json, refuse_newer, write_json
+from polyprobe._files import PathLike, as_path, read_json, refuse_newer, write_json
 from polyprobe.config._marecek import BridgeShape, TransformerShape
 from polyprobe.config._sections import SOURCE
 from polyprobe.nmt._bridge import AttentionBridge
@@ -70,7 +69,7 @@ class Translator:
         return translations
 
     def save(self, folder: PathLike) -> None:
-        folder = Path(folder)
+        folder = as_path(folder)
         self._text.save(folder)
         save_file(snapshot(self._model), folder / WEIGHTS)
         architecture = "transformer" if isinstance(self._model, Transformer) else "bridge"
@@ -79,7 +78,7 @@ class Translator:
 
     @classmethod
     def load(cls, folder: PathLike, device: str = "auto") -> "Translator":
-        folder = Path(folder)
+        folder = as_path(folder)
         if not (folder / DESCRIPTION).is_file():
             remedy = "Give the folder of a model that polyprobe trained; notebooks 02 and 03 list them."
             raise fault(folder, None, f"no {DESCRIPTION} here", remedy)

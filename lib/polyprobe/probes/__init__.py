@@ -1,5 +1,6 @@
 """The measuring methods of Mareček et al. 2020, §4."""
 
+from polyprobe._mistakes import explain_mistakes
 from polyprobe.probes._attention import attention, attention_phrases, attention_scores, sharpen
 from polyprobe.probes._baselines import attention_baselines
 from polyprobe.probes._bridge import bridge_phrases
@@ -22,3 +23,4 @@ __all__ = [
     "structural",
     "tree_probe",
 ]
+explain_mistakes(__name__)

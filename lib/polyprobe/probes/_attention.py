@@ -7,17 +7,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from polyprobe._errors import InputError, NoAttention, suggest
-from polyprobe.data._treebank import Sentence
+from polyprobe.data._sentence import Sentence, checked_sentences, written
 from polyprobe.data._trees import Span
-from polyprobe.encoders._protocol import SPECIAL, Encoder
+from polyprobe.encoders._arrays import as_array
+from polyprobe.encoders._protocol import Encoder, chosen_layers
 from polyprobe.probes import _gold
+from polyprobe.probes._gold import Alignment
 
 Phrases = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # head, first, last and weight of each phrase
 
 
 def sharpen(weights: ArrayLike) -> np.ndarray:
     """Eq. 1 on [..., row, column]: keep each row's largest weight (the first, in a tie) and zero the rest."""
-    matrix = np.asarray(weights)
+    matrix = as_array(weights)
     return np.where(np.arange(matrix.shape[-1]) == matrix.argmax(-1)[..., None], matrix, 0)
 
 
@@ -57,12 +59,13 @@ def attention_phrases(weights: ArrayLike, reading: str = "runs") -> dict[Span, f
 
 
 def _counts(
-    weights: np.ndarray, sentence: Sentence, word_ids: Sequence[int], readings: Collection[str]
+    weights: np.ndarray, sentence: Sentence, alignment: Alignment, readings: Collection[str], whole_sentence: bool
 ) -> Iterator[tuple[str, str, np.ndarray]]:
     """Yield (target, reading, [hit, found, gold] x head): the numerator and the two denominators of Eq. 3-6."""
     heads, (column, peak) = len(weights), _peaks(weights)
     if sentence.spans is not None:
-        gold, kinds = _gold.span_matrix(sentence.spans, word_ids), _gold.kinds(word_ids)
+        gold = _gold.span_matrix(sentence.spans, alignment)
+        kinds = _gold.kinds(alignment, whole_sentence)
         for reading in (reading for reading in _READINGS if reading in readings):
             head, first, last, weight = _READINGS[reading](column, peak)
             for target, kind in kinds.items():
@@ -73,7 +76,7 @@ def _counts(
                 else:
                     hit, found = (np.bincount(head, weight * mask[first, last], heads) for mask in masks)
                 yield target, reading, np.stack([hit, found, np.full(heads, (gold & kind).sum())])
-    edges = _gold.edge_matrix(sentence.heads, word_ids)
+    edges = _gold.edge_matrix(sentence.heads, alignment)
     for reading in (reading for reading in ("sharpened", "raw") if reading in readings):
         if reading == "sharpened":
             hit, found = (peak * edges[np.arange(len(edges)), column]).sum(1), peak.sum(1)
@@ -82,29 +85,22 @@ def _counts(
         yield _gold.DEPENDENCIES, reading, np.stack([hit, found, np.full(heads, edges.sum() / 2)])
 
 
-def without_specials(weights: np.ndarray, word_ids: Sequence[int]) -> tuple[np.ndarray, list[int]]:
-    """Cut the rows and columns of tokens such as [CLS] from [..., row, column]. No tree has them.
-
-    Rows are not scaled up again, so a head that mostly rests on [SEP] counts for little.
-    """
-    kept = np.flatnonzero(np.asarray(word_ids) != SPECIAL)
-    inside = slice(kept[0], kept[-1] + 1)
-    return weights[..., inside, inside], list(word_ids[inside])
-
-
 def count_heads(
-    examples: Iterable[tuple[np.ndarray, Sentence, Sequence[int]]],
+    examples: Iterable[tuple[np.ndarray, Sentence, Alignment]],
     layers: Sequence[int],
     readings: Collection[str] = (*_READINGS, "sharpened", "raw"),
+    whole_sentence: bool = False,
 ) -> pd.DataFrame:
-    """Pool (attention [layer, head, row, column], sentence, word ids) over a corpus, to a row per head and measure."""
+    """Pool (attention [layer, head, row, column], sentence, alignment) over a corpus, to a row per head and measure.
+
+    The rows and columns of tokens such as [CLS] are cut. Rows are not scaled up again, so a head that mostly rests
+    on [SEP] counts for little.
+    """
     totals: dict[tuple[str, str], np.ndarray] = {}
-    for whole, sentence, ids in examples:
-        if whole.shape[-2:] != (len(ids), len(ids)):
-            raise InputError("Self-attention has a row and a column for each token. Check the encoder's shapes.")
-        attention, word_ids = without_specials(whole, ids)
+    for whole, sentence, alignment in examples:
+        attention = whole[..., alignment.inside, alignment.inside]
         weights = attention.reshape(-1, *attention.shape[2:]).astype(float)
-        for target, reading, counts in _counts(weights, sentence, word_ids, readings):
+        for target, reading, counts in _counts(weights, sentence, alignment, readings, whole_sentence):
             totals[target, reading] = totals.get((target, reading), 0) + counts
     if not totals:
         raise InputError("There are no sentences to score. Check the treebank.")
@@ -117,31 +113,39 @@ def count_heads(
     return _gold.with_ratios(pd.DataFrame(rows, columns=["target", "reading", "layer", "head", "hit", "found", "gold"]))
 
 
-def attention_scores(weights: ArrayLike, sentence: Sentence, word_ids: Sequence[int] | None = None) -> pd.DataFrame:
+def attention_scores(
+    weights: ArrayLike, sentence: Sentence, word_ids: Sequence[int] | None = None, *, whole_sentence: bool = False
+) -> pd.DataFrame:
     """Eq. 3-6 for one head [row, column] on one sentence, under each reading. By default a token is a word;
-    tokens whose word id is -1 are left out.
+    tokens whose word id is -1 are left out. The whole sentence counts as a phrase only with `whole_sentence`.
 
     Columns: target, reading, hit, found, gold, precision and recall. Eq. 6 counts both directions of an edge,
     so its recall can pass 1.
     """
     matrix = _gold.as_matrix(weights, "[row, column]", square=True)
-    word_ids = list(range(len(sentence.words)) if word_ids is None else word_ids)
-    inside = without_specials(matrix, word_ids)[1] if max(word_ids, default=SPECIAL) != SPECIAL else []
-    if len(word_ids) != len(matrix) or inside != sorted(inside) or set(inside) != set(range(len(sentence.words))):
-        raise InputError(
-            f"Give word_ids that map the {len(matrix)} tokens onto the {len(sentence.words)} words in order."
-        )
-    return count_heads([(matrix[None, None], sentence, word_ids)], [1]).drop(columns=["layer", "head"])
+    words = len(sentence.words)
+    word_ids = list(range(words) if word_ids is None else word_ids)
+    if len(word_ids) != len(matrix):
+        raise InputError(f"Give word_ids that map the {len(matrix)} tokens onto the {words} words in order.")
+    example = matrix[None, None], sentence, _gold.checked_alignment(word_ids, sentence)
+    return count_heads([example], [1], whole_sentence=whole_sentence).drop(columns=["layer", "head"])
 
 
-def attention(encoder: Encoder, sentences: Sequence[Sentence]) -> pd.DataFrame:
+def attention(encoder: Encoder, sentences: Iterable[Sentence], *, whole_sentence: bool = False) -> pd.DataFrame:
     """Eq. 3-6 on a treebank: a row per target, reading, layer and head, with the columns of `attention_scores`.
 
     Summing hit, found and gold over a layer's heads gives the paper's per-layer figures.
     """
-    layers = [layer for layer in encoder.layers if layer]
+    layers = [layer for layer in chosen_layers(encoder, None) if layer]
+    trees = checked_sentences(sentences, "sentences")
     if getattr(encoder, "_rows", None):
         raise NoAttention("an Attention Bridge has no self-attention; probes.bridge_phrases reads its heads")
-    stream = encoder.stream((sentence.words for sentence in sentences), layers, attention=True)
-    pairs = zip(stream, sentences, strict=True)
-    return count_heads(((np.asarray(e.attention), sentence, e.word_ids) for e, sentence in pairs), layers)
+
+    def examples() -> Iterator[tuple[np.ndarray, Sentence, Alignment]]:
+        for encoded, tree in zip(encoder.stream(map(written, trees), layers, attention=True), trees, strict=True):
+            weights = np.asarray(encoded.attention)
+            if weights.shape[-2:] != (len(encoded.word_ids),) * 2:
+                raise InputError("Self-attention has a row and a column for each token. Check the encoder's shapes.")
+            yield weights, tree, _gold.align(encoded.word_ids, encoded.extents)
+
+    return count_heads(examples(), layers, whole_sentence=whole_sentence)

@@ -1,14 +1,18 @@
 """Heads and trees that know no syntax, scored as attention is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from polyprobe.data._treebank import Sentence
+from polyprobe._errors import InputError, suggest
+from polyprobe.data._sentence import Sentence, checked_sentences
 from polyprobe.data._trees import Span
 from polyprobe.probes import _gold
-from polyprobe.probes._attention import without_specials
+from polyprobe.probes._gold import Alignment
+
+_UNITS = ("words", "subwords")
+Counts = tuple[str, str, float, float, float]  # control, target, hit, found and gold
 
 
 def balanced(first: int, last: int) -> Iterator[Span]:
@@ -22,32 +26,51 @@ def right_branching(first: int, last: int) -> Iterator[Span]:
     return ((start, last) for start in range(first, last))
 
 
-def _counts(sentence: Sentence, word_ids: Sequence[int]) -> Iterator[tuple[str, str, float, float, float]]:
-    count, edges = len(word_ids), _gold.edge_matrix(sentence.heads, word_ids)
+def _counts(sentence: Sentence, alignment: Alignment, whole_sentence: bool) -> Iterator[Counts]:
+    """For heads and trees over the tokens of `alignment`."""
+    edges = _gold.edge_matrix(sentence.heads, alignment)
     for name, step in {"previous-token head": -1, "next-token head": 1}.items():
         # The token at the sentence's edge has no such neighbour, and rests on itself.
-        yield name, _gold.DEPENDENCIES, edges.diagonal(step).sum(), count, edges.sum() / 2
+        yield name, _gold.DEPENDENCIES, edges.diagonal(step).sum(), alignment.size, edges.sum() / 2
     if sentence.spans is not None:
-        gold = _gold.span_matrix(sentence.spans, word_ids)
+        gold = _gold.span_matrix(sentence.spans, alignment)
         for name, tree in {"balanced tree": balanced, "right-branching tree": right_branching}.items():
             found = np.zeros_like(gold)
-            for span in tree(0, count - 1):
+            for span in tree(0, alignment.size - 1):
                 found[span] = True
-            for target, kind in _gold.kinds(word_ids).items():
+            for target, kind in _gold.kinds(alignment, whole_sentence).items():
                 yield name, target, (found & gold & kind).sum(), (found & kind).sum(), (gold & kind).sum()
 
 
-def attention_baselines(sentences: Sequence[Sentence], word_ids: Sequence[Sequence[int]] | None = None) -> pd.DataFrame:
+def attention_baselines(
+    sentences: Iterable[Sentence],
+    word_ids: Sequence[Sequence[int]] | None = None,
+    *,
+    over: str = "words",
+    whole_sentence: bool = False,
+) -> pd.DataFrame:
     """A row per `control` and target, with the columns of `attention_scores`: heads that always look at the previous
-    or the next token, and balanced and right-branching trees. With each sentence's `word_ids`, tokens are subwords.
+    or the next token, and balanced and right-branching trees.
+
+    They are built `over` words, since knowing where a word ends takes no syntax. With `over="subwords"` they are built
+    over the subwords in each sentence's `word_ids`, and are far easier to beat. Spans inside one word are always
+    scored over those subwords.
 
     A tree's recall is that of all its spans, so it compares with a bridge's, and not with the mean of single heads.
     """
-    owners = [range(len(sentence.words)) for sentence in sentences] if word_ids is None else word_ids
-    rows = [
-        row
-        for sentence, ids in zip(sentences, owners, strict=True)
-        for row in _counts(sentence, without_specials(np.empty((0, 0)), list(ids))[1])
-    ]
+    if over not in _UNITS:
+        raise InputError(f"Baselines cannot be built over '{over}'. {suggest(over, _UNITS)}")
+    trees = checked_sentences(sentences, "sentences")
+    if word_ids is not None and len(word_ids) != len(trees):
+        raise InputError(f"There are {len(trees)} sentences but {len(word_ids)} lists of word_ids. Give one each.")
+    rows = []
+    for number, tree in enumerate(trees):
+        words = _gold.align(range(len(tree.words)))
+        subwords = words if word_ids is None else _gold.checked_alignment(word_ids[number], tree)
+        over_words = _counts(tree, words, whole_sentence)
+        over_subwords = _counts(tree, subwords, whole_sentence)
+        for by_word, by_subword in zip(over_words, over_subwords, strict=True):
+            needs_subwords = over == "subwords" or by_word[1] == _gold.SUBWORDS
+            rows.append(by_subword if needs_subwords else by_word)
     counts = pd.DataFrame(rows, columns=["control", "target", "hit", "found", "gold"])
     return _gold.with_ratios(counts.groupby(["control", "target"], sort=False).sum().reset_index())

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from polyprobe.data._treebank import Sentence
+from polyprobe.data._sentence import Sentence, written
 from polyprobe.data._trees import Span
 from polyprobe.encoders._protocol import Encoder
 from polyprobe.probes import _gold
@@ -25,20 +25,23 @@ def bridge_phrases(weights: ArrayLike, threshold: float = 0.1) -> set[Span]:
     return {(first, last) for first, last in _extents(weights, threshold) if first < last}
 
 
-def score_encoder(encoder: Encoder, sentences: Sequence[Sentence], threshold: float) -> pd.DataFrame:
+def score_encoder(
+    encoder: Encoder, sentences: Sequence[Sentence], threshold: float, whole_sentence: bool = False
+) -> pd.DataFrame:
     """Exact matches with the phrase trees, pooled over the corpus, and how many heads gave no phrase."""
     totals = {target: np.zeros(3, dtype=int) for target in (_gold.PHRASES, _gold.SUBWORDS)}
     heads = silent = single = 0
-    stream = encoder.stream((sentence.words for sentence in sentences), attention=True)
+    stream = encoder.stream(map(written, sentences), attention=True)
     for encoded, sentence in zip(stream, sentences, strict=True):
         assert encoded.attention is not None
         assert sentence.spans is not None
         weights = encoded.attention[0, 0]
-        gold = _gold.span_matrix(sentence.spans, encoded.word_ids)
+        alignment = _gold.align(encoded.word_ids)
+        gold = _gold.span_matrix(sentence.spans, alignment)
         found, extents = np.zeros_like(gold), _extents(weights, threshold)
         for span in extents:
             found[span] = True
-        for target, kind in _gold.kinds(encoded.word_ids).items():
+        for target, kind in _gold.kinds(alignment, whole_sentence).items():
             totals[target] += (found & gold & kind).sum(), (found & kind).sum(), (gold & kind).sum()
         heads, silent = heads + len(weights), silent + len(weights) - len(extents)
         single += sum(first == last for first, last in extents)

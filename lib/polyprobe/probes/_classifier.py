@@ -51,7 +51,7 @@ def _predict(weights: list[Tensor], features: Tensor) -> Tensor:
 
 
 def accuracies(weights: list[Tensor], data: Data) -> list[float]:
-    return [right / len(data[1]) for right in (_predict(weights, data[0]) == data[1]).sum(1).tolist()]
+    return [right / len(data[0]) for right in (_predict(weights, data[0]) == data[1]).sum(1).tolist()]
 
 
 @torch.no_grad()
@@ -93,7 +93,7 @@ class _Stack:
         return [tensor.mT for tensor in self.held]
 
     def update(self, features: Tensor, targets: Tensor, generator: torch.Generator) -> None:
-        """`targets` are one-hot, [class, example]. The gradients are written out: autograd would take as long again."""
+        """`targets` are one-hot, [..., class, example]. The gradients are written out, at twice autograd's speed."""
         first, bias, *top = self.held
         gradients = [tensor * self.decay for tensor in self.held]  # an L2 term, as Adam's weight_decay is
         hidden = torch.addmm(bias.flatten(0, 1), first.flatten(0, 1), features.T).unflatten(0, first.shape[:2])
@@ -139,22 +139,24 @@ def _train(
     optimizer: Optimizer | None = None,
     merit: Merit = accuracies,
 ) -> list[tuple[float, int, list[Tensor]]]:
-    """For each (dropout, weight decay): the best merit on dev, its epoch and its weights."""
-    (features, labels), order, noise = (
-        train,
-        torch.Generator().manual_seed(seed),
-        torch.Generator().manual_seed(seed + 1),
-    )
+    """For each (dropout, weight decay): the best merit on dev, its epoch and its weights.
+
+    Labels are [example], or [setting, example] where each setting has its own.
+    """
+    features, labels = train
+    dev_features, dev_labels = dev
+    order = torch.Generator().manual_seed(seed)
+    noise = torch.Generator().manual_seed(seed + 1)
     stack = _Stack(_initial(sizes, order), settings, features.device, optimizer)
     classes = torch.arange(sizes[-1], device=features.device)[:, None]
     best: list[tuple[float, int, list[Tensor]]] = [(-math.inf, 0, [])] * len(settings)
     live, failures, epoch = list(range(len(settings))), [0] * len(settings), 0
     while live and epoch <= options.max_epochs:
         for _ in range(options.epochs_per_check):
-            for rows in torch.randperm(len(labels), generator=order).to(features.device).split(options.batch_size):
-                stack.update(features.index_select(0, rows), (labels[rows] == classes).float(), noise)
+            for rows in torch.randperm(len(features), generator=order).to(features.device).split(options.batch_size):
+                stack.update(features.index_select(0, rows), (labels[..., None, rows] == classes).float(), noise)
         epoch += options.epochs_per_check
-        merits = merit(stack.weights, dev)
+        merits = merit(stack.weights, (dev_features, dev_labels))
         rows = live if optimizer else list(range(len(live)))
         for row, setting in zip(rows, live, strict=True):
             if merits[row] > best[setting][0]:
@@ -163,6 +165,9 @@ def _train(
                 failures[setting] += 1  # SentEval never resets this count
         going = [row for row, setting in enumerate(live) if failures[setting] <= options.tenacity]
         stack.keep(going)
+        if labels.ndim == 2:
+            labels = labels[going]
+            dev_labels = dev_labels[going]
         live = [live[row] for row in going]
     return best
 
@@ -189,3 +194,15 @@ def grid_search(
     grid = pd.DataFrame(rows, columns=["hidden", "dropout", "weight_decay", "epochs", "dev_accuracy"])
     winner = int(grid.dev_accuracy.argmax())
     return Fit(grid.assign(selected=grid.index == winner), weights[winner], len(grid))
+
+
+def predict_after_each(train: Data, dev: Data, test: Tensor, classes: int, options: Classifier, seed: int) -> Tensor:
+    """Fit the grid's first setting to each of several labellings [labelling, example], side by side.
+
+    Returns the classes that each predicts for the features `test`: [labelling, example].
+    """
+    hidden = options.hidden[0]
+    setting = options.dropout[0] if hidden else 0.0, options.weight_decay[0]
+    sizes = [train[0].shape[1], *([hidden] if hidden else []), classes]
+    fits = _train(train, dev, sizes, [setting] * len(train[1]), options, seed)
+    return torch.cat([_predict(weights, test) for _, _, weights in fits])

@@ -14,6 +14,7 @@ import numpy as np
 from polyprobe._errors import InputError
 from polyprobe.encoders._protocol import Encoded, Encoder
 from polyprobe.runs._partial import kept
+from polyprobe.text._written import as_written, reading_key
 
 _IN_MEMORY = 2**26  # values; 256 MB
 _BLOCK = 512  # sentences; a whole number of the encoders' windows, so that a resumed job forms the same batches
@@ -34,7 +35,7 @@ def _remembered(count: int) -> Callable[[Extractor[Result]], Extractor[Result]]:
         def wrapped(encoder: Encoder, sentences: Sequence[Sequence[str]], layers: Sequence[int]) -> Result:
             if not any(encoder is known for known in _KEPT):
                 return extract(encoder, sentences, layers)
-            held, key = _KEPT[encoder], (extract, tuple(map(tuple, sentences)), tuple(layers))
+            held, key = _KEPT[encoder], (extract, tuple(map(reading_key, sentences)), tuple(layers))
             if key not in held:
                 for old in list(held)[: max(0, len(held) - count + 1)]:
                     del held[old]
@@ -64,12 +65,14 @@ def _rows(encoded: Encoded, words: Sequence[str], by_word: bool) -> np.ndarray:
     return rows
 
 
-def _blocks(encoder: Encoder, sentences: list[list[str]], layers: Sequence[int], by_word: bool) -> Iterator[np.ndarray]:
+def _blocks(
+    encoder: Encoder, sentences: Sequence[list[str]], layers: Sequence[int], by_word: bool
+) -> Iterator[np.ndarray]:
     """`_rows`, joined for a block of sentences at a time. In a job, each block is a checkpoint."""
     stream: Iterator[Encoded] = iter(())
     reached = -1
 
-    def encode(at: int, block: list[list[str]]) -> dict[str, np.ndarray]:
+    def encode(at: int, block: Sequence[list[str]]) -> dict[str, np.ndarray]:
         nonlocal stream, reached
         stream, reached = stream if at == reached else iter(encoder.stream(sentences[at:], layers)), at + _BLOCK
         pairs = zip(block, islice(stream, _BLOCK), strict=True)
@@ -99,7 +102,7 @@ def sentence_vectors(encoder: Encoder, sentences: Sequence[Sequence[str]], layer
 def word_states(encoder: Encoder, sentences: Sequence[Sequence[str]], layers: Sequence[int]) -> list[np.ndarray]:
     """[layer, word, dim] for each sentence, as views of one array in which a layer's words lie together."""
     whole, end, ends = np.empty(0, np.float32), 0, [0, *accumulate(map(len, sentences))]
-    for block in _blocks(encoder, list(map(list, sentences)), layers, True):
+    for block in _blocks(encoder, list(map(as_written, sentences)), layers, True):
         if not end:
             whole = _scratch(len(layers), ends[-1], block.shape[2])
         whole[:, end : (end := end + block.shape[1])] = block

@@ -11,9 +11,11 @@ from ufal import udpipe
 
 from polyprobe._errors import InputError, NotAvailable, fault
 from polyprobe._files import write_text
-from polyprobe.data._treebank import Sentence, as_conllu, parse_conllu
+from polyprobe.data._sentence import Sentence
+from polyprobe.data._treebank import as_conllu, parse_conllu
 from polyprobe.data._trees import Span
 from polyprobe.text._moses import treebank_style
+from polyprobe.text._written import as_written
 
 
 def train_udpipe(sentences: Sequence[Sentence], iterations: int, model: Path) -> None:
@@ -43,7 +45,11 @@ def parse_dependencies(model: Path, sentences: Sequence[Sequence[str]]) -> list[
     if error.occurred():
         raise fault(model, None, f"UDPipe failed ({error.message})", "Give a model with a tagger and a parser.")
     parsed = parse_conllu(enumerate(conllu.split("\n"), 1), "UDPipe's output")
-    return [replace(sentence, words=list(words)) for sentence, words in zip(parsed, sentences, strict=True)]
+    texts = map(as_written, sentences)
+    return [
+        replace(sentence, words=list(words), text=words.text, offsets=words.offsets)
+        for sentence, words in zip(parsed, texts, strict=True)
+    ]
 
 
 def parse_phrases(sentences: Sequence[Sequence[str]]) -> list[frozenset[Span]]:

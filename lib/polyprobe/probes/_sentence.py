@@ -1,6 +1,6 @@
 """A probing task on sentence vectors, layer by layer (Mareček §4.1)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from zlib import crc32
@@ -10,13 +10,15 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 
-from polyprobe._errors import InputError
+from polyprobe._errors import InputError, warn
 from polyprobe.config._loading import options
 from polyprobe.config._marecek import Classifier
-from polyprobe.data._probing import SPLITS
-from polyprobe.encoders._protocol import Encoder, chosen_layers
-from polyprobe.probes._classifier import Fit, grid_search
+from polyprobe.encoders._arrays import as_array
+from polyprobe.encoders._protocol import Encoder, Layers, chosen_layers, pick_layers
+from polyprobe.probes._classifier import Data, Fit, grid_search
 from polyprobe.probes._features import sentence_vectors
+from polyprobe.probes._rounds import Round, accuracy_columns, check_task, numbered_labels, rounds, tested_rows
+from polyprobe.probes._scaling import standardise
 from polyprobe.runs._partial import kept
 from polyprobe.training._device import move, pick_device
 
@@ -27,7 +29,7 @@ Tables = tuple[pd.DataFrame, pd.DataFrame]
 def sentence(
     encoder: Encoder | ArrayLike,
     task: pd.DataFrame,
-    layers: Sequence[int] | None = None,
+    layers: Layers = None,
     *,
     seed: int = 1,
     device: str = "auto",
@@ -35,35 +37,51 @@ def sentence(
 ) -> pd.DataFrame:
     """Fit SentEval's classifier to each layer, choose its settings on dev, and score it once on test.
 
-    `task` has the columns split, label and sentence (words separated by spaces). `classifier` takes the keys of a
-    profile's `probing.classifier`; the default is the full grid, and SentEval uses `hidden=[0]` for WordContent.
-    Returns a row per layer: layer, accuracy (0-1), correct, examples, majority, dev_accuracy and the settings chosen.
+    `task` has the columns split, label and sentence (words separated by spaces). With a column `cv_fold` it is
+    cross-validated, so that every row is scored once. `classifier` takes the keys of a profile's `probing.classifier`;
+    the default is the full grid, and SentEval uses `hidden=[0]` for WordContent. Each dimension is standardised by its
+    mean and spread in train; `scale="none"` takes the vectors as they are, as SentEval does.
+
+    Returns a row per layer: layer, accuracy (0-1), correct, examples, majority, dev_accuracy, train_accuracy, the
+    settings chosen, scale, and a `warning` if the score should not be trusted, which is also given as a UserWarning.
 
     In place of an encoder, give vectors made elsewhere, a row for each row of `task`: [example, dim], or
     [layer, example, dim] with layers counted from 0. The task then needs no sentences.
     """
     settings = options(Classifier, classifier)
     if hasattr(encoder, "stream"):
-        return fit_task(encoder, task, layers, settings, seed, device)[0]  # type: ignore[arg-type]
-    return fit_vectors(_given(encoder, task, layers), task, settings, seed, device)[0].assign(pooling="given")
+        scores = fit_task(encoder, task, layers, settings, seed, device)[0]  # type: ignore[arg-type]
+    else:
+        features = given_vectors(encoder, task, layers)
+        scores = fit_vectors(features, task, settings, seed, device)[0].assign(pooling="given")
+    give_warnings(scores)
+    return scores
 
 
-def _given(vectors: Any, task: pd.DataFrame, layers: Sequence[int] | None) -> dict[int, np.ndarray]:
-    if isinstance(vectors, str):
-        raise InputError(f"Open the model first: encoders.load({vectors!r}).")
-    array = vectors.detach().cpu().float().numpy() if isinstance(vectors, torch.Tensor) else np.asarray(vectors)
+def give_warnings(scores: pd.DataFrame) -> None:
+    for text, rows in scores[scores.warning != ""].groupby("warning", sort=False):
+        warn(f"Layer {', '.join(map(str, rows.layer))}: {text}.")
+
+
+def given_vectors(vectors: Any, task: pd.DataFrame, layers: Layers) -> dict[int, np.ndarray]:
+    """Each layer's [example, dim], from what a user gave in place of an encoder."""
+    if isinstance(vectors, str | torch.nn.Module):
+        raise InputError("Open the model first: encoders.load(name_or_folder).")
+    check_task(task, ["split", "label"])
+    array = as_array(vectors)
     if array.ndim not in (2, 3) or array.shape[-2] != len(task):
-        raise InputError(f"The task has {len(task)} rows, but the vectors are {array.shape}. Give [example, dim].")
-    stack = dict(enumerate(array[None] if array.ndim == 2 else array))
-    if layers is not None and (not layers or not set(layers) <= set(stack)):
-        raise InputError(f"Cannot give layers {list(layers)}. Choose from those of the vectors: {list(stack)}.")
-    return {layer: stack[layer] for layer in layers or stack}
+        raise InputError(
+            f"The task has {len(task)} rows, but the vectors are {array.shape}. Give [example, dim]. If rows were "
+            "dropped after the vectors were made, as complete_splits drops repeats, give vectors[task.index]."
+        )
+    stack = array[None] if array.ndim == 2 else array
+    return {layer: stack[layer] for layer in pick_layers(range(len(stack)), layers)}
 
 
 def fit_task(
     encoder: Encoder,
     task: pd.DataFrame,
-    layers: Sequence[int] | None,
+    layers: Layers,
     classifier: Classifier,
     seed: int,
     device: str,
@@ -72,9 +90,21 @@ def fit_task(
     """The scores, and each layer's prediction for each test example (`example` is its row number in the task)."""
     check_task(task, ["split", "label", "sentence"])
     layers = chosen_layers(encoder, layers)
+    pick_device(device)  # a wrong name is refused before the encoding
     features = sentence_vectors(encoder, [text.split() for text in task.sentence], layers)
     scores, predictions = fit_vectors(dict(zip(layers, features, strict=True)), task, classifier, seed, device, search)
     return scores.assign(pooling=encoder.pooling), predictions
+
+
+def prepared(vectors: np.ndarray, numbers: np.ndarray, rows: Round, scale: str, device: torch.device) -> list[Data]:
+    """The features and classes of train, dev and test, on the device and scaled."""
+    broken = np.flatnonzero(~np.isfinite(vectors).all(1))
+    if len(broken):
+        raise InputError(f"The vector of row {broken[0] + 1} holds NaN or infinity. Check what made it.")
+    features = [torch.from_numpy(vectors[split].astype(np.float32, copy=False)).to(device) for split in rows]
+    if scale != "none":
+        standardise(*features)
+    return [(part, move(numbers[..., split], device)) for part, split in zip(features, rows, strict=True)]
 
 
 def fit_vectors(
@@ -85,43 +115,59 @@ def fit_vectors(
     device: str,
     search: Search = grid_search,
 ) -> Tables:
-    """As `fit_task`, from each layer's vectors [example, dim]."""
+    """As `fit_task`, from each layer's vectors [example, dim]. With folds, the settings shown are the first round's."""
     check_task(task, ["split", "label"])
-    classes, numbers = np.unique(task.label.astype(str), return_inverse=True)
-    rows, target = {split: np.flatnonzero(task.split == split) for split in SPLITS}, pick_device(device)
-    gold = numbers[rows["test"]]
-    majority = np.mean(gold == np.bincount(numbers[rows["train"]]).argmax())
-    scores, predictions = [], []
+    classes, numbers = numbered_labels(task)
+    task_rounds = rounds(task)
+    tested = tested_rows(task_rounds)
+    target = pick_device(device)
 
-    def fitted(vectors: np.ndarray) -> dict[str, Any]:
-        if len(bad := np.flatnonzero(~np.isfinite(vectors).all(1))):
-            raise InputError(f"The vector of row {bad[0] + 1} holds NaN or infinity. Check what made it.")
-        train, dev, test = (
-            (torch.from_numpy(vectors[at].astype(np.float32, copy=False)).to(target), move(numbers[at], target))
-            for at in rows.values()
-        )
+    def fit_round(vectors: np.ndarray, rows: Round) -> dict[str, Any]:
+        train, dev, test = prepared(vectors, numbers, rows, classifier.scale, target)
         fit = search(train, dev, len(classes), classifier, seed)
         confidence, predicted = (part.cpu().numpy() for part in fit.predict(test[0]))
         [chosen] = fit.grid[fit.grid.selected].drop(columns="selected").to_dict("records")
+        chosen["train_accuracy"] = int((fit.predict(train[0])[1] == train[1]).sum()) / len(rows.train)
         return {"confidence": confidence, "predicted": predicted, "chosen": chosen | {"settings_tried": fit.tried}}
 
+    scores = []
+    predictions = []
     for layer, vectors in features.items():
-        found = kept((layer, crc32(numbers.tobytes()), crc32(vectors[0].tobytes())), partial(fitted, vectors))
-        correct = int((found["predicted"] == gold).sum())
-        result = {"accuracy": correct / len(gold), "correct": correct, "examples": len(gold), "majority": majority}
-        scores.append({"layer": layer, **result, **found["chosen"]})
-        answers = {"example": rows["test"], "label": classes[gold], "predicted": classes[found["predicted"]]}
-        predictions.append(pd.DataFrame({"layer": layer, **answers, "confidence": found["confidence"]}))
+        name = layer, crc32(numbers.tobytes()), crc32(vectors[0].tobytes())
+        fits = [kept((*name, at), partial(fit_round, vectors, rows)) for at, rows in enumerate(task_rounds)]
+        predicted = np.concatenate([fit["predicted"] for fit in fits])
+        row = {"layer": layer, **accuracy_columns(predicted, numbers, task_rounds), **fits[0]["chosen"]}
+        for column in ("dev_accuracy", "train_accuracy"):
+            row[column] = np.mean([fit["chosen"][column] for fit in fits])
+        warning = _warning(predicted, row["train_accuracy"], classes, numbers, task_rounds)
+        scores.append(row | {"scale": classifier.scale, "rounds": len(task_rounds), "warning": warning})
+        answers = {
+            "layer": layer,
+            "example": tested,
+            "label": classes[numbers[tested]],
+            "predicted": classes[predicted],
+            "confidence": np.concatenate([fit["confidence"] for fit in fits]),
+        }
+        predictions.append(pd.DataFrame(answers).sort_values("example"))
     return pd.DataFrame(scores), pd.concat(predictions, ignore_index=True)
 
 
-def check_task(task: pd.DataFrame, columns: list[str]) -> None:
-    if not set(columns) <= set(task.columns) or task[columns].isna().any(axis=None):
-        raise InputError(f"A task needs a {', a '.join(columns)} in every row, as data.read_probing_task gives.")
-    if set(task.split) != set(SPLITS):
-        raise InputError(
-            f"The task has the splits {sorted(set(task.split))}, but needs train, dev and test. "
-            "data.complete_splits(task) cuts missing ones from the others."
+def _warning(
+    predicted: np.ndarray, train_accuracy: float, classes: np.ndarray, numbers: np.ndarray, task_rounds: list[Round]
+) -> str:
+    """Why a probe's score may say more about the fitting or the task than about the vectors; empty if it does not."""
+    reasons = []
+    if len(set(predicted)) == 1 and len(set(numbers[tested_rows(task_rounds)])) > 1:
+        reasons.append("the probe predicts one class only")
+    train_majority = np.mean([np.bincount(numbers[rows.train]).max() / len(rows.train) for rows in task_rounds])
+    if train_accuracy <= train_majority:
+        reasons.append("the probe does no better than the majority class on its own training rows")
+    unseen = np.concatenate(
+        [numbers[rows.test][~np.isin(numbers[rows.test], numbers[rows.train])] for rows in task_rounds]
+    )
+    if len(unseen):
+        reasons.append(
+            f"{len(unseen)} of {len(predicted)} test rows have a label that train lacks, such as "
+            f"{classes[unseen[0]]!r}, and count as wrong"
         )
-    if task[task.split == "train"].label.nunique() < 2:
-        raise InputError("The training split has one label only. Shuffle a task before you shorten it.")
+    return "; ".join(reasons)

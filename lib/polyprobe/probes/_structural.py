@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,11 +15,12 @@ from torch import Tensor
 from polyprobe._errors import InputError
 from polyprobe.config._loading import options
 from polyprobe.config._marecek import StructuralProbe
-from polyprobe.data._treebank import Sentence, depths
+from polyprobe.data._sentence import Sentence, checked_sentences, depths, written
 from polyprobe.encoders._loading import Model, opened
-from polyprobe.encoders._protocol import Encoder, chosen_layers
+from polyprobe.encoders._protocol import Encoder, Layers, Words, checked_words, chosen_layers
 from polyprobe.probes import _tree_metrics
 from polyprobe.probes._features import word_states
+from polyprobe.probes._scaling import median_length, rescale
 from polyprobe.runs._partial import kept
 from polyprobe.training._device import move, pick_device
 
@@ -27,7 +29,7 @@ Examples = list[tuple[np.ndarray, np.ndarray]]  # a sentence's states [word, dim
 _PATIENCE, _MIN_GAIN = 5, 1e-4
 _SPENT = 2e-3  # of the first rate: after the third drop, an epoch no longer moves the probe
 MATRICES = "probes.safetensors"
-_NO_SENTENCES = "The structural probe needs at least one sentence in each of train, dev and test."
+_MEDIAN = "median/"  # in that file, before a layer's number
 
 
 def squared_depths(projected: Tensor) -> Tensor:
@@ -115,57 +117,72 @@ class Parse(NamedTuple):
 class TreeProbe:
     """Both probes, fitted to some `layers` of an encoder. Get one from `probes.tree_probe`."""
 
-    def __init__(self, model: Model, matrices: dict[int, np.ndarray]) -> None:
-        """`matrices` has each layer's Bᵀ for distances and for depths: [2, dim, rank]."""
+    def __init__(self, model: Model, matrices: dict[int, np.ndarray], medians: dict[int, float] | None = None) -> None:
+        """`matrices` has each layer's Bᵀ for distances and for depths: [2, dim, rank].
+
+        `medians` has the median length of each layer's training states, if the states were scaled by it.
+        """
+        self._medians = medians or {}
         self._model, self._matrices, self.layers = model, matrices, tuple(matrices)
         self._exact = lru_cache(maxsize=1)(lambda layer: torch.tensor(matrices[layer]).double())
 
-    def parse(self, words: Sequence[str], layer: int) -> Parse:
+    def parse(self, words: Words, layer: int) -> Parse:
         """The predicted distances and depths, and the heads of the tree that they give."""
-        if layer not in self.layers:
+        if not isinstance(layer, Integral) or layer not in self.layers:
             raise InputError(f"Layer {layer} was not probed. Choose from {list(self.layers)}.")
         self._model = encoder = opened(self._model)
-        distances, depth = self._predict(encoder.encode([words], [layer])[0].states[0], layer)
+        distances, depth = self._predict(encoder.encode([checked_words(1, words)], [layer])[0].states[0], layer)
         return Parse(distances, depth, _tree_metrics.directed_tree(distances, depth))
 
     def _predict(self, states: np.ndarray, layer: int) -> tuple[np.ndarray, np.ndarray]:
-        first, second = torch.tensor(states).double() @ self._exact(layer)
+        first, second = torch.tensor(rescale(states, self._medians.get(layer))).double() @ self._exact(layer)
         return squared_distances(first[None])[0].numpy(), squared_depths(second[None])[0].numpy()
 
     def _save(self, folder: Path) -> None:
-        save_file({str(layer): matrix for layer, matrix in self._matrices.items()}, folder / MATRICES)
+        arrays = {str(layer): matrix for layer, matrix in self._matrices.items()}
+        arrays |= {f"{_MEDIAN}{layer}": np.array([median]) for layer, median in self._medians.items()}
+        save_file(arrays, folder / MATRICES)
 
     @classmethod
     def _load(cls, folder: Path, model: Model) -> "TreeProbe":
-        return cls(model, dict(sorted((int(layer), matrix) for layer, matrix in load_file(folder / MATRICES).items())))
+        arrays = load_file(folder / MATRICES)
+        layers = sorted(int(name) for name in arrays if name.isdigit())
+        medians = {layer: arrays[f"{_MEDIAN}{layer}"].item() for layer in layers if f"{_MEDIAN}{layer}" in arrays}
+        return cls(model, {layer: arrays[str(layer)] for layer in layers}, medians)
 
 
 def fit_probes(
     encoder: Encoder,
     train: Sequence[Sentence],
     dev: Sequence[Sentence],
-    layers: Sequence[int] | None,
+    layers: Layers,
     settings: StructuralProbe,
     seed: int,
     device: str,
 ) -> TreeProbe:
-    if not (train and dev):
-        raise InputError(_NO_SENTENCES)
+    train = checked_sentences(train, "train")
+    dev = checked_sentences(dev, "dev")
     layers, target = chosen_layers(encoder, layers), pick_device(device)
-    states = [word_states(encoder, [sentence.words for sentence in split], layers) for split in (train, dev)]
+    states = [word_states(encoder, list(map(written, split)), layers) for split in (train, dev)]
     gold: dict[Probe, list[list[np.ndarray]]] = {
         squared_distances: [[_tree_metrics.tree_distances(s.heads) for s in split] for split in (train, dev)],
         squared_depths: [[np.array(depths(s.heads)) for s in split] for split in (train, dev)],
     }
 
+    medians = {}
+    if settings.scale != "none":
+        medians = {layer: median_length(h[index] for h in states[0]) for index, layer in enumerate(layers)}
+
     def fitted(index: int) -> dict[str, np.ndarray]:
+        scaled = [[rescale(h[index], medians.get(layers[index])) for h in split] for split in states]
         both = []
         for probe, truth in gold.items():
-            examples = [[(h[index], y) for h, y in zip(states[at], truth[at], strict=True)] for at in (0, 1)]
+            examples = [list(zip(scaled[at], truth[at], strict=True)) for at in (0, 1)]
             both.append(_fit(probe, examples[0], examples[1], settings, seed, target).numpy())
         return {"matrices": np.stack(both)}
 
-    return TreeProbe(encoder, {n: kept(("probes", n), partial(fitted, at))["matrices"] for at, n in enumerate(layers)})
+    matrices = {n: kept(("probes", n), partial(fitted, at))["matrices"] for at, n in enumerate(layers)}
+    return TreeProbe(encoder, matrices, medians)
 
 
 def score_probes(
@@ -173,8 +190,9 @@ def score_probes(
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Scores by layer, counts by test sentence, and predicted heads by test word."""
     encoder, scores, sentences, words = opened(probe._model), [], [], []
-    states = word_states(encoder, [sentence.words for sentence in test], probe.layers)
-    record = {"rank": settings.rank, "punctuation": settings.punctuation, "subwords": getattr(encoder, "subwords", "")}
+    states = word_states(encoder, list(map(written, test)), probe.layers)
+    record = settings.model_dump(include={"rank", "punctuation", "scale"})
+    record |= {name: getattr(encoder, name, "") for name in ("subwords", "spacing")}
     for index, layer in enumerate(probe.layers):
         distances, depth = zip(*(probe._predict(h[index], layer) for h in states), strict=True)
         by_sentence, by_word = _tree_metrics.score(test, distances, depth, settings.punctuation)
@@ -188,7 +206,7 @@ def tree_probe(
     encoder: Encoder,
     train: Sequence[Sentence],
     dev: Sequence[Sentence],
-    layers: Sequence[int] | None = None,
+    layers: Layers = None,
     rank: int = 128,
     *,
     seed: int = 1,
@@ -204,7 +222,7 @@ def structural(
     train: Sequence[Sentence],
     dev: Sequence[Sentence],
     test: Sequence[Sentence],
-    layers: Sequence[int] | None = None,
+    layers: Layers = None,
     rank: int = 128,
     *,
     seed: int = 1,
@@ -213,10 +231,12 @@ def structural(
 ) -> pd.DataFrame:
     """Fit both probes to each layer, stop on dev, and score on test. `probe` takes the keys of `structural.probe`.
 
+    The states are scaled by their median length in train; `scale="none"` takes them as they are, as the authors do.
+
     Returns a row per layer: layer, uuas, uas, root_accuracy (all 0-1), the two Spearman correlations and more.
     `uuas` is undirected and leaves punctuation out; `uas` is directed and counts every word. Do not compare the two.
     """
     settings = options(StructuralProbe, {"rank": rank, **probe})
-    if not test:
-        raise InputError(_NO_SENTENCES)
+    test = checked_sentences(test, "test")
+    _tree_metrics.check_tags(test, settings.punctuation)
     return score_probes(fit_probes(encoder, train, dev, layers, settings, seed, device), test, settings)[0]

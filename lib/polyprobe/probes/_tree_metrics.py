@@ -7,13 +7,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from polyprobe._errors import InputError
-from polyprobe.data._treebank import Sentence, depths
+from polyprobe.data._sentence import Sentence, depths
 
 SPEARMAN_LENGTHS = (5, 50)
 _PTB_PUNCTUATION = frozenset(["''", ",", ".", ":", "``", "-LRB-", "-RRB-"])
 _WORD_CLASSES = {
     **dict.fromkeys(("ADJ", "ADV", "INTJ", "NOUN", "PROPN", "VERB"), "open"),
-    **dict.fromkeys(("ADP", "AUX", "CCONJ", "DET", "NUM", "PART", "PRON", "SCONJ"), "closed"),
+    **dict.fromkeys(("ADP", "AUX", "CCONJ", "CONJ", "DET", "NUM", "PART", "PRON", "SCONJ"), "closed"),
 }
 
 
@@ -77,15 +77,23 @@ def scored_words(sentence: Sentence, punctuation: str) -> np.ndarray:
     return np.array([tag not in _PTB_PUNCTUATION for tag in sentence.xpos])
 
 
+def check_tags(sentences: Sequence[Sentence], punctuation: str) -> None:
+    """Among tags that are not UD's, punctuation would go unseen and count toward UUAS."""
+    tags = {tag for sentence in sentences for tag in sentence.upos}
+    foreign = sorted(map(str, tags - {*_WORD_CLASSES, "PUNCT", "SYM", "X"}))
+    # A few words may lack their tag.
+    if punctuation == "upos" and foreign and (foreign != ["_"] or len(tags) == 1):
+        raise InputError(
+            f"The punctuation rule 'upos' needs UD's tags, but this treebank has {', '.join(foreign[:12])}. Convert "
+            "them, or set `punctuation` to 'xpos' if Penn tags are in that column, or to 'keep'."
+        )
+
+
 def score(
     sentences: Sequence[Sentence], distances: Sequence[np.ndarray], depth: Sequence[np.ndarray], punctuation: str
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Counts for each sentence, and the predicted head of each word."""
-    tags = {tag for sentence in sentences for tag in sentence.upos}
-    if punctuation == "upos" and tags and not tags & {*_WORD_CLASSES, "PUNCT", "SYM", "X"}:
-        raise InputError(
-            "The punctuation rule 'upos' needs UD's tags, which this treebank lacks. Use 'xpos' or 'keep'."
-        )
+    check_tags(sentences, punctuation)
     per_sentence, per_word = [], []
     for number, (sentence, predicted, levels) in enumerate(zip(sentences, distances, depth, strict=True)):
         gold, scored, length = tree_distances(sentence.heads), scored_words(sentence, punctuation), len(sentence.words)

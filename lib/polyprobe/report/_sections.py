@@ -26,7 +26,7 @@ _UNREAD: dict[str, dict[str, Any]] = {
     _PAPERS["Budur"]: {
         **dict.fromkeys((*_FIRST_STUDY, "your_model"), True),
         "corpus": {"max_words", "train", "dev", "test", "merges"},
-        "controls": {"untrained", "other_budget", "description_length"},
+        "controls": {"untrained", "other_budget", "description_length", "shuffles", "min_bleu"},
     },
 }
 
@@ -127,4 +127,6 @@ def verdicts_of(results: Sequence[Result]) -> list[Result]:
 
 def counted(verdicts: Table) -> str:
     counts = Counter(row[verdicts.header.index("verdict")] for row in verdicts.rows)
-    return ", ".join(f"{counts[name]} {name}" for name in ("supported", "contradicted", "inconclusive", NOT_RUN))
+    return ", ".join(
+        f"{counts[name]} {name}" for name in ("supported", "contradicted", "negligible", "inconclusive", NOT_RUN)
+    )

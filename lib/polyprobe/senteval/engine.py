@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from polyprobe._errors import InputError, NotAvailable, suggest
+from polyprobe._errors import InputError, NotAvailable, suggest, warn
 from polyprobe.config._loading import options
 from polyprobe.config._marecek import Classifier
 from polyprobe.data._probing import SPLITS, read_probing_task
@@ -94,14 +94,13 @@ class SE:
             raise NotAvailable(f"{name} is a transfer task. Run it in the real toolkit, with senteval.toolkit.")
         if name not in _FILES:
             raise InputError(f"SentEval has no task '{name}'. {suggest(name, _FILES)}")
-        stem = Path(self.params.task_path) / "probing" / _FILES[name]
+        stem = Path(self.params.task_path).expanduser() / "probing" / _FILES[name]
         places = [stem.with_suffix(".txt"), stem.with_suffix(".txt.gz"), stem]
         task = read_probing_task(next((path for path in places if path.exists()), places[0]))
         given: dict[str, Any] = self.params.classifier if self.params.usepytorch else {"nhid": 0}
         grid = {"hidden": [0 if name == "WordContent" else given["nhid"]], "dropout": [float(given.get("dropout", 0))]}
-        classifier = options(
-            Classifier, grid | {ours: given[theirs] for theirs, ours in _KEYS.items() if theirs in given}
-        )
+        recipe = {ours: given[theirs] for theirs, ours in _KEYS.items() if theirs in given}
+        classifier = options(Classifier, grid | recipe | {"scale": "none"})
         search = partial(grid_search, optimizer=_optimizer(given.get("optim", "adam")))
 
         self.params.current_task = name
@@ -121,5 +120,7 @@ class SE:
                 features = features if features.size else np.empty((len(task), vectors.shape[1]), np.float32)
                 features[batch] = vectors
         score = fit_vectors({0: features}, task, classifier, self.params.seed, "auto", search)[0].iloc[0]
+        if score.warning:
+            warn(f"{name}: {score.warning}. As in SentEval, the vectors are not scaled; probes.sentence scales them.")
         accuracies = {"devacc": round(100 * float(score.dev_accuracy), 2), "acc": round(100 * float(score.accuracy), 2)}
         return accuracies | {"ndev": len(splits[1]), "ntest": len(splits[2])}

@@ -1,5 +1,6 @@
 """Intervals, paired tests, slopes and verdicts; and agreement between raters."""
 
+from polyprobe._mistakes import explain_mistakes
 from polyprobe.stats._agreement import icc, krippendorff_alpha
 from polyprobe.stats._bootstrap import bootstrap_mean, paired_difference
 from polyprobe.stats._estimates import Estimate, verdict
@@ -15,3 +16,4 @@ __all__ = [
     "slope",
     "verdict",
 ]
+explain_mistakes(__name__)

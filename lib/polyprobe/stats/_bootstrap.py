@@ -21,6 +21,8 @@ def _by_seed(values: ArrayLike, level: float) -> np.ndarray:
 
 def _resampled(values: np.ndarray, clusters: ArrayLike | None, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     """DRAWS means of [example], each over as many clusters as there are, drawn with replacement."""
+    if isinstance(clusters, pd.DataFrame):
+        raise InputError("`clusters` is a table. Give one of its columns, such as pairs.premise.")
     codes = np.arange(len(values)) if clusters is None else pd.factorize(pd.Series(clusters), use_na_sentinel=False)[0]
     if len(codes) != len(values):
         raise InputError(f"There are {len(values)} examples but {len(codes)} cluster names. Give one for each.")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from polyprobe._errors import InputError, suggest
 
 SUPPORTED, CONTRADICTED, INCONCLUSIVE, NOT_RUN = "supported", "contradicted", "inconclusive", "not run"
+NEGLIGIBLE = "negligible"
 _SIGNS = {"positive": 1, "negative": -1, "none": 0}
 
 
@@ -40,16 +41,25 @@ def numbers(values: ArrayLike, level: float) -> np.ndarray:
 
 
 def verdict(estimate: Estimate, expected: str, bound: float = 1.0) -> str:
-    """Whether a claim that the effect is "positive", "negative" or "none" is supported, contradicted or inconclusive.
+    """What an interval says of a claim that the effect is "positive", "negative" or "none".
 
-    "None" is supported only by an interval inside ±bound, never by a large p, and contradicted by one wholly outside.
-    A direction is supported by an interval on its side of 0; failing that, it is contradicted by one that ends short
-    of the bound, since the effect is then absent or reversed.
+    `bound` is the size below which an effect does not matter, on the measure's own scale.
+
+    - A direction is negligible if the interval lies inside ±bound. Otherwise it is supported by an interval on its
+      side of 0, and contradicted by one on the other side.
+    - "None" is supported only by an interval inside ±bound, never by a large p, and contradicted by one wholly outside.
+
+    Any other interval is inconclusive.
     """
     if expected not in _SIGNS:
         raise InputError(f"An effect cannot be expected to be '{expected}'. {suggest(expected, _SIGNS)}")
-    if not (sign := _SIGNS[expected]):
-        inside, outside = -bound < estimate.low and estimate.high < bound, max(estimate.low, -estimate.high) > bound
-        return SUPPORTED if inside else CONTRADICTED if outside else INCONCLUSIVE
-    turned = estimate.times(sign)
-    return SUPPORTED if turned.low > 0 else CONTRADICTED if turned.high < bound else INCONCLUSIVE
+    if bound < 0:
+        raise InputError(f"The bound is {bound}. Give its size, which holds on both sides of 0.")
+    is_small = -bound < estimate.low and estimate.high < bound
+    if expected == "none":
+        is_large = estimate.low > bound or estimate.high < -bound
+        return SUPPORTED if is_small else CONTRADICTED if is_large else INCONCLUSIVE
+    if is_small:
+        return NEGLIGIBLE
+    as_claimed = estimate.times(_SIGNS[expected])
+    return SUPPORTED if as_claimed.low > 0 else CONTRADICTED if as_claimed.high < 0 else INCONCLUSIVE

@@ -40,7 +40,7 @@ def slope(values: ArrayLike, x: ArrayLike, covariates: ArrayLike | None = None, 
     """
     y, along = numbers(values, level), numbers(x, level)
     others = np.empty((y.size, 0)) if covariates is None else np.asarray(covariates, dtype=float)
-    if y.ndim != 1 or along.shape != y.shape or len(others) != len(y):
+    if y.ndim != 1 or along.shape != y.shape or others.shape[:1] != y.shape:
         raise InputError("Give one value, one x and one row of covariates for each model.")
     design = np.column_stack([along, np.ones(len(y)), others])
     if np.linalg.matrix_rank(design) == np.linalg.matrix_rank(design[:, 1:]):

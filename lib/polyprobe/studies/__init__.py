@@ -1,5 +1,6 @@
 """The papers' experiments: a study in, a tidy DataFrame out. Whatever is costly is computed once and stored."""
 
+from polyprobe._mistakes import explain_mistakes
 from polyprobe.studies._across import fine_tuning_effect, frozen_nli
 from polyprobe.studies._claims import claims, verdicts
 from polyprobe.studies._controls import (
@@ -107,3 +108,4 @@ __all__ = [
     "verdicts",
     "your_model",
 ]
+explain_mistakes(__name__)

@@ -17,10 +17,9 @@ from polyprobe.probes._sentence import fit_vectors
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._nli_pairs import dataset_job, read_pairs
-from polyprobe.studies._nli_runs import encoder_runs, save_scores
+from polyprobe.studies._nli_runs import encoder_runs, revision, save_scores
 from polyprobe.studies._probing import probe_jobs, translators
 from polyprobe.studies._study import Study
-from polyprobe.studies._subject import revision
 from polyprobe.text._moses import tokenise
 
 _DEV = 0.1  # of the training premises
@@ -43,7 +42,9 @@ def fine_tuning_effect(study: Study) -> pd.DataFrame:
         if run.job is None:
             raise NotAvailable(run.status.removeprefix("not run: "))
         for stage, model in {"before NLI": run.job.inputs["pretrained"], "after NLI": run.job}.items():
-            models.append((run.columns | {"stage": stage}, {"model": model, "pooling": "mean", **revision(model)}))
+            models.append(
+                (run.columns | {"stage": stage}, {"model": model, "pooling": "mean", **revision(study, model)})
+            )
     return study._gather(probe_jobs(study, models), "scores")
 
 
@@ -64,7 +65,13 @@ def _classify(
     features = {layer: pair_features(*np.split(vectors, 2))}
     found = fit_vectors(features, task, classifier, seed, workspace.device)[1]
     answers = {name: found[name].to_numpy() for name in ("predicted", "confidence")}
-    save_scores(workspace, scored.assign(**answers, truncated=False), layer=layer, train_pairs=len(train))
+    save_scores(
+        workspace,
+        scored.assign(**answers, truncated=False),
+        layer=layer,
+        train_pairs=len(train),
+        scale=classifier.scale,
+    )
 
 
 def frozen_nli(study: Study) -> pd.DataFrame:
@@ -75,5 +82,5 @@ def frozen_nli(study: Study) -> pd.DataFrame:
     common, jobs = {"pairs": _english_pairs(study), "classifier": study.profile.probing.classifier}, []
     for columns, model in translators(study):
         inputs = common | model | {"seed": columns["seed"]}
-        jobs.append((columns, Job("frozen-nli", 1, columns["model"], _classify, inputs)))
+        jobs.append((columns, Job("frozen-nli", 2, columns["model"], _classify, inputs)))
     return study._gather(jobs, "accuracy")

@@ -1,6 +1,7 @@
 """The first study's controls: what each measure gives without training, or without a model."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies import _structure, _syntax
 from polyprobe.studies._corpus import corpus_job, read_split, subwords_job
 from polyprobe.studies._encoders import open_encoder
-from polyprobe.studies._probing import probe_jobs, task_jobs, translators
+from polyprobe.studies._probing import probe_jobs, shortcut_jobs, task_jobs, translators
 from polyprobe.studies._scenarios import TRANSFORMER, UNTRAINED
 from polyprobe.studies._study import Jobs, Study
 from polyprobe.studies._trees import read_sentences
@@ -24,7 +25,10 @@ from polyprobe.text._moses import moses_style, tokenise
 from polyprobe.text._preprocessor import Preprocessor
 
 UNTRAINED_MODEL, EMBEDDINGS, CHAIN = "untrained model", "layer 0", "neighbour chain"
-_FITS = {"probe-controls": _controls.fit_controls, "description-length": _controls.fit_codes}
+_FITS: dict[str, Callable[..., pd.DataFrame]] = {
+    "probe-controls": _controls.fit_controls,
+    "description-length": _controls.fit_codes,
+}
 
 
 def _fit(
@@ -35,29 +39,37 @@ def _fit(
     name: str,
     classifier: Classifier,
     seed: int,
+    settings: dict[str, Any],
     layers: list[int] | None = None,
     **options: Any,
 ) -> None:
     encoder, task = open_encoder(model, workspace.device, **options), pd.read_parquet(tasks / f"{name}.parquet")
-    scores = _FITS[step](encoder, task, layers, classifier, seed, workspace.device)
+    scores = _FITS[step](encoder, task, layers, classifier, seed, workspace.device, **settings)
     scores.reset_index(drop=True).to_parquet(workspace.folder / "scores.parquet")
 
 
-def beside(step: str, probes: Jobs) -> Jobs:
+def beside(step: str, probes: Jobs, **settings: Any) -> Jobs:
     """Jobs on the same model and task. Their labels sort next to those of the probes, whose features they share."""
-    return [
-        (
-            columns,
-            Job(
-                step,
-                1,
-                f"{job.label}, {step}",
-                _fit,
-                {k: v for k, v in job.inputs.items() if k != "senteval"} | {"step": step},
-            ),
-        )
-        for columns, job in probes
-    ]
+    jobs = []
+    for columns, probe in probes:
+        inputs = {name: value for name, value in probe.inputs.items() if name != "senteval"}
+        job = Job(step, 2, f"{probe.label}, {step}", _fit, inputs | {"step": step, "settings": settings})
+        jobs.append((columns, job))
+    return jobs
+
+
+def control_scores(study: Study, probes: Jobs, untrained: Jobs, others: Jobs) -> pd.DataFrame:
+    """The controls beside `probes`: every layer of the `untrained` models, and those of `probes.controls`.
+
+    The jobs in `others` run in the same wave, so that each model's features are made once.
+    """
+    simple = beside("probe-controls", probes, shuffles=study.profile.controls.shuffles)
+    study._finished([*others, *simple, *untrained, *shortcut_jobs(study)])
+    fresh = study._gather(untrained, "scores").assign(control=_controls.UNTRAINED)
+    # Word counts are the same for every model. They are repeated for each, so that any grouping finds them.
+    by_task = {job.inputs["name"]: job for _, job in shortcut_jobs(study)}
+    shortcuts = study._gather([(columns, by_task[columns["task"]]) for columns, _ in probes], "scores")
+    return _controls.with_shortcuts(pd.concat([fresh, study._gather(simple, "scores")]), shortcuts)
 
 
 def top_layer(frame: pd.DataFrame) -> pd.DataFrame:
@@ -74,17 +86,16 @@ def probing_controls(study: Study) -> pd.DataFrame:
     """A row per `control`, model and task, with the columns of `probes.sentence`.
 
     Untrained encoders count with their top layer. The bag of embeddings and the shuffled labels use each
-    architecture's first model with the most targets. Call this before `probing_scores`, and they share features.
+    architecture's first model with the most targets. `nearly_solves` marks a shortcut that all but solves its task.
+    Call this before `probing_scores`, and they share features.
     """
     trained = sorted(translators(study), key=lambda model: -model[0]["targets"])
     chosen = list({columns["architecture"]: (columns, model) for columns, model in reversed(trained)}.values())
-    simple, untrained = (
-        beside("probe-controls", probe_jobs(study, chosen)),
-        probe_jobs(study, translators(study, UNTRAINED)),
-    )
-    study._finished([*probe_jobs(study, trained), *simple, *untrained, *_description_jobs(study)])
-    fresh = top_layer(study._gather(untrained, "scores")).assign(control=_controls.UNTRAINED)
-    return pd.concat([fresh, study._gather(simple, "scores")], ignore_index=True)
+    untrained = probe_jobs(study, translators(study, UNTRAINED))
+    others = [*probe_jobs(study, trained), *_description_jobs(study)]
+    table = control_scores(study, probe_jobs(study, chosen), untrained, others)
+    is_lower_layer = table.layer < table.groupby("model").layer.transform("max")
+    return table[~is_lower_layer].reset_index(drop=True)
 
 
 def description_lengths(study: Study) -> pd.DataFrame:
@@ -97,20 +108,22 @@ def description_lengths(study: Study) -> pd.DataFrame:
     return study._gather(jobs, "scores")
 
 
-def _baselines(workspace: Workspace, subwords: Path, sentences: Path) -> None:
+def _baselines(workspace: Workspace, subwords: Path, sentences: Path, over: str, whole_sentence: bool) -> None:
     text, trees = Preprocessor.load(subwords), read_sentences(sentences)
     owners = [word_ids([len(word) for word in text.segment(tree.words, SOURCE)]) for tree in trees]
-    attention_baselines(trees, owners).to_parquet(workspace.folder / "scores.parquet")
+    scores = attention_baselines(trees, owners, over=over, whole_sentence=whole_sentence)
+    scores.assign(over=over).to_parquet(workspace.folder / "scores.parquet")
 
 
 def attention_controls(study: Study, architecture: str = TRANSFORMER) -> pd.DataFrame:
-    """A row per `control`, source of trees and target, on the models' subwords: `probes.attention_baselines`, and
-    the untrained models. A Transformer's counts with its top layer."""
+    """A row per `control`, source of trees and target: `probes.attention_baselines`, and the untrained models.
+
+    A Transformer's counts with its top layer.
+    """
+    syntax = study.profile.syntax
+    inputs = {"subwords": subwords_job(study), "over": syntax.baselines, "whole_sentence": syntax.whole_sentence}
     jobs = [
-        (
-            {"trees": trees},
-            Job("attention-baselines", 1, trees, _baselines, {"subwords": subwords_job(study), "sentences": job}),
-        )
+        ({"trees": trees}, Job("attention-baselines", 2, trees, _baselines, inputs | {"sentences": job}))
         for trees, job in _syntax.usable_trees(study, "dependencies").items()
     ]
     study._finished(jobs)

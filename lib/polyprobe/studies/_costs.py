@@ -153,7 +153,7 @@ class Costs:
         return 2 * (self._of_probe(job, **given)[0] or 0), 10_000
 
     def _of_probe_controls(self, job: Job, **given: Any) -> Cost:
-        given["layers"] = [0, 1, 2]  # three fits
+        given["layers"] = [0, 1, 2]  # about three fits: the shuffles are fitted side by side, in one setting
         return self._of_probe(job, **given)[0], 10_000
 
     def _of_attention(self, job: Job, model: Any, sentences: Job, **_: Any) -> Cost:

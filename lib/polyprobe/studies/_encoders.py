@@ -13,7 +13,7 @@ from polyprobe.probes._features import remembering
 def open_encoder(model: Path | str, device: str, beside: Any = None, **options: Any) -> Encoder:
     """A model's jobs go to one worker, which loads it once. It keeps its last features for the next seed.
 
-    `beside` has the other files that a checkpoint reads, or a hub model's revision. It is there for the job's key.
+    `beside` has the other files that a checkpoint reads. It is there for the job's key.
     The option `untrained` is a seed for fresh weights.
     """
     files = [] if isinstance(model, str) else sorted(model.iterdir()) if model.is_dir() else [model, *(beside or [])]

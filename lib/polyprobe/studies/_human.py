@@ -140,7 +140,7 @@ def disagreements(study: Study, results: Results, right: str, wrong: str) -> pd.
 
 def tokenizer_statistics(study: Study, results: Results) -> pd.DataFrame:
     """A row per model, on the scored hypotheses: subwords per word and, for Turkish, the number of negated verbs and
-    the share of them where a subword starts at the suffix, or is the suffix alone."""
+    the means over them of what `nli.negation_splits` gives."""
     rows = []
     for model in results.predictions.model.unique():
         pairs, tokenizer = first_run(results, model)
@@ -148,7 +148,7 @@ def tokenizer_statistics(study: Study, results: Results) -> pd.DataFrame:
         rows.append({"model": model, "subwords_per_word": subwords / pairs.hypothesis.str.split().str.len().sum()})
         verbs = nli.negation_splits(pairs.hypothesis, tokenizer)
         if study.catalog.nli_language == "tr" and (total := int(verbs["count"].sum())):
-            rows[-1] |= {"negated_verbs": total} | {
-                name: verbs["count"][verbs[name]].sum() / total for name in ("starts_piece", "own_piece")
-            }
+            rows[-1]["negated_verbs"] = total
+            for name in ("starts_piece", "own_piece", "cuts_elsewhere", "excess"):
+                rows[-1][name] = (verbs["count"] * verbs[name]).sum() / total
     return pd.DataFrame(rows)

@@ -8,11 +8,11 @@ from polyprobe._errors import NotAvailable
 from polyprobe.probes._gold import DEPENDENCIES, PHRASES
 from polyprobe.studies import _syntax
 from polyprobe.studies._controls import top_layer
-from polyprobe.studies._probing import probe_jobs, translators
+from polyprobe.studies._probing import probe_jobs, shortcut_scores, translators
 from polyprobe.studies._scenarios import BRIDGE, MAIN, OTHER_BUDGET, TRANSFORMER, UNTRAINED, specs
 from polyprobe.studies._structure import structural_jobs
 from polyprobe.studies._study import Study
-from polyprobe.studies._translation import decoding_jobs, model_jobs
+from polyprobe.studies._translation import decoding_jobs, model_jobs, seed_used
 
 _GROUPS = {  # as in §4.1
     "syntactic tasks": ["BigramShift", "Depth", "TopConstituents"],
@@ -29,12 +29,43 @@ def _bleu(study: Study, kind: str) -> Measures:
     return {f"BLEU, {code}": rows.set_index("model").bleu / 100 for code, rows in scores.groupby("language")}
 
 
+def task_weights(accuracies: pd.DataFrame) -> pd.Series:
+    """From [model, task], as shares: wₜ = 1 / the spread of task t over the models.
+
+    In a plain mean the task with the widest range would decide every comparison. A spread counts as at least 1 point.
+    """
+    return 1 / accuracies.std().fillna(0).clip(lower=0.01)
+
+
+def mean_over_tasks(accuracies: pd.DataFrame, weights: pd.Series) -> pd.Series:
+    """Σ wₜ aₜ / Σ wₜ for each model, over the tasks that have a weight. NaN if none has."""
+    return (accuracies[weights.index] * weights).sum(axis=1, skipna=False, min_count=1) / weights.sum()
+
+
+def _by_task(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores.pivot(index="model", columns="task", values="accuracy").reindex(columns=scores.task.unique())
+
+
+def _weights(study: Study) -> pd.Series:
+    """The same for every kind of model. A task that word counts or the first word nearly solve has none."""
+    trained = _by_task(top_layer(study._gather(probe_jobs(study, translators(study)), "scores")))
+    shortcuts = shortcut_scores(study)
+    trained = trained.drop(columns=shortcuts.task[shortcuts.nearly_solves], errors="ignore")
+    return task_weights(trained) if study.profile.probing.mean == "balanced" else pd.Series(1.0, trained.columns)
+
+
 def _probing(study: Study, kind: str) -> Measures:
     scores = study._gather(probe_jobs(study, translators(study, kind)), "scores")
-    top = top_layer(scores).pivot(index="model", columns="task", values="accuracy")[scores.task.unique()]
-    first = scores.query("layer == 1 and bridge_heads == 0").groupby("model").accuracy.mean()
-    groups = {name: top.reindex(columns=tasks).mean(axis=1) for name, tasks in _GROUPS.items()}
-    return {task: top[task] for task in top} | groups | {"all tasks": top.mean(axis=1), "all tasks, layer 1": first}
+    top = _by_task(top_layer(scores))
+    first = _by_task(scores.query("layer == 1 and bridge_heads == 0")).reindex(columns=top.columns)
+    weights = _weights(study).filter(top.columns)
+    measures = {task: top[task] for task in top}
+    for name, tasks in _GROUPS.items():
+        measures[name] = mean_over_tasks(top, weights.filter(tasks))
+    return measures | {
+        "all tasks": mean_over_tasks(top, weights),
+        "all tasks, layer 1": mean_over_tasks(first, weights),
+    }
 
 
 def _attention(study: Study, kind: str, architecture: str) -> Measures:
@@ -75,11 +106,11 @@ PARTS: dict[str, Callable[[Study, str], Measures]] = {
     "bridge phrases": lambda study, kind: _attention(study, kind, BRIDGE),
     "structural probe": _structure,
 }
-ON_BOTH_BUDGETS = ("BLEU", "probing tasks", "structural probe")
+_IN_BUDGET_TABLE = ("BLEU", "probing tasks", "structural probe")
 
 
 def measured(study: Study, kind: str, parts: tuple[str, ...] = tuple(PARTS)) -> tuple[pd.DataFrame, dict[str, str]]:
-    """A row per model of this kind, and why any part is missing."""
+    """A row per model of this kind, with the `own_seed` that it had; and why any part is missing."""
     table, missing = pd.DataFrame([spec.columns for spec in specs(study.profile, None, kind)]).set_index("model"), {}
     for part in parts:
         try:
@@ -88,6 +119,8 @@ def measured(study: Study, kind: str, parts: tuple[str, ...] = tuple(PARTS)) -> 
             )
         except NotAvailable as error:
             missing[part] = str(error)
+    if len(missing) < len(parts):
+        table["own_seed"] = pd.Series({spec.name: seed_used(study, job) for spec, job in model_jobs(study, None, kind)})
     return table.reset_index(), missing
 
 
@@ -95,7 +128,8 @@ def model_measures(study: Study) -> pd.DataFrame:
     """A row per model, with a column per measure, in points. Untrained models have 0 targets.
 
     Transformers count with their top layer, unless the column says otherwise. The lower layers are all but the last
-    two, or the first; long sentences have 15 words or more. BLEU is on the corpus's own test set.
+    two, or the first; long sentences have 15 words or more. BLEU is on the corpus's own test set. A mean over tasks
+    weighs each by the inverse of its spread over the models, and leaves out those that a shortcut nearly solves.
     """
     return pd.concat([measured(study, kind)[0] for kind in (MAIN, UNTRAINED)], ignore_index=True)
 
@@ -109,7 +143,7 @@ def training_budgets(study: Study) -> pd.DataFrame:
     for kind in (MAIN, OTHER_BUDGET):
         history = study._gather([(spec.columns, job) for spec, job in model_jobs(study, None, kind)], "history")
         lengths = history.groupby("model").agg(updates=("update", "max"), epochs=("epoch", "max"))
-        tables.append(measured(study, kind, ON_BOTH_BUDGETS)[0].join(lengths, "model"))
+        tables.append(measured(study, kind, _IN_BUDGET_TABLE)[0].join(lengths, "model"))
     table = pd.concat(tables).query(
         "bridge_heads in @sizes", local_dict={"sizes": [spec.bridge_heads for spec in controls]}
     )

@@ -11,8 +11,8 @@ from polyprobe._errors import InputError, NotAvailable
 from polyprobe._tables import tally
 from polyprobe.config._catalog import Inferences
 from polyprobe.config._sections import SOURCE
-from polyprobe.data import read_nli
-from polyprobe.data._nli import split_by_premise, without_premises
+from polyprobe.data import labelled, read_nli
+from polyprobe.data._nli import has_text, split_by_premise, without_premises
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._nli_translation import translated_files, translated_name
 from polyprobe.studies._study import Study
@@ -54,7 +54,8 @@ def _prepare(
         folds, origins = {TRAIN: train} | folds, origins | dict.fromkeys((TRAIN, first), f"{first}, split by premise")
     held_out, used, rows = [pairs for fold, pairs in folds.items() if fold != TRAIN], [], []
     for fold, pairs in folds.items():
-        gold = pairs.dropna(subset="label")
+        with_label = pairs.dropna(subset="label")
+        gold = with_label[has_text(with_label)]
         clean = without_premises(gold, *held_out) if fold == TRAIN else gold
         if clean.empty:
             raise InputError(
@@ -62,11 +63,12 @@ def _prepare(
             )
         chosen = clean[: sizes[fold != TRAIN]]
         if rival and fold == TRAIN:
-            chosen = chosen[: len(without_premises(read(rival).dropna(subset="label"), *held_out))]
+            chosen = chosen[: len(without_premises(labelled(read(rival))[0], *held_out))]
         used.append((spaced(chosen) if rival else chosen).assign(fold=fold))
-        rows.append((fold, origins[fold], len(pairs), len(pairs) - len(gold), len(gold) - len(clean), len(chosen)))
+        left_out = len(pairs) - len(with_label), len(with_label) - len(gold), len(gold) - len(clean)
+        rows.append((fold, origins[fold], len(pairs), *left_out, len(chosen)))
     pd.concat(used, ignore_index=True).to_parquet(workspace.folder / "pairs.parquet")
-    columns = ["fold", "from", "pairs", "no_gold_label", "premise_held_out", "used"]
+    columns = ["fold", "from", "pairs", "no_gold_label", "empty_text", "premise_held_out", "used"]
     counts, notes = pd.DataFrame(rows, columns=columns), {fold: skipped[path] for fold, path in files}
     counts.assign(**{"rows_skipped": counts.fold.map(notes)} if any(notes.values()) else {}).to_parquet(
         workspace.folder / "counts.parquet"
@@ -81,7 +83,7 @@ def read_pairs(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def pairs_job(study: Study, name: str, files: Mapping[str, Path], language: str, rival: Path | None = None) -> Job:
     inputs = {"files": list(files.items()), "rival": rival, "language": language, "seed": study.profile.corpus.seed}
-    return Job("nli-pairs", 2, name, _prepare, inputs | {"sizes": [study.profile.nli.train, study.profile.nli.test]})
+    return Job("nli-pairs", 3, name, _prepare, inputs | {"sizes": [study.profile.nli.train, study.profile.nli.test]})
 
 
 def dataset_job(study: Study, dataset: Inferences, english: bool) -> Job:

@@ -9,8 +9,8 @@ import torch
 
 from polyprobe._errors import NotAvailable
 from polyprobe._hub import quietly
-from polyprobe._lines import read_lines
 from polyprobe.config._budur import Pretraining
+from polyprobe.data._plain_text import read_plain_text
 from polyprobe.nli import _models
 from polyprobe.nli._pretraining import MaskedWords, Shard, new_bert, shard_files, write_shards
 from polyprobe.runs._job import Job, Workspace
@@ -21,7 +21,7 @@ from polyprobe.training._loop import fit
 
 
 def _file_lines(path: Path) -> Iterator[str]:
-    return (line for _, line in read_lines(path) if line.strip())
+    return (line for line in read_plain_text(path) if line.strip())
 
 
 def _training_sentences(pairs: Path) -> Iterator[str]:

@@ -12,10 +12,11 @@ import torch
 
 from polyprobe import nli
 from polyprobe._errors import NotAvailable
+from polyprobe._hub import cached_commit, current_commit
 from polyprobe.config._budur import TINY, Encoder, FineTuning
 from polyprobe.nli import _models
 from polyprobe.nli._finetuning import Inference, predict
-from polyprobe.runs._job import Job, Workspace
+from polyprobe.runs._job import Absent, Job, Workspace
 from polyprobe.studies._nli_pairs import dataset_job, read_pairs
 from polyprobe.studies._nli_pretraining import pretraining_job, text_job
 from polyprobe.studies._nli_translation import translated_name
@@ -32,7 +33,7 @@ class Results:
 
     accuracy: pd.DataFrame  # per run and fold; a run that cannot be made has one row, whose status says why
     curves: pd.DataFrame  # per run, evaluation and fold: the training `examples` seen, and the accuracy on `pairs`
-    predictions: pd.DataFrame  # per run and scored pair
+    predictions: pd.DataFrame  # per run and scored pair, with the label that the `hypothesis_only` control gives it
 
 
 class Run(NamedTuple):
@@ -66,11 +67,12 @@ def _fine_tune(
     share: float,
     curve: int | None,
     seed: int,
+    revision: str | None = None,
 ) -> None:
     train, scored = read_pairs(pairs)
     train = train[: math.ceil(share * len(train))]
     torch.manual_seed(seed)
-    model, tokenizer = _models.load_classifier(str(pretrained))
+    model, tokenizer = _models.load_classifier(str(pretrained), revision)
     model.to(pick_device(workspace.device))
     watched = scored.groupby("fold").head(curve or len(scored))
     history = fit(model, Inference(model, tokenizer, train, watched, recipe), recipe, seed, workspace)
@@ -86,27 +88,36 @@ def _fine_tune(
 def fine_tuning_job(
     study: Study, pretrained: Pretrained, pairs: Job, recipe: FineTuning, seed: int, share: float = 1.0
 ) -> Job:
-    inputs = {"pretrained": pretrained, "pairs": pairs, "recipe": recipe, "share": share, "seed": seed}
+    inputs: dict[str, Any] = {"pretrained": pretrained, "pairs": pairs, "recipe": recipe, "share": share, "seed": seed}
     label = f"{getattr(pretrained, 'label', pretrained)} on {pairs.label}"
-    job = Job("fine-tune", 2, label, _fine_tune, inputs | {"curve": study.profile.nli.curve})
-    if (
-        isinstance(pretrained, str)
-        and study._asks_the_hub
-        and study._store.manifest(job) is None
-        and (reason := unreachable(study, pretrained))
-    ):
-        raise NotAvailable(reason)
-    return job
+    inputs |= {"curve": study.profile.nli.curve, **revision(study, pretrained)}
+    return Job("fine-tune", 2, label, _fine_tune, inputs)
+
+
+def revision(study: Study, model: Pretrained) -> dict[str, str]:
+    """For a job's inputs: a hub model's commit, so that new weights under an old name give a new key."""
+    if not isinstance(model, str):
+        return {}
+    if not study._asks_the_hub:
+        return {"revision": cached_commit(model) or Absent(model)}
+    found = _commit(study, model)
+    if isinstance(found, NotAvailable):
+        raise found
+    return {"revision": found}
 
 
 @cache
-def unreachable(study: Study, name: str) -> str | None:
+def _commit(study: Study, name: str) -> str | NotAvailable:
     """Asked once per study: with no network, each try can take long."""
     try:
-        _models.require(name)
+        return current_commit(name)
     except NotAvailable as error:
-        return str(error)
-    return None
+        return error
+
+
+def unreachable(study: Study, name: str) -> str | None:
+    found = _commit(study, name)
+    return str(found) if isinstance(found, NotAvailable) else None
 
 
 def located(study: Study, source: str, seed: int) -> Pretrained:
@@ -132,12 +143,14 @@ def _guess(workspace: Workspace, pairs: Path, share: float, language: str) -> No
     train, scored = read_pairs(pairs)
     guessed = nli.hypothesis_only(train[: math.ceil(share * len(train))], scored, language)
     accuracy = (guessed.label == guessed.predicted).groupby(guessed.fold, sort=False).mean()
+    answers = guessed[["fold", "row"]].assign(hypothesis_only=guessed.predicted)
+    answers.to_parquet(workspace.folder / "predictions.parquet")
     accuracy.rename("hypothesis_only").reset_index().to_parquet(workspace.folder / "accuracy.parquet")
 
 
 def _control(run: Run, pairs: Job) -> Job:
     inputs = {"pairs": pairs, "share": run.columns.get("share", 1.0), "language": pairs.inputs["language"]}
-    return Job("hypothesis-only", 1, pairs.label, _guess, inputs)
+    return Job("hypothesis-only", 2, pairs.label, _guess, inputs)
 
 
 def collect(study: Study, runs: Sequence[Run], curves: bool = True) -> Results:
@@ -151,7 +164,10 @@ def collect(study: Study, runs: Sequence[Run], curves: bool = True) -> Results:
     folders = [(columns | {"folder": str(study._store.folder(job))}, job) for columns, job in jobs]
     controls = study._finished([(run.columns, _control(run, run.pairs)) for run in runs if run.job and run.pairs])
     done, keys = study._gather(folders, "accuracy").assign(status="run"), [*runs[0].columns, "fold"]
+    predictions = study._gather(jobs, "predictions")
     if controls:
+        guesses = study._gather(controls, "predictions")[[*keys, "row", "hypothesis_only"]]
+        predictions = predictions.merge(guesses, "left", [*keys, "row"])
         done = done.merge(study._gather(controls, "accuracy")[[*keys, "hypothesis_only"]], "left", keys)
     failed = [
         columns | {"status": f"failed: {study._holes[job.key]}"} for columns, job in jobs if job.key in study._holes
@@ -160,7 +176,7 @@ def collect(study: Study, runs: Sequence[Run], curves: bool = True) -> Results:
     watched = done.pairs.clip(upper=study.profile.nli.curve)
     yardsticks = done.filter([*keys, "majority", "hypothesis_only"]).assign(pairs=watched)
     course = study._gather(jobs, "curves").merge(yardsticks, "left", keys) if curves else empty
-    return Results(accuracy, course, study._gather(jobs, "predictions"))
+    return Results(accuracy, course, predictions)
 
 
 def pretrained_encoders(study: Study, english: bool = False) -> Results:

@@ -17,6 +17,7 @@ class Answers(NamedTuple):
     right: np.ndarray  # [seed, pair], in points; the mean where a seed has several models
     premises: np.ndarray  # [pair]
     commonest: np.ndarray  # [pair]: what always giving its fold's commonest label would get
+    control: np.ndarray  # [pair]: what the hypothesis alone would get; the commonest label's score if that is not known
 
 
 def answers(predictions: pd.DataFrame) -> Answers:
@@ -28,7 +29,10 @@ def answers(predictions: pd.DataFrame) -> Answers:
     pairs = scored.drop_duplicates(_KEYS).set_index(_KEYS).loc[right.index]
     commonest = pairs.groupby(_KEYS[:2]).label.transform(lambda labels: labels.mode()[0])
     return Answers(
-        right.dropna(axis=1).to_numpy().T, pairs.premise.to_numpy(), 100.0 * (pairs.label == commonest).to_numpy()
+        right=right.dropna(axis=1).to_numpy().T,
+        premises=pairs.premise.to_numpy(),
+        commonest=100.0 * (pairs.label == commonest).to_numpy(),
+        control=100.0 * (pairs.label == pairs.get("hypothesis_only", commonest)).to_numpy(),
     )
 
 

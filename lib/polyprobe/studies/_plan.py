@@ -50,7 +50,7 @@ _PARTS: dict[str, Callable[[Study], object]] = {
     "task coverage": _controls.task_coverage,
     "attention baselines": _controls.attention_controls,
     **{f"{part} of untrained models": partial(_of_kind, UNTRAINED, part) for part in _measures.PARTS},
-    **{f"{part} on the other budget": partial(_of_kind, OTHER_BUDGET, part) for part in _measures.ON_BOTH_BUDGETS},
+    **{f"{part} on the other budget": partial(_of_kind, OTHER_BUDGET, part) for part in _measures.PARTS},
     "own NLI translator": own_translator,
     "NLI statistics": _nli_quality.nli_statistics,
     "translation checks": _nli_quality.translation_checks,

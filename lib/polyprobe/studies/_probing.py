@@ -9,16 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from polyprobe._errors import InputError, NotAvailable, suggest
+from polyprobe._errors import InputError, NotAvailable, suggest, warn
 from polyprobe._files import read_json, write_json
 from polyprobe._tables import tally
 from polyprobe.config._marecek import TASKS, Classifier, TaskSizes
 from polyprobe.data import complete_splits, read_probing_task
 from polyprobe.data._probing import SPLITS
-from polyprobe.data._trees import read_trees
+from polyprobe.data._trees import read_sourced_trees
 from polyprobe.probes import _senteval
 from polyprobe.probes._classifier import grid_search
+from polyprobe.probes._rounds import FOLD
 from polyprobe.probes._sentence import fit_task
+from polyprobe.probes._shortcuts import shortcuts
 from polyprobe.probes._tasks.build import build_task, shorten, shortfall
 from polyprobe.probes._tasks.corpus import Corpus
 from polyprobe.runs._job import Job, Workspace
@@ -35,6 +37,9 @@ def _save(folder: Path, name: str, task: pd.DataFrame, sizes: TaskSizes, notes: 
     task.to_parquet(folder / f"{name}.parquet")
     reason = shortfall(task, sizes)
     counts = {split: int((task.split == split).sum()) for split in SPLITS}
+    if FOLD in task:
+        counts["test"] = len(task)
+        notes = [*notes, f"cross-validated in {sizes.folds} folds, so every sentence is tested once"]
     record = {"classes": task.label.nunique(), **counts, "status": f"not run: {reason}" if reason else RUN}
     write_json(folder / f"{name}.json", record | {"notes": "; ".join(notes)})
 
@@ -55,7 +60,7 @@ def _read(workspace: Workspace, name: str, path: Path, sizes: TaskSizes, seed: i
 def _build(workspace: Workspace, names: list[str], trees: list[Path], sizes: TaskSizes, seed: int) -> None:
     gc.disable()  # collecting among a million live tree nodes would double the time
     try:
-        corpus = Corpus(tree for path in trees for _, tree in read_trees(path))
+        corpus = Corpus(tree for path in trees for tree in read_sourced_trees(path))
     finally:
         gc.enable()
     for name in names:
@@ -71,10 +76,10 @@ def _task_job(study: Study, name: str) -> tuple[str, Job]:
     for source in study._role("probing"):
         if name in source.files:
             inputs = {"name": name, "path": study._file(source.files[name])}
-            return source.name, Job("probing-task", 1, name, _read, inputs | common)
+            return source.name, Job("probing-task", 2, name, _read, inputs | common)
         if name in source.build:
             inputs = {"names": source.build, "trees": study._all_files(source.trees)}
-            return source.name, Job("built-tasks", 1, source.name, _build, inputs | common)
+            return source.name, Job("built-tasks", 2, source.name, _build, inputs | common)
     raise NotAvailable("the catalog has no source for it")
 
 
@@ -101,6 +106,34 @@ def _tasks(study: Study) -> Iterator[tuple[dict[str, Any], Job | None]]:
 
 def task_jobs(study: Study) -> dict[str, Job]:
     return {record["task"]: job for record, job in _tasks(study) if job}
+
+
+def _score_shortcuts(workspace: Workspace, tasks: Path, name: str) -> None:
+    shortcuts(pd.read_parquet(tasks / f"{name}.parquet")).to_parquet(workspace.folder / "scores.parquet")
+
+
+def shortcut_jobs(study: Study) -> Jobs:
+    return [
+        ({"task": name}, Job("shortcuts", 1, name, _score_shortcuts, {"tasks": job, "name": name}))
+        for name, job in task_jobs(study).items()
+    ]
+
+
+def shortcut_scores(study: Study) -> pd.DataFrame:
+    """A row per task and `control`: word counts, and the first word alone. They need no model."""
+    return study._gather(shortcut_jobs(study), "scores")
+
+
+def warned(scores: pd.DataFrame) -> pd.DataFrame:
+    """Pass on the probes' warnings, as one. A job's own would be lost in its worker, or once it is stored."""
+    doubtful = scores[scores.warning != ""]
+    if len(doubtful):
+        first = doubtful.iloc[0]
+        warn(
+            f"{len(doubtful)} of {len(scores)} probes have a `warning` in their row. The first is on {first.task}, "
+            f"in layer {first.layer} of {first.model}: {first.warning}."
+        )
+    return scores
 
 
 def _probe(
@@ -135,7 +168,7 @@ def probe_jobs(study: Study, models: Sequence[Probed], only: str | None = None) 
             # SentEval always gives WordContent a logistic regression.
             classifier = settings.classifier.model_copy(update={"hidden": [0]} if name == "WordContent" else {})
             inputs = {"tasks": task, "name": name, "classifier": classifier, "seed": columns["seed"], **model, **engine}
-            jobs.append((columns | {"task": name}, Job("probe", 1, f"{name} on {columns['model']}", _probe, inputs)))
+            jobs.append((columns | {"task": name}, Job("probe", 2, f"{name} on {columns['model']}", _probe, inputs)))
     if not jobs:
         raise NotAvailable("No probing task can be run. " + " ".join(f"{r['task']}: {r['status']}." for r, _ in tasks))
     return jobs
@@ -171,7 +204,7 @@ def probing_task(study: Study, name: str) -> pd.DataFrame:
 
 def probing_scores(study: Study) -> pd.DataFrame:
     """A row per model, task and layer, with the columns of `probes.sentence`. Tasks that were not run have none."""
-    return study._gather(probe_jobs(study, translators(study)), "scores")
+    return warned(study._gather(probe_jobs(study, translators(study)), "scores"))
 
 
 def probing_predictions(study: Study, name: str) -> pd.DataFrame:

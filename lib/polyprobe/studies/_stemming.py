@@ -71,7 +71,7 @@ def _analyse(workspace: Workspace, words: Path, lemmas: Path | None, parser: str
 
 def analyses_job(shards: Job, pairs: list[Job], lemmas: Job | None, parser: str, url: str | None) -> Job:
     words = Job("word-types", 1, "word types", _count_words, {"shards": shards, "pairs": pairs})
-    return Job("analyses", 1, parser, _analyse, {"words": words, "lemmas": lemmas, "parser": parser, "url": url})
+    return Job("analyses", 2, parser, _analyse, {"words": words, "lemmas": lemmas, "parser": parser, "url": url})
 
 
 def summary(analyses: Path) -> dict[str, float | None]:

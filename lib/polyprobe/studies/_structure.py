@@ -1,6 +1,5 @@
 """Mareček §4.4: the structural probe on every Transformer."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import pandas as pd
 from polyprobe.config._marecek import StructuralProbe
 from polyprobe.data import Sentence
 from polyprobe.data._probing import SPLITS
-from polyprobe.probes._structural import MATRICES, TreeProbe, fit_probes, score_probes
+from polyprobe.probes._structural import TreeProbe, fit_probes, score_probes
 from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._scenarios import MAIN, TRANSFORMER
@@ -39,13 +38,7 @@ def structural_job(study: Study, label: str, model: dict[str, Any], layers: list
     settings = study.profile.structural
     splits = [dependency_job(study, split, getattr(settings, split)) for split in SPLITS]
     inputs = {"splits": splits, "layers": layers, "settings": settings.probe, "seed": seed}
-    return Job("structural", 1, label, _probe, inputs | model)
-
-
-def with_matrices(study: Study, jobs: list[Job]) -> list[Path]:
-    """The jobs' folders. Where an early result kept the scores alone, the probe is fitted again beside it."""
-    pairs = zip(jobs, study._store.run(jobs), strict=True)
-    return study._store.run([job if (at / MATRICES).exists() else replace(job, step="tree-probe") for job, at in pairs])
+    return Job("structural", 2, label, _probe, inputs | model)
 
 
 def structural_jobs(study: Study, kind: str = MAIN) -> Jobs:
@@ -68,10 +61,9 @@ def structural_words(study: Study) -> pd.DataFrame:
 def tree_probes(study: Study) -> dict[str, TreeProbe]:
     """Each Transformer's fitted probes by the model's name, for `views.tree_explorer`."""
     jobs = study._finished(structural_jobs(study))
-    folders = with_matrices(study, [job for _, job in jobs])
     return {
-        columns["model"]: TreeProbe._load(folder, study._store.folder(job.inputs["model"]))
-        for (columns, job), folder in zip(jobs, folders, strict=True)
+        columns["model"]: TreeProbe._load(study._store.folder(job), study._store.folder(job.inputs["model"]))
+        for columns, job in jobs
     }
 
 

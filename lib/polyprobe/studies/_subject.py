@@ -8,21 +8,19 @@ import pandas as pd
 
 from polyprobe._errors import DownloadFailed, InputError, NoAttention, NotAvailable, suggest
 from polyprobe._files import PathLike
-from polyprobe._hub import pretrained
 from polyprobe.config._budur import TINY
 from polyprobe.data import examples
 from polyprobe.encoders import Encoder
 from polyprobe.encoders._loading import local_path
 from polyprobe.encoders._protocol import chosen_layers
 from polyprobe.probes import attention
-from polyprobe.probes._controls import UNTRAINED
 from polyprobe.probes._structural import TreeProbe
 from polyprobe.runs._job import Job
-from polyprobe.studies._controls import beside
+from polyprobe.studies._controls import control_scores
 from polyprobe.studies._encoders import open_encoder
-from polyprobe.studies._nli_runs import Pretrained, located
-from polyprobe.studies._probing import probe_jobs, with_sentences
-from polyprobe.studies._structure import structural_job, with_matrices
+from polyprobe.studies._nli_runs import Pretrained, located, revision
+from polyprobe.studies._probing import probe_jobs, warned, with_sentences
+from polyprobe.studies._structure import structural_job
 from polyprobe.studies._study import Jobs, Study
 from polyprobe.studies._syntax import attention_jobs
 
@@ -41,29 +39,23 @@ def your_model(study: Study, model: PathLike | None = None) -> "Subject":
         raise DownloadFailed(str(error)) from None
 
 
-def revision(model: Pretrained) -> dict[str, Any]:
-    """A hub model's name stays when its weights change."""
-    if not isinstance(model, str):
-        return {}
-    return {"beside": [getattr(pretrained("AutoConfig", model), "_commit_hash", None)]}
-
-
 class Subject:
     """A model in a study: its `name`, its `encoder`, and the probes' tables. Those have a row per seed too."""
 
     def __init__(self, study: Study, name: str, model: Pretrained) -> None:
         self.name, self._study, self._settings = name, study, study.profile.your_model
         options = self._settings.model_dump(
-            include={"subwords", "language", "subword_model", "precision"}, exclude_defaults=True
+            include={"subwords", "language", "subword_model", "spacing", "precision"}, exclude_defaults=True
         )
         options["pooling"] = self._settings.pooling
         if "subword_model" in options:
             options["subword_model"] = Path(options["subword_model"]).expanduser().absolute()
+        options |= revision(study, model)
         self._place, self._options = study._store.get(model) if isinstance(model, Job) else model, options
         if not study._planning:
             chosen_layers(self.encoder, self._settings.layers)
         files = getattr(self.encoder, "_files", None) if isinstance(model, Path) and model.is_file() else None
-        self._model = {"model": model, **options, **({"beside": files} if files else revision(model))}
+        self._model = {"model": model, **options, **({"beside": files} if files else {})}
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -72,9 +64,14 @@ class Subject:
     def __repr__(self) -> str:
         layers, encoder = self._settings.layers or self.encoder.layers, self.encoder
         merged = getattr(encoder, "subwords", "mean")
-        return f"{self.name}: layers {', '.join(map(str, layers))}; pooling: {encoder.pooling}; subwords: {merged}" + (
-            "; states in bfloat16" * (self._settings.precision == "bfloat16")
-        )
+        parts = [f"layers {', '.join(map(str, layers))}", f"pooling: {encoder.pooling}", f"subwords: {merged}"]
+        if self._settings.spacing == "words":
+            parts.append("a space before every word")
+        if self._settings.precision == "bfloat16":
+            parts.append("states in bfloat16")
+        if "revision" in self._options:
+            parts.append(f"commit {self._options['revision'][:7]}")
+        return f"{self.name}: {'; '.join(parts)}"
 
     def source(self, *roles: str) -> str:
         """As `Study.source`, with the model and how it is read."""
@@ -98,10 +95,8 @@ class Subject:
         """As `studies.probing_controls`, with every untrained layer. None if `your_model.controls` is off."""
         if not self._settings.controls:
             return None
-        trained, untrained = self._probes([(self._columns()[0], self._model)]), self._probes([self._untrained()])
-        self._study._finished([*trained, *(simple := beside("probe-controls", trained)), *untrained])
-        fresh = self._study._gather(untrained, "scores").assign(control=UNTRAINED)
-        return pd.concat([fresh, self._study._gather(simple, "scores")], ignore_index=True)
+        trained = self._probes([(self._columns()[0], self._model)])
+        return control_scores(self._study, trained, self._probes([self._untrained()]), trained)
 
     def structural_controls(self) -> pd.DataFrame | None:
         """`structural_scores` of the untrained model. None if `your_model.controls` is off."""
@@ -113,7 +108,7 @@ class Subject:
 
     def probing_scores(self) -> pd.DataFrame:
         """A row per task and layer, with the columns of `probes.sentence`."""
-        return self._probed("scores")
+        return warned(self._probed("scores"))
 
     def probing_examples(self) -> pd.DataFrame:
         """A row per task, layer and test sentence, for `views.confusion_explorer`."""
@@ -142,4 +137,4 @@ class Subject:
 
     def tree_probe(self) -> TreeProbe:
         """The first seed's structural probe, for `views.tree_explorer`."""
-        return TreeProbe._load(with_matrices(self._study, [self._structural()[0][1]])[0], self.encoder)
+        return TreeProbe._load(self._study._store.get(self._structural()[0][1]), self.encoder)

@@ -57,21 +57,31 @@ def usable_trees(study: Study, kind: str) -> dict[str, Job]:
     raise NotAvailable(f"No trees give {kind}. " + " ".join(f"{s.trees}: {getattr(s, kind)}" for s in sources))
 
 
-def _score(workspace: Workspace, model: Path | str, sentences: Path, threshold: float | None, **options: Any) -> None:
-    encoder, trees = open_encoder(model, workspace.device, **options), _trees.read_sentences(sentences)
-    scores = (
-        _attention.attention(encoder, trees) if threshold is None else _bridge.score_encoder(encoder, trees, threshold)
-    )
-    scores.assign(sentences=len(trees)).to_parquet(workspace.folder / "scores.parquet")
+def _score(
+    workspace: Workspace,
+    model: Path | str,
+    sentences: Path,
+    threshold: float | None,
+    whole_sentence: bool,
+    **options: Any,
+) -> None:
+    encoder = open_encoder(model, workspace.device, **options)
+    trees = _trees.read_sentences(sentences)
+    if threshold is None:
+        scores = _attention.attention(encoder, trees, whole_sentence=whole_sentence)
+    else:
+        scores = _bridge.score_encoder(encoder, trees, threshold, whole_sentence)
+    scores.assign(sentences=len(trees), whole_sentence=whole_sentence).to_parquet(workspace.folder / "scores.parquet")
 
 
 def attention_jobs(study: Study, models: Sequence[Probed], threshold: float | None = None) -> Jobs:
     """Each model on each source of trees. A `threshold` is for bridges."""
     sources = usable_trees(study, "dependencies" if threshold is None else "phrases")
+    settings = {"threshold": threshold, "whole_sentence": study.profile.syntax.whole_sentence}
     return [
         (
             columns | {"trees": trees},
-            Job("attention", 1, columns["model"], _score, {"sentences": sentences, "threshold": threshold, **model}),
+            Job("attention", 2, columns["model"], _score, {"sentences": sentences, **settings, **model}),
         )
         for columns, model in models
         for trees, sentences in sources.items()

@@ -1,12 +1,17 @@
 """Mareček §3.1-3.2 and Figure 8: train the translators, and score them."""
 
+import json
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
+from zlib import crc32
 
 import pandas as pd
 import torch
 
 from polyprobe import nmt
+from polyprobe._files import read_json, write_json
 from polyprobe.config._marecek import Bridge, BridgeShape, Decoding, Transformer, TransformerShape
 from polyprobe.config._sections import SOURCE, TranslationRecipe
 from polyprobe.encoders._translators import TranslatorEncoder
@@ -20,7 +25,9 @@ from polyprobe.studies._scenarios import MAIN, OTHER_BUDGET, UNTRAINED, Spec, sp
 from polyprobe.studies._study import Jobs, Study
 from polyprobe.text._preprocessor import Preprocessor
 from polyprobe.training._device import pick_device
-from polyprobe.training._loop import fit
+from polyprobe.training._loop import CHECKPOINT, fit
+
+_SEED = "seed.json"
 
 
 def _train(
@@ -54,7 +61,32 @@ def _train(
     translator.save(workspace.folder)
 
 
-def training_job(subwords: Job, section: Transformer | Bridge, spec: Spec) -> Job:
+def own_seed(seed: int, heads: int, languages: Sequence[str], recipe: TranslationRecipe) -> int:
+    """A seed for one model alone, from the profile's seed and what sets the model apart from the study's others."""
+    return crc32(json.dumps([seed, heads, list(languages), recipe.updates, recipe.epochs]).encode())
+
+
+def _train_with_own_seed(workspace: Workspace, seed: int, **inputs: Any) -> None:
+    """Models that share a seed start alike, and are not independent draws. The seed used is kept in the folder.
+
+    Version 0.1.0 gave every model the profile's seed. A checkpoint of its making goes on with that seed.
+    """
+    record = workspace.folder / _SEED
+    if not record.exists():
+        was_begun = (workspace.folder / CHECKPOINT).exists()
+        used = seed if was_begun else own_seed(seed, inputs["heads"], inputs["languages"], inputs["recipe"])
+        write_json(record, {"seed": used})
+    _train(workspace, seed=read_json(record)["seed"], **inputs)
+
+
+def seed_used(study: Study, job: Job) -> int:
+    record = study._store.folder(job) / _SEED
+    return read_json(record)["seed"] if record.exists() else job.inputs["seed"]
+
+
+def training_job(
+    subwords: Job, section: Transformer | Bridge, spec: Spec, function: Callable[..., None] = _train
+) -> Job:
     inputs: dict[str, object] = {"subwords": subwords, "shape": section.model}
     inputs |= {"heads": spec.bridge_heads, "languages": spec.languages}
     # Defaults stay out of the key, so that models stored before these keys existed are still found.
@@ -64,13 +96,14 @@ def training_job(subwords: Job, section: Transformer | Bridge, spec: Spec) -> Jo
     if spec.kind == OTHER_BUDGET:  # an epoch holds each sentence once for every target
         change = {"updates": recipe.updates * count} if recipe.updates else {"epochs": (recipe.epochs or 0) / count}
         recipe = recipe.model_copy(update=change)
-    return Job("translator", 1, spec.name, _train, inputs | {"recipe": recipe, "seed": spec.seed})
+    return Job("translator", 1, spec.name, function, inputs | {"recipe": recipe, "seed": spec.seed})
 
 
 def model_jobs(study: Study, architecture: str | None = None, kind: str = MAIN) -> list[tuple[Spec, Job]]:
     subwords, profile = subwords_job(study), study.profile
+    function: Callable[..., None] = _train if kind == UNTRAINED else _train_with_own_seed
     return [
-        (spec, training_job(subwords, profile.bridge if spec.bridge_heads else profile.transformer, spec))
+        (spec, training_job(subwords, profile.bridge if spec.bridge_heads else profile.transformer, spec, function))
         for spec in specs(profile, architecture, kind)
     ]
 
@@ -117,12 +150,16 @@ def training_history(study: Study, architecture: str | None = None) -> pd.DataFr
 
 
 def trained_models(study: Study, architecture: str | None = None) -> pd.DataFrame:
-    """A row per model: the checkpoint chosen on dev, and the `folder` for `encoders.load` or `Translator.load`."""
+    """A row per model: the checkpoint chosen on dev, and the `folder` for `encoders.load` or `Translator.load`.
+
+    `seed` is the profile's, and `own_seed` the one that it gave this model.
+    """
     jobs = [
         (spec.columns | {"folder": str(study._store.folder(job))}, job) for spec, job in model_jobs(study, architecture)
     ]
     history = study._gather(jobs, "history")
-    return history[history.selected].drop(columns="selected").reset_index(drop=True)
+    models = history[history.selected].drop(columns="selected").reset_index(drop=True)
+    return models.assign(own_seed=models.model.map({columns["model"]: seed_used(study, job) for columns, job in jobs}))
 
 
 def translations(study: Study, architecture: str | None = None) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from polyprobe.runs._job import Job, Workspace
 from polyprobe.studies._corpus import corpus_job, read_split
 from polyprobe.studies._study import Study
 from polyprobe.text._moses import tokenise
+from polyprobe.text._written import Written, find_offsets
 
 _FILE, _UDPIPE = "sentences.parquet", "model.udpipe"
 
@@ -28,8 +29,14 @@ def _write(folder: Path, sentences: Sequence[Sentence]) -> None:
 
 
 def read_sentences(folder: Path) -> list[Sentence]:
-    rows = pq.read_table(folder / _FILE).to_pylist()
-    return [Sentence(**r | {"spans": None if r["spans"] is None else frozenset(map(tuple, r["spans"]))}) for r in rows]
+    sentences = []
+    for row in pq.read_table(folder / _FILE).to_pylist():
+        if row["spans"] is not None:
+            row["spans"] = frozenset(map(tuple, row["spans"]))
+        if row.get("offsets") is not None:
+            row["offsets"] = list(map(tuple, row["offsets"]))
+        sentences.append(Sentence(**row))
+    return sentences
 
 
 def _sample(workspace: Workspace, conllu: list[Path], trees: list[Path] | None, size: int | None, seed: int) -> None:
@@ -40,7 +47,7 @@ def _sample(workspace: Workspace, conllu: list[Path], trees: list[Path] | None, 
 
 def sample_job(study: Study, label: str, conllu: list[Path], size: int | None, trees: list[Path] | None = None) -> Job:
     inputs = {"conllu": conllu, "trees": trees, "size": size, "seed": study.profile.corpus.seed}
-    return Job("treebank", 2, label, _sample, inputs)
+    return Job("treebank", 3, label, _sample, inputs)
 
 
 def dependency_job(study: Study, split: str, size: int | None) -> Job:
@@ -61,7 +68,12 @@ def _train_parser(workspace: Workspace, treebank: Path, iterations: int) -> None
 
 
 def _parse(workspace: Workspace, corpus: Path, model: Path, size: int | None) -> None:
-    sentences = [words for text in read_split(corpus, "test")[SOURCE][:size] if (words := tokenise(text, SOURCE))]
+    sentences = []
+    for text in read_split(corpus, "test")[SOURCE][:size]:
+        words = tokenise(text, SOURCE)
+        offsets = find_offsets(words, text)
+        if words:
+            sentences.append(Written(words, text, offsets) if offsets else words)
     _write(workspace.folder, _parsers.parse_dependencies(model / _UDPIPE if model.is_dir() else model, sentences))
 
 
@@ -108,7 +120,7 @@ def parser(study: Study) -> Callable[[list[str]], Sentence]:
 def parsed_job(study: Study) -> Job:
     """The test set with UDPipe's dependency trees."""
     inputs = {"corpus": corpus_job(study), "model": _udpipe(study), "size": study.profile.syntax.sentences}
-    return Job("parsed", 1, "test set", _parse, inputs)
+    return Job("parsed", 2, "test set", _parse, inputs)
 
 
 def with_phrases_job(study: Study) -> Job:

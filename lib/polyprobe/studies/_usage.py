@@ -23,7 +23,7 @@ from polyprobe.studies._study import REMEMBERED, Study, load
 UNUSED, UNKNOWN = "", "?"
 _KEY = re.compile("[0-9a-f]{20}")
 # Steps that a plan cannot list. They are in use as long as all that they rest on is.
-_FOLLOWERS = ("nli-scores", "tree-probe")
+_FOLLOWERS = ("nli-scores",)
 
 
 def known_studies(root: Path) -> Iterator[Study]:

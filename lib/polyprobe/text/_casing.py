@@ -4,22 +4,27 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-_DOTTED_I = ("tr", "az")
+_DOTTED_I = ("tr", "tur", "turkish", "az", "aze", "azerbaijani")
 _SENTENCE_END = frozenset(".:?!")
 _DELAYS_START = frozenset(["``", "''", "`", *"([\"'“”„‘’‚«»¿¡"])
+
+
+def _has_dotted_i(language: str) -> bool:
+    """The language may be written as tr, TR, tr-TR, tur_Latn or Turkish."""
+    return language.lower().replace("_", "-").partition("-")[0] in _DOTTED_I
 
 
 def lower(string: str, language: str) -> str:
     """Lower-case by the language's rules: in Turkish, I becomes ı and İ becomes i."""
     string = unicodedata.normalize("NFC", string)
-    if language in _DOTTED_I:
+    if _has_dotted_i(language):
         string = string.replace("I", "ı").replace("İ", "i")
     return string.lower()
 
 
 def capitalise(word: str, language: str) -> str:
     """Raise the first letter and leave the rest, so that acronyms survive."""
-    return ("İ" if language in _DOTTED_I and word[:1] == "i" else word[:1].title()) + word[1:]
+    return ("İ" if _has_dotted_i(language) and word[:1] == "i" else word[:1].title()) + word[1:]
 
 
 def _starts(words: Sequence[str]) -> Iterator[tuple[str, bool]]:

@@ -10,7 +10,10 @@ from polyprobe._errors import InputError
 def pick_device(name: str | torch.device = "auto") -> torch.device:
     """`auto` is CUDA, then MPS, then the CPU."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    device = torch.device(next(kind for kind in present if present[kind]) if name == "auto" else name)
+    try:
+        device = torch.device(next(kind for kind in present if present[kind]) if name == "auto" else name)
+    except (RuntimeError, TypeError):
+        raise InputError(f"There is no device {name!r}. Give auto, cpu, mps, cuda or cuda:N.") from None
     if not present.get(device.type):
         raise InputError(f"The device '{name}' is not available here. Set compute.device to auto or cpu.")
     return device

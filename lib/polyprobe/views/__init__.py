@@ -1,5 +1,6 @@
 """DataFrames and arrays in, plotly Figures, tables and widgets out. `source` is the line from `Study.source`."""
 
+from polyprobe._mistakes import explain_mistakes
 from polyprobe.views._arcs import tree_arcs
 from polyprobe.views._attention import attention_head, attention_overview, attention_selector
 from polyprobe.views._confusion import confusion
@@ -47,3 +48,4 @@ __all__ = [
     "uas_by_word_class",
     "verdict_table",
 ]
+explain_mistakes(__name__)

@@ -8,9 +8,10 @@ import numpy as np
 from polyprobe._errors import InputError, suggest
 from polyprobe.data import Sentence
 from polyprobe.data._trees import Span
-from polyprobe.encoders._protocol import SPECIAL, Attended, Encoded, Tokens, checked_words
+from polyprobe.encoders._alignment import SPECIAL, Extents
+from polyprobe.encoders._protocol import Attended, Encoded, Tokens, checked_words, word_extents
 from polyprobe.probes import _gold, attention_phrases, bridge_phrases, sharpen
-from polyprobe.probes._attention import count_heads, without_specials
+from polyprobe.probes._attention import count_heads
 
 SELF, BRIDGE, BETWEEN = "self", "bridge", "between"
 MATCHES, CROSSES, NEITHER, UNJUDGED = (
@@ -40,6 +41,11 @@ class Heads:
     columns: Tokens
     tree: Sentence | None
     unit: str
+    extents: Extents | None = None  # each word's first and last column; None between two sequences
+
+    @property
+    def alignment(self) -> _gold.Alignment:
+        return _gold.align(self.columns.word_ids, self.extents)
 
     @property
     def measures(self) -> list[str]:
@@ -67,6 +73,15 @@ def _groups(axis: Tokens, words: bool, specials: bool) -> tuple[list[int], np.nd
     return kept, np.array(starts), Tokens(labels, [owners[n] for n in starts], axis.words)
 
 
+def _word_labels(words: list[str], word_ids: list[int]) -> list[str]:
+    """A word with no subword of its own is named with the word before it, as in `in dem` for German `im`."""
+    labels = list(words)
+    for word in range(len(words) - 1, 0, -1):
+        if word not in word_ids:
+            labels[word - 1] += f" {labels[word]}"
+    return labels
+
+
 def heads_of(
     encoded: Encoded | Attended, sentence: Sentence | Sequence[str] | None, words: bool, specials: bool
 ) -> Heads:
@@ -75,15 +90,17 @@ def heads_of(
     Rows then still sum to 1.
     """
     tree = sentence if isinstance(sentence, Sentence) else None
+    extents = None
     if isinstance(encoded, Attended):
         kind, layers, rows, columns, tree = BETWEEN, encoded.layers, encoded.rows, encoded.columns, None
     else:
         if encoded.attention is None or not len(encoded.attention):
             raise InputError("This sentence has no attention. Encode it with attention=True and a layer above 0.")
-        spelled = tree.words if tree else checked_words(1, sentence or [])  # type: ignore[arg-type]
-        if len(spelled) != max(encoded.word_ids) + 1:
+        spelled = checked_words(1, sentence or encoded.words or [])
+        extents = word_extents(encoded)
+        if len(spelled) != len(extents):
             raise InputError("The sentence is not the one that was encoded. Give the same words to both.")
-        rows = columns = Tokens(encoded.tokens, encoded.word_ids, spelled)
+        rows = columns = Tokens(encoded.tokens, encoded.word_ids, _word_labels(spelled, encoded.word_ids))
         kind, layers = SELF if encoded.rows in (None, encoded.tokens) else BRIDGE, encoded.attention_layers
         if kind == BRIDGE and encoded.rows:
             rows = Tokens(encoded.rows, list(range(len(encoded.rows))), encoded.rows)
@@ -92,7 +109,10 @@ def heads_of(
     if weights.shape[2:] != (len(row_starts), len(column_starts)):
         weights = np.add.reduceat(weights[..., along], column_starts, -1)[..., down, :]
         weights = np.add.reduceat(weights, row_starts, -2) / np.diff(row_starts, append=len(down))[:, None]
-    return Heads(kind, layers, weights, rows, columns, tree, "word" if words else "subword")
+    if extents:
+        column_of = np.searchsorted(np.array(along)[column_starts], extents, "right") - 1  # [word, 2]
+        extents = [(first, last) for first, last in column_of.tolist()]
+    return Heads(kind, layers, weights, rows, columns, tree, "word" if words else "subword", extents)
 
 
 def scores(heads: Heads, measure: str) -> np.ndarray:
@@ -103,7 +123,7 @@ def scores(heads: Heads, measure: str) -> np.ndarray:
         rows, columns = (np.array(axis.word_ids) != SPECIAL for axis in (heads.rows, heads.columns))
         return heads.weights[..., columns].max(-1)[..., rows].mean(-1)
     target, reading, ratio = MEASURES[measure]
-    counts = count_heads([(heads.weights, heads.tree, heads.columns.word_ids)], heads.layers, [reading])
+    counts = count_heads([(heads.weights, heads.tree, heads.alignment)], heads.layers, [reading])
     return counts[counts.target == target][ratio].to_numpy().reshape(heads.weights.shape[:2])
 
 
@@ -112,6 +132,8 @@ def verdict(span: Span, gold: np.ndarray | None) -> str:
     if gold is None:
         return UNJUDGED
     first, last = span
+    if span == (0, len(gold) - 1):  # the whole sentence is in every tree
+        return NEITHER
     if gold[first, last]:
         return MATCHES
     return CROSSES if gold[:first, first:last].any() or gold[first + 1 : last + 1, last + 1 :].any() else NEITHER
@@ -131,18 +153,25 @@ def head_of(heads: Heads, layer: int, head: int, name: str, sharpened: bool, thr
     if heads.kind == BETWEEN:
         return Head(heads, title, shown)
 
-    offset, inside, tree = int(np.argmax(owners != SPECIAL)), owners[owners != SPECIAL].tolist(), heads.tree
-    first, last = (offset + places for places in _gold.extents(inside))
-    gold = None if tree is None or tree.spans is None else _gold.span_matrix(tree.spans, inside)
+    tree = heads.tree
+    alignment = heads.alignment
+    offset = alignment.inside.start
+    first = offset + alignment.first
+    last = offset + alignment.last
+    gold = None if tree is None or tree.spans is None else _gold.span_matrix(tree.spans, alignment)
     if heads.kind == BRIDGE:
         found = [(span, (k, k, *span)) for k, row in enumerate(weights) for span in bridge_phrases([row], threshold)]
     else:
-        square = without_specials(weights, heads.columns.word_ids)[0]
+        square = weights[alignment.inside, alignment.inside]
         column = (offset + square.argmax(1)).tolist()
         found = [((a, b), (offset + a, offset + b, column[a], column[a])) for a, b in attention_phrases(square)]
     extracted: dict[str, list[Box]] = {}
     for span, box in found:
         extracted.setdefault(verdict(span, gold), []).append(box)
     phrases = [(int(first[a]), int(last[b])) for a, b in sorted(tree.spans or [])] if tree else []
-    edges = [(int(last[w]), int(last[h - 1])) for w, h in enumerate(tree.heads) if h] if tree else []
+    edges = (
+        [(int(last[w]), int(last[h - 1])) for w, h in enumerate(tree.heads) if h and last[w] != last[h - 1]]
+        if tree
+        else []
+    )
     return Head(heads, title, shown, phrases, edges if heads.kind == SELF else [], extracted)

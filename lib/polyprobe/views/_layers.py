@@ -38,7 +38,14 @@ def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd
     scores = scores.assign(task=scores.get("task", ""), line=scores.get("stage", scores.get("model", "probe")))
     tasks, lines = list(scores.task.unique()), list(scores.line.unique())
     columns = min(4, len(tasks))
+    solved = _theme.nearly_solved(controls)
+    if len(tasks) == 1 and "" in solved:  # controls that name no task
+        solved = {tasks[0]: solved[""]}
     figure = _theme.panels(math.ceil(len(tasks) / columns), columns, tasks, 140 if len(tasks) > 1 else 280)
+    for heading, task in zip(figure.layout.annotations, tasks, strict=False):
+        heading.text += _theme.under_heading(solved.get(task))
+    if solved and not figure.layout.annotations:
+        title = f"{title} ({solved[tasks[0]]})".strip()
     for index, (task, rows) in enumerate(scores.groupby("task", sort=False)):
         place = {"row": index // columns + 1, "col": index % columns + 1}
         for name, line in rows.groupby("line", sort=False):
@@ -55,7 +62,7 @@ def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd
         figure.update_yaxes(range=[values.min() - 3, values.max() + 3], **place)
         figure.update_xaxes(title_text="layer" if index + columns >= len(tasks) else None, **place)
     figure.update_yaxes(title_text="accuracy (%)", col=1)
-    note = f"{_LAYERS} Broken lines are controls."
+    note = f"{_LAYERS} Broken lines are controls.{_theme.scale_note(scores)}"
     return _theme.finish(_layer_ticks(figure, scores.layer, 7), title, source, note)
 
 
@@ -72,7 +79,7 @@ def structure_by_layer(
     if untrained is not None:
         _theme.control(figure, "untrained model", untrained.layer.tolist(), (100 * untrained.uuas).tolist())
     figure.update_xaxes(title_text="layer").update_yaxes(title_text="score (%)", range=[0, 102])
-    note = f"{_LAYERS} Broken lines are the UUAS of controls."
+    note = f"{_LAYERS} Broken lines are the UUAS of controls.{_theme.scale_note(scores)}"
     return _theme.finish(_layer_ticks(figure, scores.layer, 25), title, source, note)
 
 

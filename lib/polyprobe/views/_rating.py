@@ -6,14 +6,14 @@ from typing import Any
 import ipywidgets as widgets
 
 from polyprobe._errors import InputError
-from polyprobe._files import PathLike
+from polyprobe._files import PathLike, as_path
 from polyprobe.nli._ratings import CHOICES, answers_journal, answers_of, read_plan
 from polyprobe.views._theme import as_html
 
 
 def rating_widget(folder: PathLike, rater: int) -> widgets.VBox:
     """One rater's items from a folder of `nli.export_sheets`, starting at the first that lacks an answer."""
-    return RatingForm(Path(folder), rater).box
+    return RatingForm(as_path(folder), rater).box
 
 
 class RatingForm:

@@ -31,7 +31,8 @@ _CONTROLS: dict[tuple[str, ...], Spec] = {
     ("shuffled labels", "balanced tree"): {"color": "#CC79A7", "dash": "2px,2px"},
     ("length alone", "right-branching tree"): {"color": "#009E73", "dash": "8px,2px,2px,2px"},
     ("bag of embeddings", "layer 0", "hypothesis only", "previous-token head"): {"color": "#8c6d00", "dash": "4px,3px"},
-    ("next-token head",): {"color": "#D55E00", "dash": "2px,5px"},
+    ("first word",): {"color": "#7b3294", "dash": "1px,3px"},
+    ("next-token head", "word counts"): {"color": "#D55E00", "dash": "2px,5px"},
     ("untrained encoder", "untrained model"): {"color": "#000000", "dash": "9px,4px"},
 }
 EDGE = "#E69F00"
@@ -101,6 +102,29 @@ def control(figure: go.Figure, name: str, x: Sequence[Any], y: Sequence[float] |
     is_new = all(trace.legendgroup != name for trace in figure.data)
     style = {"mode": "lines", "line": line, "name": name, "legendgroup": name, "showlegend": is_new, "legendrank": 2000}
     figure.add_scatter(x=list(x), y=[round(float(value), 2) for value in y], **style, **place)
+
+
+def nearly_solved(controls: Any) -> dict[str, str]:
+    """For each task in a table of controls that a shortcut nearly solves, the words that say so."""
+    if controls is None or "nearly_solves" not in controls:
+        return {}
+    rows = controls[controls.nearly_solves.eq(True)]
+    tasks = rows.get("task", [""] * len(rows))
+    return {task: f"nearly solved by {name}" for task, name in zip(tasks, rows.control, strict=True)}
+
+
+def under_heading(text: str | None) -> str:
+    """A further line for a panel's heading, in the colour of a fault."""
+    return f'<br><span style="color:{WRONG["color"]};font-size:10px">{literal(text)}</span>' if text else ""
+
+
+def scale_note(scores: Any) -> str:
+    """For the small print: whether a probe's features were scaled, and how many probes gave a warning."""
+    if "scale" not in scores:
+        return ""
+    note = " Features are not scaled." if (scores.scale == "none").all() else " Features are scaled by train alone."
+    doubtful = int(scores.warning.fillna("").ne("").sum()) if "warning" in scores else 0
+    return f"{note} {doubtful} of {len(scores)} probes have a warning in their row." if doubtful else note
 
 
 def finish(figure: go.Figure, title: str, source: str, note: str = "", below: int = 50, left: int = 65) -> go.Figure:

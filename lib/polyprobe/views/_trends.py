@@ -54,6 +54,9 @@ def probing_accuracy(
     titles = [f"{name}: {kind}" for name in names for kind in ("Bridge", "Transformer")]
     figure = _theme.panels(rows, 4, titles, 140)
     figure.for_each_annotation(lambda title: title.update(text=title.text.replace(": ", "<br>"), font_size=11))
+    solved = _theme.nearly_solved(controls)
+    for number, heading in enumerate(figure.layout.annotations):
+        heading.text += _theme.under_heading(solved.get(names[number // 2]))
     bridge, transformer = scores[scores.bridge_heads > 0], scores[scores.bridge_heads == 0]
     sides = (
         (bridge, "bridge_heads", _theme.bridge_styles(bridge.bridge_heads)),
@@ -82,7 +85,9 @@ def probing_accuracy(
             figure.update_yaxes(range=[values.min() - 3, values.max() + 3], row=row, col=column)
     figure.update_yaxes(title_text="accuracy (%)", col=1).update_xaxes(title_text="target languages", row=rows)
     note = f"{_DOTS} Broken lines are controls; an untrained Transformer counts with its top layer. "
-    note += "A task's two panels share their scale."
+    note += f"A task's two panels share their axis.{_theme.scale_note(scores)}"
+    if solved:
+        note += " A task that is nearly solved without a model is in no mean over tasks."
     return _theme.finish(figure, "Figure 4. Probing tasks by number of target languages", source, note)
 
 
@@ -105,8 +110,12 @@ def precision_recall(scores: pd.DataFrame, title: str, source: str, controls: pd
             figure.update_yaxes(title_text=f"{measure} (%)", rangemode="tozero", row=row, col=column)
     figure.update_xaxes(title_text="target languages", row=len(groups))
     readings = f" Readings: {', '.join(scores.reading.unique())}." if "reading" in scores else ""
+    if "whole_sentence" in scores:
+        readings += f" The whole sentence {'counts as a' if scores.whole_sentence.any() else 'is no'} phrase."
     if controls is not None:
         readings += " Broken lines are controls."
+        if "over" in controls:
+            readings += f" Their trees and heads are built over {controls.over.dropna().iloc[0]}."
         if by == "layer":
             readings += " A tree's recall is that of all its spans, and a layer's the mean of its heads'."
             readings += " The two neighbour heads score alike, since an edge counts in both directions."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -23,6 +23,7 @@ class Parsed(NamedTuple):
     words: list[str]
     tags: list[str]
     tree: Tree
+    source: str  # the sentence that this one was written from, or itself
 
     @property
     def top(self) -> Tree:
@@ -33,6 +34,7 @@ class Parsed(NamedTuple):
 class Example(NamedTuple):
     label: str
     words: list[str]
+    source: str
     target: str | None = None  # examples with one target word stay in one split
     stratum: int = 0  # labels are balanced within each stratum
 
@@ -41,16 +43,35 @@ class Example(NamedTuple):
 class Candidates:
     examples: list[Example]
     record: dict[str, Any] = field(default_factory=dict)  # how the rule was scaled
+    fold_of_target: dict[str, int] | None = None  # from a rule that has divided its target words already
+
+
+def one_per_source(examples: Iterable[Example]) -> list[Example]:
+    """Sentences from one source say much the same, so two of them must not meet across splits or folds.
+
+    Each source gives the example whose label has been taken least often so far, which spares the rare labels.
+    """
+    by_source: dict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        by_source[example.source].append(example)
+    taken: Counter[str] = Counter()
+    chosen = []
+    for group in by_source.values():
+        chosen.append(min(group, key=lambda example: taken[example.label]))
+        taken[chosen[-1].label] += 1
+    return chosen
 
 
 class Corpus:
     """The distinct sentences of 5 to 28 tokens, and lower-cased counts over all the distinct sentences."""
 
-    def __init__(self, trees: Iterable[Tree]) -> None:
+    def __init__(self, trees: Iterable[Tree | tuple[Tree, str | None]]) -> None:
+        """A tree may come with its source, as from `read_sourced_trees`."""
         distinct: dict[tuple[str, ...], Parsed] = {}
-        for tree in trees:
+        for item in trees:
+            tree, source = item if isinstance(item, tuple) else (item, None)
             words, tags = zip(*tree.pos(), strict=True)
-            parsed = Parsed(moses_style(words), list(tags), tree)
+            parsed = Parsed(moses_style(words), list(tags), tree, source or " ".join(words))
             distinct.setdefault(tuple(word.lower() for word in parsed.words), parsed)
         self.texts = distinct.keys()
         self.sentences = [parsed for parsed in distinct.values() if SHORTEST <= len(parsed.words) <= LONGEST]

@@ -24,7 +24,7 @@ def _either(corpus: Corpus, rng: Random, original: Example, edited: Example) -> 
 
 def bigram_shift(corpus: Corpus, rng: Random) -> Candidates:
     examples = []
-    for words, tags, _ in corpus.sentences:
+    for words, tags, _, source in corpus.sentences:
         movable = [
             tag not in PUNCTUATION and any(map(str.isalnum, word)) for word, tag in zip(words, tags, strict=True)
         ]
@@ -32,15 +32,19 @@ def bigram_shift(corpus: Corpus, rng: Random) -> Candidates:
         if places and not _DOUBLE_QUOTES.intersection(words):
             at = rng.choice(places)
             shifted = [*words[:at], words[at + 1], words[at], *words[at + 2 :]]
-            examples += _either(corpus, rng, Example("O", words), Example("I", shifted))
+            examples += _either(corpus, rng, Example("O", words, source), Example("I", shifted, source))
     return Candidates(examples)
 
 
-def odd_man_out(corpus: Corpus, rng: Random) -> Candidates:
-    """The new word has the old one's tag, and its two bigram counts are within a factor of 2 of the old one's."""
+def odd_man_out(corpus: Corpus, rng: Random, folds: int = 5) -> Candidates:
+    """The new word has the old one's tag, and its two bigram counts are within a factor of 2 of the old one's.
+
+    The vocabulary is divided among the folds first, and a word is replaced within its own fold. Otherwise a word that
+    is a replacement in train would be an original in test, and word counts would give the label away, inverted.
+    """
     tagged = {
         (word, tag)
-        for words, tags, _ in corpus.sentences
+        for words, tags, _, _ in corpus.sentences
         for word, tag in zip(words, tags, strict=True)
         if tag in _REPLACEABLE and word.isalpha() and word.islower()
     }
@@ -49,6 +53,9 @@ def odd_man_out(corpus: Corpus, rng: Random) -> Candidates:
     for word, tag in tagged:
         if low <= corpus.counts[word] <= high:
             usable[tag].add(word)
+    vocabulary = sorted(set().union(*usable.values()))
+    rng.shuffle(vocabulary)
+    fold_of = {word: number % folds for number, word in enumerate(vocabulary)}
     followers: dict[str, set[str]] = defaultdict(set)
     leaders: dict[str, set[str]] = defaultdict(set)
     for left, right in corpus.bigrams:
@@ -60,22 +67,23 @@ def odd_man_out(corpus: Corpus, rng: Random) -> Candidates:
 
     def replacements(words: list[str], tag: str, at: int) -> list[str]:
         left, word, right = ["", *map(str.lower, words), ""][at : at + 3]
-        others = sorted((followers[left] & leaders[right] & usable[tag]) - {word})
+        fitting = (followers[left] & leaders[right] & usable[tag]) - {word}
+        others = sorted(new for new in fitting if fold_of[new] == fold_of[word])
         return [
             new for new in others if comparable((left, new), (left, word)) and comparable((new, right), (word, right))
         ]
 
     examples = []
-    for words, tags, _ in corpus.sentences:
+    for words, tags, _, source in corpus.sentences:
         places = [at for at, word in enumerate(words) if word in usable[tags[at]]]
         rng.shuffle(places)
         for at in places:
             if found := replacements(words, tags[at], at):
                 new = rng.choice(found)
-                edited = Example("C", [*words[:at], new, *words[at + 1 :]], new)
-                examples += _either(corpus, rng, Example("O", words, new), edited)
+                edited = Example("C", [*words[:at], new, *words[at + 1 :]], source, new)
+                examples += _either(corpus, rng, Example("O", words, source, words[at]), edited)
                 break
-    return Candidates(examples, {"band": [low, high]})
+    return Candidates(examples, {"band": [low, high]}, fold_of)
 
 
 def _clauses(sentence: Parsed) -> tuple[list[str], list[str], list[str], list[str]] | None:
@@ -101,6 +109,6 @@ def coordination_inversion(corpus: Corpus, rng: Random) -> Candidates:
         inverted = [capitalise(second[0], "en"), *second[1:], *link, opening, *first[1:], *end]
         longer = (len(first) > len(second)) - (len(first) < len(second))
         if inverted[0][0].isupper():  # or else the missing capital would give the label away
-            pair = Example("O", sentence.words, stratum=longer), Example("I", inverted, stratum=-longer)
-            examples += _either(corpus, rng, *pair)
+            original = Example("O", sentence.words, sentence.source, stratum=longer)
+            examples += _either(corpus, rng, original, Example("I", inverted, sentence.source, stratum=-longer))
     return Candidates(examples)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from polyprobe.data._trees import category, is_word
-from polyprobe.probes._tasks.corpus import PUNCTUATION, Candidates, Corpus, Example
+from polyprobe.probes._tasks.corpus import PUNCTUATION, Candidates, Corpus, Example, one_per_source
 
 if TYPE_CHECKING:
     from nltk import Tree
@@ -22,7 +22,7 @@ _NOT_OBJECTS = frozenset(["PRD", "TMP", "ADV", "EXT", "LOC", "VOC"])
 
 def length(corpus: Corpus) -> Candidates:
     return Candidates(
-        [Example(str(sum(len(s.words) > top for top in _LENGTH_BINS)), s.words) for s in corpus.sentences]
+        [Example(str(sum(len(s.words) > top for top in _LENGTH_BINS)), s.words, s.source) for s in corpus.sentences]
     )
 
 
@@ -36,7 +36,8 @@ def word_content(corpus: Corpus) -> Candidates:
     for sentence in corpus.sentences:
         found = [word for word in sentence.words if word.lower() in targets]
         if len(found) == 1 and found[0].islower():
-            examples.append(Example(found[0], sentence.words))
+            examples.append(Example(found[0], sentence.words, sentence.source))
+    examples = one_per_source(examples)
     sizes = Counter(example.label for example in examples)
     return Candidates([example for example in examples if sizes[example.label] >= 10], {"first rank": skipped + 1})
 
@@ -47,7 +48,7 @@ def depth(corpus: Corpus) -> Candidates:
     Length is the stratum, so every depth gets the same lengths and the two are uncorrelated. Where a corpus has too
     few lengths that all eight depths share, the widest range of depths with 50 sentences for each is used.
     """
-    examples = [Example(str(s.tree.height() - 1), s.words, stratum=len(s.words)) for s in corpus.sentences]
+    examples = [Example(str(s.tree.height() - 1), s.words, s.source, stratum=len(s.words)) for s in corpus.sentences]
     cells = Counter((int(example.label), example.stratum) for example in examples)
     lengths = {length for _, length in cells}
 
@@ -65,7 +66,7 @@ def top_constituents(corpus: Corpus) -> Candidates:
     for sentence in corpus.sentences:
         labels = [category(child) for child in sentence.top]
         if labels[-1] == "." and not PUNCTUATION.intersection(labels[:-1]):
-            examples.append(Example("_".join(labels), sentence.words))
+            examples.append(Example("_".join(labels), sentence.words, sentence.source))
     sizes = Counter(example.label for example in examples)
     named = {label for label, size in sizes.most_common(19) if size >= _MIN_PER_CLASS}
     others = [example._replace(label="OTHER") for example in examples if example.label not in named]
@@ -120,7 +121,7 @@ def direct_object(clause: Tree) -> Tree | None:
 
 def _by_target(corpus: Corpus, find: Callable[[Tree], Tree | None], labels: dict[str, str]) -> Candidates:
     examples = [
-        Example(labels[word.label()], sentence.words, word[0].lower())
+        Example(labels[word.label()], sentence.words, sentence.source, word[0].lower())
         for sentence in corpus.sentences
         if (word := find(sentence.top)) is not None
         and word.label() in labels

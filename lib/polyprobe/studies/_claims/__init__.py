@@ -11,7 +11,7 @@ import yaml
 
 from polyprobe import stats
 from polyprobe._errors import InputError, NotAvailable, suggest
-from polyprobe.stats._estimates import INCONCLUSIVE, NOT_RUN, undefined
+from polyprobe.stats._estimates import CONTRADICTED, INCONCLUSIVE, NOT_RUN, SUPPORTED, undefined
 from polyprobe.studies._claims.budur import BudurTests
 from polyprobe.studies._claims.claim import Claim, Finding
 from polyprobe.studies._claims.marecek import MarecekTests
@@ -37,6 +37,10 @@ def claims(paper: str) -> pd.DataFrame:
     )
 
 
+def _bound(study: Study, claim: Claim, finding: Finding) -> float:
+    return study.profile.controls.bound * finding.bound_share if claim.bound is None else claim.bound
+
+
 def _judged(study: Study, claim: Claim, finding: Finding) -> tuple[str, str]:
     """The verdict, and what stood in its way or qualifies it."""
     if study.catalog.grammar:
@@ -47,16 +51,19 @@ def _judged(study: Study, claim: Claim, finding: Finding) -> tuple[str, str]:
         return NOT_RUN, "a job failed, and the models that are left may be a biased sample"
     if math.isnan(finding.estimate.low):
         return INCONCLUSIVE, "too few models or examples for an interval"
-    if finding.weak:
-        return INCONCLUSIVE, finding.weak
-    bound = study.profile.controls.bound if claim.bound is None else claim.bound
-    return stats.verdict(finding.estimate, claim.expected, bound), finding.note
+    verdict = stats.verdict(finding.estimate, claim.expected, _bound(study, claim, finding))
+    rests_on_an_effect = verdict == CONTRADICTED or (verdict == SUPPORTED and claim.expected != "none")
+    obstacles = [finding.weak, finding.confound if rests_on_an_effect else ""]
+    if any(obstacles):
+        return INCONCLUSIVE, "; ".join(filter(None, obstacles))
+    return verdict, finding.note
 
 
 def verdicts(study: Study, paper: str) -> pd.DataFrame:
-    """`claims`, each with its `verdict` at this study's scale: supported, contradicted, inconclusive or not run.
+    """`claims`, each with its `verdict` at this scale: supported, contradicted, negligible, inconclusive or not run.
 
-    Then come the effect, its interval (low, high) at that `level`, the `units` behind it, and a `note`.
+    Then come a `note`, the effect, its interval (low, high) at that `level`, the `units` behind it, and the `bound`
+    within which an effect does not matter.
     """
     listed, tests, findings = _claims(paper), _TESTS[paper](study), []
     sizes = Counter(claim.family for claim in listed)
@@ -69,8 +76,8 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
                 raise
             findings.append((claim, level, Finding(undefined(math.nan, 0), bar=str(error))))
     rows = [
-        (*_judged(study, claim, found), *found.estimate[:3], level, found.estimate.units)
+        (*_judged(study, claim, found), *found.estimate[:3], level, found.estimate.units, _bound(study, claim, found))
         for claim, level, found in findings
     ]
-    table = pd.DataFrame(rows, columns=["verdict", "note", "effect", "low", "high", "level", "units"])
+    table = pd.DataFrame(rows, columns=["verdict", "note", "effect", "low", "high", "level", "units", "bound"])
     return claims(paper).join(table).assign(catalog=study.catalog.name, profile=study._label)

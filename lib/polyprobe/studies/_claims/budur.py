@@ -83,31 +83,30 @@ class BudurTests:
             raise NotAvailable("no model was run")
         return rows[rows.trained_on == rows.trained_on.iloc[0]] if table == 6 else rows
 
-    def _found(self, table: int, estimate: stats.Estimate, compared: pd.DataFrame, bar: str = "") -> Finding:
-        """Before fine-tuning, a model can do no better than the commonest label. Each must beat that, at 95%."""
-        weak, notes, accuracy = [], [], self._table(table).accuracy
+    def _found(self, estimate: stats.Estimate, compared: pd.DataFrame, bar: str = "") -> Finding:
+        """Each model must beat the commonest label and the hypothesis alone, at 95%. Neither takes any inference."""
+        weak = []
         for model, rows in compared.groupby("model", sort=False):
-            found, scores = (
-                answers(rows),
-                accuracy[(accuracy.model == model) & accuracy.trained_on.isin(rows.trained_on)],
-            )
-            if not stats.paired_difference(found.right, found.commonest, found.premises).low > 0:
-                weak.append(f"{model} does not clearly beat the commonest label")
-            if scores.accuracy.mean() <= scores.hypothesis_only.mean():
-                notes.append(str(model))
-        note = [f"no better than the hypothesis alone: {', '.join(notes)}"] * bool(notes)
-        note += ["one seed, so the interval leaves out the noise of training"] * (compared.seed.nunique() == 1)
-        return Finding(estimate, bar, "; ".join(weak), "; ".join(note))
+            found = answers(rows)
+            for name, control in {
+                "the commonest label": found.commonest,
+                "the hypothesis alone": found.control,
+            }.items():
+                if not stats.paired_difference(found.right, control, found.premises).low > 0:
+                    weak.append(f"{model} does not clearly beat {name}")
+                    break
+        note = "one seed, so the interval leaves out the noise of training" if compared.seed.nunique() == 1 else ""
+        return Finding(estimate, bar, "; ".join(weak), note)
 
-    def _paired(self, table: int, first: pd.DataFrame, second: pd.DataFrame, level: float, bar: str = "") -> Finding:
+    def _paired(self, first: pd.DataFrame, second: pd.DataFrame, level: float, bar: str = "") -> Finding:
         ours, theirs = answers(first), answers(second)
         estimate = stats.paired_difference(ours.right, theirs.right, ours.premises, level)
-        return self._found(table, estimate, pd.concat([first, second]), bar)
+        return self._found(estimate, pd.concat([first, second]), bar)
 
     def ranking(self, level: float, table: int, better: str, worse: str) -> Finding:
         """One model's accuracy less another's, over all the table's scored pairs."""
         names, rows = [self._name(role, self._table(table)) for role in (better, worse)], self._predictions(table)
-        return self._paired(table, rows[rows.model == names[0]], rows[rows.model == names[1]], level)
+        return self._paired(rows[rows.model == names[0]], rows[rows.model == names[1]], level)
 
     def _of_dataset(self, name: str) -> pd.DataFrame:
         if not (dataset := next((dataset for dataset in self._study.catalog.nli if dataset.name == name), None)):
@@ -116,11 +115,13 @@ class BudurTests:
         return rows[rows.trained_on == translated_name(self._study, dataset)]
 
     def difficulty(self, level: float, easier: str, harder: str) -> Finding:
-        """The models' mean accuracy on one data set less that on another."""
+        """The models' mean gain over the hypothesis alone on one data set, less that on another.
+
+        Plain accuracies would differ merely because one data set's hypotheses give more away.
+        """
         sides = self._of_dataset(easier), self._of_dataset(harder)
-        return self._found(
-            4, unpaired_difference(answers(sides[0])[:2], answers(sides[1])[:2], level), pd.concat(sides)
-        )
+        first, second = ((found.right - found.control, found.premises) for found in map(answers, sides))
+        return self._found(unpaired_difference(first, second, level), pd.concat(sides))
 
     def _stems_and_plain(self, share: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         rows = self._predictions(5)
@@ -135,20 +136,22 @@ class BudurTests:
         """The mean accuracy of the models on stems less that on plain text, with the least or all of the pairs."""
         sides, pairs = self._stems_and_plain(share), int(self._table(5).accuracy.train_pairs.max())
         bar = f"a large training set is taken as {needs:,} pairs, and this study has {pairs:,}" if pairs < needs else ""
-        return self._paired(5, *sides, level, bar)
+        return self._paired(*sides, level, bar)
 
     def fading(self, level: float) -> Finding:
         """That advantage with all the pairs, less that with the least."""
         sides = [self._stems_and_plain(share) for share in ("all", "least")]
         gains = [answers(stems).right - answers(plain).right for stems, plain in sides]
         estimate = stats.paired_difference(gains[0], gains[1], answers(sides[0][0]).premises, level)
-        return self._found(5, estimate, pd.concat(sides[1]))
+        return self._found(estimate, pd.concat(sides[1]))
 
     def transfer(self, level: float) -> Finding:
-        """The models' mean accuracy on the human translation, less the commonest label's."""
-        found = answers(rows := self._predictions(6))
-        estimate = stats.paired_difference(found.right, found.commonest, found.premises, level)
-        return self._found(6, estimate, rows)._replace(weak="")  # here the control is the claim
+        """The models' mean accuracy on the human translation, less that of the hypothesis alone."""
+        rows = self._predictions(6)
+        found = answers(rows)
+        finding = self._found(stats.paired_difference(found.right, found.control, found.premises, level), rows)
+        # Here the control is the claim, so falling clearly below it contradicts the claim.
+        return finding._replace(weak="") if finding.estimate.high < 0 else finding
 
     def _unpaired(self) -> str:
         return "" if self._study._role("human_test").paired else _UNPAIRED
@@ -158,13 +161,13 @@ class BudurTests:
         if (rows := self._table(6).predictions).trained_on.nunique() < 2:
             raise NotAvailable("it needs models trained on two translations")
         own, other = (side for _, side in rows.groupby("trained_on", sort=False))
-        return self._paired(6, own, other, level, self._unpaired())
+        return self._paired(own, other, level, self._unpaired())
 
     def similarity(self, level: float) -> Finding:
         """The models' mean accuracy on the human translation, less that on their own data set's scored folds."""
         human, machine = self._predictions(6), self._of_dataset(self._study._role("human_test").trained_on)
         estimate = unpaired_difference(answers(human)[:2], answers(machine)[:2], level)
-        return self._found(6, estimate, human, self._unpaired())
+        return self._found(estimate, human, self._unpaired())
 
     def _contrasted(self) -> tuple[Results, str, str]:
         return (results := self._table(6)), self._name("target", results), self._name("multilingual", results)
@@ -179,13 +182,14 @@ class BudurTests:
         )
         neutral, other = (100.0 * (errors.predicted == label) for label in ("neutral", rival))
         estimate, rows = stats.paired_difference(neutral, other, errors.premise, level), self._predictions(6)
-        return self._found(6, estimate, rows[rows.model.isin([right, wrong])])
+        return self._found(estimate, rows[rows.model.isin([right, wrong])])
 
     def negation(self, level: float) -> Finding:
-        """The percentage of negated verbs cut at the suffix: the in-language tokenizer's less the multilingual's."""
+        """How much more often negated verbs are cut at the suffix than at their other places, in points: the
+        in-language tokenizer's excess less the multilingual one's."""
         results, *names = self._contrasted()
         runs = [_human.first_run(results, name) for name in names]
-        cuts = [nli.negation_splits(runs[0][0].hypothesis, tokenizer).starts_piece for _, tokenizer in runs]
+        cuts = [nli.negation_splits(runs[0][0].hypothesis, tokenizer).excess for _, tokenizer in runs]
         if self._study.catalog.nli_language != "tr" or cuts[0].empty:
             raise NotAvailable("the hypotheses have no negated Turkish verbs")
         ours, theirs = (100 * np.asarray(cut, float) for cut in cuts)

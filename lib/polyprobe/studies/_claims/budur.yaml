@@ -1,5 +1,5 @@
 # The claims of Budur et al. 2020, in our words. `test` names a method in budur.py.
-# A bound of 0 suits a threshold, or a scale other than points: such a claim is contradicted only by the opposite sign.
+# A bound of 0 suits a threshold, or a scale other than points: no effect of such a claim is negligible.
 
 - id: B1
   section: §3.3
@@ -63,8 +63,8 @@
 
 - id: B8
   section: §4.1
-  claim: SNLI stays easier than MultiNLI after translation
-  published: +9.24, as a mean (Table 4)
+  claim: SNLI stays easier than MultiNLI after translation, beyond what their hypotheses give away
+  published: +9.24 in plain accuracy, as a mean (Table 4)
   family: pretraining
   expected: positive
   test: {kind: difficulty, easier: SNLI, harder: MultiNLI}
@@ -109,7 +109,7 @@
 
 - id: B14
   section: §4.3
-  claim: Models trained on machine translations work on human ones, beating the commonest label
+  claim: Models trained on machine translations work on human ones, beating the hypothesis alone
   published: 66.99% to 78.72% (Table 6)
   family: human translations
   expected: positive
@@ -157,7 +157,7 @@
 
 - id: B20
   section: §4.3
-  claim: The in-language tokenizer cuts at the negation suffix more often
+  claim: The in-language tokenizer singles out the negation suffix more often, against its cuts elsewhere
   family: error analysis
   expected: positive
   test: {kind: negation}

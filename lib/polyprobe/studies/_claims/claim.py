@@ -28,5 +28,7 @@ class Claim(Section):
 class Finding(NamedTuple):
     estimate: Estimate
     bar: str = ""  # why this study cannot test the claim
-    weak: str = ""  # why its models are too weak to
+    weak: str = ""  # why its models cannot decide it
     note: str = ""
+    bound_share: float = 1.0  # of the profile's bound, for a measure on a small scale
+    confound: str = ""  # what else explains the effect, if there is one

@@ -17,6 +17,7 @@ from polyprobe.text._morphology import parsers
 from polyprobe.text._morphology.parsers import Analysis
 
 TOKEN = re.compile(r"\w+(?:['’]\w+)*|\S")
+_NAME_AND_SUFFIX = re.compile(r"(?P<name>\w+(?:['’]\w+)*)['’](?P<suffix>[^\W\d_]+)")
 _PART, _WORTH_PROCESSES = 1000, 10_000  # word types
 _LONGEST = 60  # letters; no real word is longer, and the parsers' search grows fast
 
@@ -42,6 +43,14 @@ def _analyse(parser: parsers.Parser, word: str) -> Analysis | None:
         return None
     stem = lower(best.stem, "tr")
     return best._replace(stem=capitalise(stem, "tr") if form[0].isupper() else stem)
+
+
+def _at_apostrophe(word: str) -> Analysis | None:
+    """Turkish sets a name's suffixes apart, so `Kayleigh'nin` needs no lexicon. `O'Brien` has no suffix."""
+    match = _NAME_AND_SUFFIX.fullmatch(unicodedata.normalize("NFC", word))
+    if not match or (match["suffix"].istitle() and len(match["suffix"]) > 1):
+        return None
+    return Analysis(match["name"], (match["suffix"],), True, 0)
 
 
 @lru_cache(maxsize=1)
@@ -75,7 +84,7 @@ class Stemmer:
             self._known |= zip(part, analyses, strict=True)
             if self._journal:
                 self._journal.append({"word": word, "analysis": self._known[word]} for word in part)
-        return [self._known[word] for word in words]
+        return [self._known[word] or _at_apostrophe(word) for word in words]
 
     def __call__(self, words: Sequence[str]) -> list[str]:
         if isinstance(words, str):
@@ -98,8 +107,9 @@ def require(name: str, url: str | None) -> None:
 def stemmer(name: str, *, url: str | None = None, cache: PathLike | None = None, workers: int = 1) -> Stemmer:
     """A callable from a list of Turkish words to their stems: "zemberek", "google", "starlang", or "boun" at `url`.
 
-    Each word type is parsed once, out of context. An unknown word stays as it is. The file `cache` keeps the types
-    from one run to the next. A call with thousands of new types shares them among `workers` processes.
+    Each word type is parsed once, out of context. An unknown word loses only the suffix after its apostrophe. The
+    file `cache` keeps the types from one run to the next. A call with thousands of new types shares them among
+    `workers` processes.
     """
     require(name, url)
     return Stemmer(name, url, None if cache is None else Path(cache).expanduser(), workers)

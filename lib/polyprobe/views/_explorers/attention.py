@@ -11,8 +11,10 @@ import pandas as pd
 from polyprobe import encoders
 from polyprobe._errors import NoAttention
 from polyprobe.encoders import Attended, Encoded, Encoder
+from polyprobe.encoders._batched import encode_as_typed
 from polyprobe.encoders._loading import Model, opened
 from polyprobe.encoders._sequences import PARTS
+from polyprobe.text._written import Written, reading_key
 from polyprobe.views import _attention, _heads
 from polyprobe.views._explorers.base import Explorer, menu, named, offer, row, show, switch, tick
 from polyprobe.views._explorers.plot import Plot
@@ -163,10 +165,10 @@ class AttentionExplorer(HeadExplorer):
         caveat = (
             " It has dependencies only, so phrases are not judged." if chosen.tree and chosen.tree.spans is None else ""
         )
-        return chosen.words, chosen.sentence, chosen.note + caveat
+        return reading_key(chosen.words), chosen.sentence, chosen.note + caveat
 
     def _compute(self, name: str, untrained: bool, given: Any) -> Encoded:
-        return self._encoder(name, untrained).encode([list(given)], attention=True)[0]
+        return encode_as_typed(self._encoder(name, untrained), Written(*given))
 
 
 class DecoderExplorer(HeadExplorer):
@@ -180,10 +182,11 @@ class DecoderExplorer(HeadExplorer):
         languages = list(getattr(self._encoder(self._sides[0].model.value, False), "_languages", []))
         offer(self._language, dict.fromkeys(filter(None, [self._default, *languages])) or [""])
         show(self._language, self._language.value)
-        return (split(self._text.value), self._language.value or None), None, ""
+        return (reading_key(split(self._text.value)), self._language.value or None), None, ""
 
     def _compute(self, name: str, untrained: bool, given: Any) -> Attended:
-        return encoders.decoder_attention(self._encoder(name, untrained), *given)
+        sentence, language = given
+        return encoders.decoder_attention(self._encoder(name, untrained), Written(*sentence), language)
 
 
 class PairExplorer(HeadExplorer):

@@ -1,6 +1,5 @@
 """Picking a sentence that has a tree, or typing one."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
@@ -10,7 +9,8 @@ import ipywidgets as widgets
 
 from polyprobe._errors import InputError, NotAvailable
 from polyprobe.data import Sentence, examples
-from polyprobe.text._moses import tokenise, treebank_style
+from polyprobe.data._sentence import written
+from polyprobe.text._written import Written, split_as_treebank
 from polyprobe.views._explorers.base import menu, row
 
 Sentences = Mapping[str, Sequence[Sentence]] | Sequence[Sentence]
@@ -19,7 +19,7 @@ EXAMPLES = "model-labelled examples"
 
 
 class Chosen(NamedTuple):
-    words: tuple[str, ...]
+    words: Written
     tree: Sentence | None
     note: str  # where the tree is from, or why there is none
 
@@ -28,13 +28,12 @@ class Chosen(NamedTuple):
         return self.tree or list(self.words)
 
 
-def split(text: str) -> tuple[str, ...]:
-    """Into words as a treebank has them. A tag such as <unk> stays whole."""
-    parts = re.split(r"(</?\w+>)", unicodedata.normalize("NFC", text))
-    words = [word for at, part in enumerate(parts) for word in ([part] if at % 2 else tokenise(part, "en"))]
+def split(text: str) -> Written:
+    """Typed text with its words, as a treebank has them."""
+    words = split_as_treebank(unicodedata.normalize("NFC", text))
     if not words:
         raise InputError("Type a sentence and press Enter, or pick one.")
-    return tuple(treebank_style(words))
+    return words
 
 
 def text_box(description: str) -> widgets.Text:
@@ -62,32 +61,37 @@ class Picker:
 
     def _list(self, _: Any = None) -> None:
         bank = self._banks[self.bank.value]
-        self.number.options = [(f"{at + 1}. {' '.join(s.words)[:100]}", at) for at, s in enumerate(bank)]
+        self.number.options = [(f"{at + 1}. {written(s).text[:100]}", at) for at, s in enumerate(bank)]
         self.number.value = min(range(len(bank)), key=lambda at: abs(len(bank[at].words) - 10))
         self._fill()
 
     def _fill(self, _: Any = None) -> None:
         if self.number.value is not None:
-            self.text.value = " ".join(self._banks[self.bank.value][self.number.value].words)
+            self.text.value = written(self._banks[self.bank.value][self.number.value]).text
 
     def chosen(self) -> Chosen:
         tree = self._banks[self.bank.value][self.number.value]
-        if " ".join(tree.words) != self.text.value:
+        if written(tree).text != self.text.value:
             return self._parsed(self.text.value)
-        return _with_tree(tree, self.bank.value)
+        return _with_tree(written(tree), tree, self.bank.value)
 
     def _parse(self, text: str) -> Chosen:
         words = split(text)
         for name, bank in self._banks.items():
-            if known := next((tree for tree in bank if tuple(tree.words) == words), None):
-                return _with_tree(known, name)
+            for tree in bank:
+                if written(tree).text == text:
+                    return _with_tree(written(tree), tree, name)
+                if list(tree.words) == words:
+                    return _with_tree(words, tree, name)
         try:
             if self._parser is None:
                 raise NotAvailable("this explorer was given no parser")
-            return _with_tree(self._parser(list(words)), getattr(self._parser, "description", "a parser"))
+            return _with_tree(words, self._parser(words), getattr(self._parser, "description", "a parser"))
         except NotAvailable as error:
             return Chosen(words, None, f"No tree: {error}.")
 
 
-def _with_tree(tree: Sentence, origin: str) -> Chosen:
-    return Chosen(tuple(tree.words), tree, f"Tree: {origin}.")
+def _with_tree(words: Written, tree: Sentence, origin: str) -> Chosen:
+    if list(tree.words) != words:  # a parser may split the words anew
+        words = written(tree)
+    return Chosen(words, tree, f"Tree: {origin}.")

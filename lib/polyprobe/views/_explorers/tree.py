@@ -24,7 +24,7 @@ class TreeExplorer(Explorer):
         probe, chosen = self._probes[self._model.value], self._picker.chosen()
         offer(self._layer, probe.layers)
         parse, title = probe.parse(chosen.words, self._layer.value), f"{self._model.value}, layer {self._layer.value}"
-        return _arcs.trees(parse, chosen.sentence, title, [chosen.note, self._source]), chosen.words, chosen.note
+        return _arcs.trees(parse, chosen.sentence, title, [chosen.note, self._source]), tuple(chosen.words), chosen.note
 
 
 def tree_explorer(
