@@ -146,4 +146,4 @@ def explain_mistakes(package: str) -> None:
             public.__module__ = package  # so that pickle finds this function, and not the one inside it
             setattr(module, name, public)
         elif "__init__" in vars(member) and inspect.isclass(member) and not getattr(member, "_is_protocol", False):
-            member.__init__ = _explaining(member.__init__, package)
+            member.__init__ = _explaining(member.__init__, package)  # type: ignore[method-assign]

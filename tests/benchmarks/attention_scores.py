@@ -8,6 +8,7 @@ from peers import BERT, compare, samples, timed
 from polyprobe import encoders, nmt, probes, studies
 from polyprobe.encoders._translators import TranslatorEncoder
 from polyprobe.probes._attention import count_heads
+from polyprobe.probes._gold import align
 from polyprobe.studies._corpus import subwords_job
 from polyprobe.text._preprocessor import Preprocessor
 
@@ -15,15 +16,14 @@ from polyprobe.text._preprocessor import Preprocessor
 def measure(name, encoder, sentences):
     """The quality compared is the last head's matched weight: summed sentence by sentence, or all at once."""
     words, layers = [sentence.words for sentence in sentences], encoder.layers[1:]
-    examples = [
-        (e.attention, s, e.word_ids) for e, s in zip(encoder.stream(words, layers, True), sentences, strict=True)
-    ]
-    singly = np.sum([probes.attention_scores(a[-1, -1], s, ids).hit.sum() for a, s, ids in examples])
+    pairs = list(zip(encoder.stream(words, layers, True), sentences, strict=True))
+    singly = np.sum([probes.attention_scores(e.attention[-1, -1], s, e.word_ids).hit.sum() for e, s in pairs])
 
     def forward(seed):
         return timed(lambda: sum(1 for _ in encoder.stream(words, layers, attention=True)))[0], singly
 
     def scoring(seed):
+        examples = ((e.attention, s, align(e.word_ids, e.extents)) for e, s in pairs)
         seconds, table = timed(lambda: count_heads(examples, layers))
         return seconds, table[(table.layer == layers[-1]) & (table["head"] == table["head"].max())].hit.sum()
 

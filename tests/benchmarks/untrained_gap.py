@@ -35,9 +35,9 @@ def word_order(encoder: TranslatorEncoder, train: list[Sentence], dev: list[Sent
     """Layer 0 is embeddings plus positions. If grown embeddings hide the positions, shrinking them restores UUAS."""
     table = encoder._translator._model.source_embedding.weight.data
     row = {"embedding length": table.norm(dim=1).mean().item()}
-    row["layer 0 UUAS"] = 100 * probes.structural(encoder, train, dev, dev, [0]).uuas.item()
+    row["layer 0 UUAS"] = 100 * probes.structural(encoder, train, dev, dev, [0], scale="none").uuas.item()
     table /= row["embedding length"]
-    return row | {"at length 1": 100 * probes.structural(encoder, train, dev, dev, [0]).uuas.item()}
+    return row | {"at length 1": 100 * probes.structural(encoder, train, dev, dev, [0], scale="none").uuas.item()}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """A model gets the tokens that it was trained on. Each kind of tokenizer is trained here, on a few sentences."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -124,6 +126,13 @@ def test_a_treebank_sentence_is_read_as_it_was_written(kind, tmp_path, write):
     probes.structural(encoder, [sentence], [sentence], [sentence], [1], max_epochs=1)
     assert [ids.tolist() for ids in seen] == [[tokenizer(sentence.text)["input_ids"]]] * 4
     assert "in dem" in views.attention_head(encoded, sentence, words=True).data[0].x
+
+
+def test_changed_words_are_read_and_not_the_old_text(tmp_path, write):
+    [sentence] = data.read_treebank(write("a.conllu", WRITTEN))
+    saved(tmp_path / "model", trained_tokenizer("wordpiece"))
+    changed = replace(sentence, words=["in", "dem", "cat", *sentence.words[3:]])
+    assert "cat" in encoders.load(tmp_path / "model").encode([changed])[0].tokens
 
 
 @pytest.mark.parametrize("kind", KINDS[:-1])

@@ -1,7 +1,8 @@
 """A sentence with its trees."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 
 from polyprobe._errors import InputError
@@ -16,6 +17,7 @@ class Sentence:
     `spans` are the phrases of two or more words as (first, last), from 0 and inclusive; None without a phrase tree.
     `text` is the sentence as it was written, which is what a Hugging Face model reads; without it, the words have
     spaces between them. `offsets` has each word's (start, end) in `text`. Left out, they are found by searching.
+    Once the words have been changed, so that the offsets no longer spell them, the text is not used.
     """
 
     words: list[str]
@@ -24,8 +26,8 @@ class Sentence:
     spans: frozenset[Span] | None = None
     xpos: list[str] | None = None
     lemmas: list[str] | None = None
-    text: str | None = None
-    offsets: Offsets | None = None
+    text: str | None = field(default=None, compare=False)
+    offsets: Offsets | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str) or not len(self.words):
@@ -39,7 +41,7 @@ def _problem(sentence: Sentence) -> str | None:
     count = len(sentence.words)
     if not all(isinstance(word, str) and word.strip() for word in sentence.words):
         return "a word is empty, or is not text. Fill in its form."
-    for name in ("upos", "heads", "xpos", "lemmas", "offsets"):
+    for name in ("upos", "heads", "xpos", "lemmas"):
         values = getattr(sentence, name)
         if values is not None and len(values) != count:
             return f"it has {count} words but {len(values)} {name}. Give one for each word."
@@ -49,10 +51,7 @@ def _problem(sentence: Sentence) -> str | None:
         return "the heads do not form a tree. Give it one root and no cycle: the words count from 1, and 0 is the root."
     if not all(0 <= first <= last < count for first, last in sentence.spans or []):
         return f"a span lies outside its {count} words. Give (first, last), counted from 0 and inclusive."
-    if sentence.text is None:
-        return None
-    offsets = sentence.offsets or find_offsets(sentence.words, sentence.text)
-    if offsets is None or not all(0 <= start < end <= len(sentence.text) for start, end in offsets):
+    if sentence.text is not None and not sentence.offsets and not find_offsets(sentence.words, sentence.text):
         return "its words are not in its text. Give each word's (start, end) in the text as `offsets`."
     return None
 
@@ -79,8 +78,19 @@ def written(sentence: Sentence) -> Written:
     if sentence.text is None:
         return spaced(sentence.words)
     offsets = sentence.offsets or find_offsets(sentence.words, sentence.text)
-    assert offsets is not None  # checked when the sentence was made
+    if not offsets or not _spells(sentence.text, offsets, sentence.words):
+        return spaced(sentence.words)
     return Written(sentence.words, sentence.text, offsets)
+
+
+def _spells(text: str, offsets: Offsets, words: Sequence[str]) -> bool:
+    """Whether each word stands at its offsets, or shares them with another word of one written token."""
+    if len(offsets) != len(words):
+        return False
+    sharing = Counter(map(tuple, offsets))
+    return all(
+        text[start:end] == word or sharing[start, end] > 1 for word, (start, end) in zip(words, offsets, strict=True)
+    )
 
 
 def checked_sentences(sentences: Iterable[Sentence], name: str) -> list[Sentence]:
