@@ -5,5 +5,5 @@ The public names are those in each package's `__all__`. Modules that start with 
 
 from polyprobe._errors import InputError, NotAvailable
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = ["InputError", "NotAvailable"]

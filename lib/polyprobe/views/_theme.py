@@ -31,7 +31,7 @@ _CONTROLS: dict[tuple[str, ...], Spec] = {
     ("shuffled labels", "balanced tree"): {"color": "#CC79A7", "dash": "2px,2px"},
     ("length alone", "right-branching tree"): {"color": "#009E73", "dash": "8px,2px,2px,2px"},
     ("bag of embeddings", "layer 0", "hypothesis only", "previous-token head"): {"color": "#8c6d00", "dash": "4px,3px"},
-    ("first word",): {"color": "#7b3294", "dash": "1px,3px"},
+    ("first word",): {"color": "#4b0082", "dash": "6px,2px,1px,2px,1px,2px"},
     ("next-token head", "word counts"): {"color": "#D55E00", "dash": "2px,5px"},
     ("untrained encoder", "untrained model"): {"color": "#000000", "dash": "9px,4px"},
 }

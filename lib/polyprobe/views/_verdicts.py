@@ -60,7 +60,7 @@ def effects(verdicts: pd.DataFrame, title: str, source: str, bound: float = 1.0)
             bars = {"color": marker["color"], "thickness": 1.2, "width": 0, **arms}
             points = {"x": part.effect.round(2).tolist(), "y": names[part.index].tolist(), "mode": "markers"}
             figure.add_scatter(**points, marker=marker | {"size": 8}, error_x=bars, name=verdict, showlegend=True)
-    bounds = rows.get("bound", pd.Series(bound, rows.index))
+    bounds = rows.get("bound", pd.Series(bound, rows.index)).fillna(0)
     bands = "".join(f"M{-size:.4g},{row - 0.5}H{size:.4g}V{row + 0.5}H{-size:.4g}Z" for row, size in enumerate(bounds))
     figure.add_shape(type="path", path=bands, fillcolor="#dddddd", line_width=0, layer="below")
     figure.add_vline(0, line=_theme.YARDSTICK)
