@@ -31,7 +31,8 @@ def report(browser, tmp_path_factory):
 def test_the_index_leads_with_findings_and_draws_every_figure(page, report):
     page.goto(report.as_uri())
     assert page.locator("h2").all_inner_texts()[:2] == ["Verdicts at this scale", "Findings"]
-    assert page.locator("li").first.inner_text().endswith("0 supported, 0 contradicted, 0 inconclusive, 39 not run.")
+    counts = "0 supported, 0 contradicted, 0 negligible, 0 inconclusive, 39 not run."
+    assert page.locator("li").first.inner_text().endswith(counts)
     assert page.locator(".findings tr:has(.lines)").count() == len(NOTEBOOKS)
     committed = sum(path.read_text().count("application/vnd.plotly.v1+json") for path in NOTEBOOKS)
     expect(page.locator(".js-plotly-plot .gtitle")).to_have_count(committed, timeout=60_000)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -106,6 +107,7 @@ def other_values(value, annotation):
 UNSTORED = ("name", "data", "compute.", "syntax.phrase_reading", "syntax.dependency_reading", "nli.quality.rat")
 UNSTORED += ("nli.translation.", "your_model.language", "your_model.subword_model", "nli.morphology.boun_url")
 UNSTORED += ("probing.senteval", "nli.english_datasets", "controls.bound", "bridge.every_scenario")
+UNSTORED += ("probing.mean", "controls.min_bleu")
 
 
 def test_every_setting_changes_the_key_of_some_job(store):
@@ -150,7 +152,8 @@ def test_a_nan_loss_leaves_a_hole_and_an_edit_hides_old_results(store, tmp_path,
     assert main(["run", "--only", "03", "04", *options]) == 1
     printed = capsys.readouterr()
     assert printed.err.count("In the job 'bridge-3 de+it seed 1'") == 2
-    assert printed.out.count("translator: computed") == 2  # the bridge in vain, then the Transformer alone
+    waves = re.findall(r"translator.*: computed", printed.out)
+    assert len(waves) == 2  # the bridge in vain, then the Transformer alone
     index = (tmp_path / "report/index.html").read_text()
     assert all(text in index for text in ("no longer finite", "Figure 4", "Incomplete: a job of this notebook failed"))
     table = pd.read_csv(next((tmp_path / "report/tables").glob("04-mean*.csv")), index_col="architecture")

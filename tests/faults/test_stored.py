@@ -19,6 +19,7 @@ from polyprobe.runs import _folder
 from polyprobe.runs._job import Job
 
 FIXTURE = Path(__file__).with_name("store-0.1.0.zip")
+UNCORRECTED = {"corpus", "subwords", "translator", "translations", "text", "pretrain"}
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_no_translator_is_trained_again_and_only_corrected_steps_are_redone(stor
     monkeypatch.setattr(_folder, "begin", noting)
     expected, study = json.loads((stored / "expected.json").read_text()), fixture_study(stored)
     found = tables(study)
-    assert held - redone == {"corpus", "subwords", "translator", "translations", "text", "pretrain"}
+    assert held - redone == UNCORRECTED
     saved = pd.read_json(io.StringIO(expected["bleu"]), orient="table")
     pd.testing.assert_frame_equal(found["bleu"][saved.columns], saved, check_dtype=False)
     assert studies.trained_models(study).own_seed.tolist() == [1, 1]  # which they shared
@@ -79,6 +80,7 @@ def folders(root):
 
 
 def test_the_store_is_listed_and_only_what_no_profile_uses_is_removed(stored, capsys):
+    stale = {folder for folder in folders(stored) if folder.parent.name not in UNCORRECTED}
     tables(study := fixture_study(stored))  # by which the store comes to know this profile
     [unfinished], used = stored.glob("store/*/*/checkpoint*"), folders(stored)
     variant = fixture_study(stored, "decoding.beam=1")
@@ -92,12 +94,12 @@ def test_the_store_is_listed_and_only_what_no_profile_uses_is_removed(stored, ca
     printed = capsys.readouterr().out
     size = sum(path.stat().st_size for folder in before for path in folder.rglob("*"))
     assert f"In all: {len(before) - 1} jobs, {size / 1e3:.1f} kB." in printed
-    assert "Used by no profile: 4 jobs" in printed
+    assert f"Used by no profile: {4 + len(stale)} jobs" in printed
     assert folders(stored) == before
 
     with FileLock(busy / ".lock"):
         assert main(["store", "--remove", "--profile", str(stored / "profile.yaml"), "--set", "decoding.beam=1"]) == 0
-    assert before - folders(stored) == {idle, unfinished.parent}
+    assert before - folders(stored) == {idle, unfinished.parent, *stale}
     assert all(path.exists() for path in (wanted, mine, stored / "user-data/ratings/mine/plan.json"))
 
 

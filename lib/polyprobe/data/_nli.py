@@ -116,7 +116,7 @@ def _spellings(labels: Sequence[str] | Mapping[Any, str] | None) -> Spellings:
 
 def _check_numbering(numbers: Counter[str], path: PathLike) -> None:
     """Two-way data sets number their classes too, and not alike: 1 is entailment in WNLI, and 0 is in RTE."""
-    if numbers.total() >= _ENOUGH_FOR_ALL_LABELS and len(numbers) < len(LABELS):
+    if numbers.total() >= _ENOUGH_FOR_ALL_LABELS and len(numbers) == 2:
         problem = f"its {numbers.total()} labels are only {' and '.join(sorted(numbers))}, so their meaning is unknown"
         remedy = (
             "Give read_nli their names in order, such as labels=['entailment', 'not_entailment'], or write the names "

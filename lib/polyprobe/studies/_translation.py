@@ -24,6 +24,7 @@ from polyprobe.studies._encoders import open_encoder
 from polyprobe.studies._scenarios import MAIN, OTHER_BUDGET, UNTRAINED, Spec, specs
 from polyprobe.studies._study import Jobs, Study
 from polyprobe.text._preprocessor import Preprocessor
+from polyprobe.training import _checkpoint
 from polyprobe.training._device import pick_device
 from polyprobe.training._loop import CHECKPOINT, fit
 
@@ -72,11 +73,12 @@ def _train_with_own_seed(workspace: Workspace, seed: int, **inputs: Any) -> None
     Version 0.1.0 gave every model the profile's seed. A checkpoint of its making goes on with that seed.
     """
     record = workspace.folder / _SEED
-    if not record.exists():
-        was_begun = (workspace.folder / CHECKPOINT).exists()
-        used = seed if was_begun else own_seed(seed, inputs["heads"], inputs["languages"], inputs["recipe"])
-        write_json(record, {"seed": used})
-    _train(workspace, seed=read_json(record)["seed"], **inputs)
+    if _checkpoint.is_whole(workspace.folder / CHECKPOINT):
+        used = read_json(record)["seed"] if record.exists() else seed
+    else:
+        used = own_seed(seed, inputs["heads"], inputs["languages"], inputs["recipe"])
+    write_json(record, {"seed": used})
+    _train(workspace, seed=used, **inputs)
 
 
 def seed_used(study: Study, job: Job) -> int:

@@ -33,6 +33,15 @@ def save(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer, progres
         save_file(tensors, scratch, {"update": str(progress.update), "history": json.dumps(progress.history)})
 
 
+def is_whole(path: Path) -> bool:
+    """Whether there is a checkpoint here to go on from."""
+    try:
+        with safe_open(path, "pt"):
+            return True
+    except (FileNotFoundError, SafetensorError):
+        return False
+
+
 def restore(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> Progress:
     """Load into the model and the optimiser. With no checkpoint, or a damaged one, training starts afresh."""
     groups: dict[str, dict[str, Tensor]] = {}
