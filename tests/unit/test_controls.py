@@ -86,6 +86,15 @@ def test_baselines_know_where_words_end():
         assert found == pytest.approx(expected)
 
 
+def test_a_baseline_tree_leaves_the_full_stop_out_of_its_phrases():
+    """Dogs chase big cats . has two phrases. With the full stop inside them, right-branching spans match neither."""
+    spans = frozenset({(0, 4), (1, 3), (2, 3)})
+    tree = data.Sentence(["Dogs", "chase", "big", "cats", "."], ["X"] * 5, [2, 0, 4, 2, 2], spans)
+    for over, expected in {"words": [2, 2, 2], "subwords": [0, 3, 2]}.items():
+        counts = probes.attention_baselines([tree], over=over).set_index(["control", "target"])
+        assert counts.loc[("right-branching tree", "phrases"), ["hit", "found", "gold"]].tolist() == expected
+
+
 def test_word_counts_and_the_first_word_each_solve_their_own_task():
     by_count = probes.controls(np.eye(900, 2), task_of(lambda words: "cat" in words), **QUICK).set_index("control")
     assert by_count.accuracy["word counts"] == 1

@@ -26,8 +26,13 @@ def right_branching(first: int, last: int) -> Iterator[Span]:
     return ((start, last) for start in range(first, last))
 
 
-def _counts(sentence: Sentence, alignment: Alignment, whole_sentence: bool) -> Iterator[Counts]:
-    """For heads and trees over the tokens of `alignment`."""
+def _before_closing_marks(words: Sequence[str]) -> int:
+    """The place of the last word that is not punctuation."""
+    return max((place for place, word in enumerate(words) if any(map(str.isalnum, word))), default=len(words) - 1)
+
+
+def _counts(sentence: Sentence, alignment: Alignment, end: int, whole_sentence: bool) -> Iterator[Counts]:
+    """For heads and trees over the tokens of `alignment`. In a tree, the tokens after `end` hang from the root."""
     edges = _gold.edge_matrix(sentence.heads, alignment)
     for name, step in {"previous-token head": -1, "next-token head": 1}.items():
         # The token at the sentence's edge has no such neighbour, and rests on itself.
@@ -36,8 +41,10 @@ def _counts(sentence: Sentence, alignment: Alignment, whole_sentence: bool) -> I
         gold = _gold.span_matrix(sentence.spans, alignment)
         for name, tree in {"balanced tree": balanced, "right-branching tree": right_branching}.items():
             found = np.zeros_like(gold)
-            for span in tree(0, alignment.size - 1):
+            for span in tree(0, end):
                 found[span] = True
+            found[0, end] = False  # the root spans the whole sentence
+            found[0, -1] = True
             for target, kind in _gold.kinds(alignment, whole_sentence).items():
                 yield name, target, (found & gold & kind).sum(), (found & kind).sum(), (gold & kind).sum()
 
@@ -52,9 +59,9 @@ def attention_baselines(
     """A row per `control` and target, with the columns of `attention_scores`: heads that always look at the previous
     or the next token, and balanced and right-branching trees.
 
-    They are built `over` words, since knowing where a word ends takes no syntax. With `over="subwords"` they are built
-    over the subwords in each sentence's `word_ids`, and are far easier to beat. Spans inside one word are always
-    scored over those subwords.
+    They are built `over` words, with the closing punctuation under the root, since neither takes any syntax. With
+    `over="subwords"` they are built over all the subwords in each sentence's `word_ids`, and are far easier to beat.
+    Spans inside one word are always scored over those subwords.
 
     A tree's recall is that of all its spans, so it compares with a bridge's, and not with the mean of single heads.
     """
@@ -67,8 +74,8 @@ def attention_baselines(
     for number, tree in enumerate(trees):
         words = _gold.align(range(len(tree.words)))
         subwords = words if word_ids is None else _gold.checked_alignment(word_ids[number], tree)
-        over_words = _counts(tree, words, whole_sentence)
-        over_subwords = _counts(tree, subwords, whole_sentence)
+        over_words = _counts(tree, words, _before_closing_marks(tree.words), whole_sentence)
+        over_subwords = _counts(tree, subwords, subwords.size - 1, whole_sentence)
         for by_word, by_subword in zip(over_words, over_subwords, strict=True):
             needs_subwords = over == "subwords" or by_word[1] == _gold.SUBWORDS
             rows.append(by_subword if needs_subwords else by_word)
