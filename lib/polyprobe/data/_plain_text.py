@@ -33,8 +33,11 @@ def _top_lines(path: PathLike) -> list[tuple[int, str]]:
 
 
 def refuse_markup(path: PathLike) -> None:
+    _refuse_markup(path, _top_lines(path))
+
+
+def _refuse_markup(path: PathLike, top: list[tuple[int, str]]) -> None:
     """A file is markup if it opens with a tag and goes on so. A sentence may well hold one, such as <unk>."""
-    top = _top_lines(path)
     text = " ".join(line for _, line in top)
     tagged = [line for _, line in top if line.startswith("<") and line.endswith(">")]
     known = re.search(rf"<({'|'.join(_MARKUP_BY_TAG)})\b", text, re.IGNORECASE)
@@ -46,8 +49,8 @@ def refuse_markup(path: PathLike) -> None:
 
 def read_plain_text(path: PathLike) -> Iterator[str]:
     """Every line, the empty ones too."""
-    refuse_markup(path)
     top = _top_lines(path)
+    _refuse_markup(path, top)
     for name, (pattern, remedy) in _OTHER_FORMATS.items():
         matching = [number for number, line in top if re.fullmatch(pattern, line)]
         if matching and 5 * len(matching) >= len(top):  # subtitles have their times on every third or fourth line

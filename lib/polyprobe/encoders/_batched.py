@@ -55,16 +55,17 @@ def word_ids(sizes: Sequence[int], before: int = 0, after: int = 0) -> list[int]
     return [SPECIAL] * before + np.repeat(np.arange(len(sizes)), sizes).tolist() + [SPECIAL] * after
 
 
-def _composed(words: list[str]) -> list[str]:
+def _composed(words: Sequence[str]) -> Written:
     """The words in Unicode's composed form, NFC, which is how the readers give them."""
-    text = as_written(words).text
+    sentence = as_written(words)
+    text = sentence.text
     if unicodedata.is_normalized("NFC", text):
-        return words
+        return sentence
 
     def moved(place: int) -> int:
         return len(unicodedata.normalize("NFC", text[:place]))
 
-    offsets = [(moved(start), moved(end)) for start, end in as_written(words).offsets]
+    offsets = [(moved(start), moved(end)) for start, end in sentence.offsets]
     return Written([unicodedata.normalize("NFC", word) for word in words], unicodedata.normalize("NFC", text), offsets)
 
 
@@ -111,7 +112,7 @@ class Batched(Encoder):
     def _bags(self, sentences: Iterable[Sequence[str]]) -> np.ndarray:
         """[sentence, dim]: the mean of its subwords' embeddings, which knows nothing of their order."""
         table = self._embeddings().detach().float().cpu().numpy()
-        segmented = (self._pieces(number, words) for number, words in enumerate(sentences, 1))
+        segmented = (self._pieces(number, checked_words(number, words)) for number, words in enumerate(sentences, 1))
         bags = np.stack([table[np.array(p.ids)[np.array(p.word_ids) != SPECIAL]].mean(0) for p in segmented])
         return bags / table.std()  # as large as states are, for a classifier that does not scale its input
 
@@ -123,9 +124,9 @@ class Batched(Encoder):
         raise NotAvailable("the pair view needs a Hugging Face model that marks two sentences, such as BERT")
 
     def _pieces(self, number: int, words: Sequence[str], as_typed: bool = False) -> Pieces:
-        checked = checked_words(number, words)
-        pieces = self._segment_text(as_written(checked)) if as_typed else self._segment(_composed(checked))
-        self._check_length(f"Sentence {number} ({' '.join(checked[:6])!r}...)", len(pieces.ids))
+        """`words` have passed `checked_words`."""
+        pieces = self._segment_text(as_written(words)) if as_typed else self._segment(_composed(words))
+        self._check_length(f"Sentence {number} ({' '.join(words[:6])!r}...)", len(pieces.ids))
         return pieces
 
     def _check_length(self, what: str, length: int) -> None:

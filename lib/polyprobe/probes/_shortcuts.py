@@ -29,8 +29,8 @@ def _fit(sentences: np.ndarray, numbers: np.ndarray, rows: Round, control: str) 
     counter = CountVectorizer(analyzer=_WORDS_READ[control], max_features=_MOST_WEIGHTS // len(set(numbers)))
     train = counter.fit_transform(sentences[rows.train])
     dev = counter.transform(sentences[rows.dev])
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a label for nearly every row
-        warnings.filterwarnings("ignore", "The number of unique classes")
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warnings.filterwarnings("ignore", "The number of unique classes")  # WordContent has few rows a class
         models: list[Any] = [LogisticRegression(C=c).fit(train, numbers[rows.train]) for c in _INVERSE_PENALTIES]
     on_dev = [float(np.mean(model.predict(dev) == numbers[rows.dev])) for model in models]
     best = models[int(np.argmax(on_dev))]

@@ -64,10 +64,11 @@ def control_scores(study: Study, probes: Jobs, untrained: Jobs, others: Jobs) ->
     The jobs in `others` run in the same wave, so that each model's features are made once.
     """
     simple = beside("probe-controls", probes, shuffles=study.profile.controls.shuffles)
-    study._finished([*others, *simple, *untrained, *shortcut_jobs(study)])
+    model_free = shortcut_jobs(study)
+    study._finished([*others, *simple, *untrained, *model_free])
     fresh = study._gather(untrained, "scores").assign(control=_controls.UNTRAINED)
     # Word counts are the same for every model. They are repeated for each, so that any grouping finds them.
-    by_task = {job.inputs["name"]: job for _, job in shortcut_jobs(study)}
+    by_task = {columns["task"]: job for columns, job in model_free}
     shortcuts = study._gather([(columns, by_task[columns["task"]]) for columns, _ in probes], "scores")
     return _controls.with_shortcuts(pd.concat([fresh, study._gather(simple, "scores")]), shortcuts)
 
