@@ -160,6 +160,7 @@ structural:
 
 your_model:                   # ours: notebook 14
   source: google-bert/bert-base-cased  # ours
+  others: []                  # ours
   layers: null                # ours
   pooling: mean               # ours
   subwords: mean              # ours
@@ -169,6 +170,36 @@ your_model:                   # ours: notebook 14
   precision: float32          # ours
   across_papers: true         # ours
   controls: true              # ours
+
+across_languages:             # ours: notebook 15, which needs a catalog with treebanks
+  models:                     # ours
+    - {name: mBERT, source: google-bert/bert-base-multilingual-cased}
+    - {name: XLM-R, source: FacebookAI/xlm-roberta-base}
+  treebanks: null             # ours
+  tasks: [upos, Case, Number, trees]  # ours
+  layers: null                # ours
+  subwords: mean              # ours
+  sentences: null             # ours
+  lemmas_apart: false         # ours
+  controls: true              # ours
+  classifier:
+    hidden: [0]               # ours: a linear probe
+    dropout: [0.0]            # ours
+    weight_decay: [1e-3]      # ours
+    batch_size: 64            # ours: as in SentEval; only for a hidden layer
+    epochs_per_check: 4       # ours: the same
+    tenacity: 5               # ours: the same
+    max_epochs: 200           # ours
+    scale: standard           # ours
+    precision: float32        # ours
+  tree_probe:
+    rank: 128                 # ours
+    batch_size: 20            # ours
+    max_epochs: 40            # ours
+    learning_rate: 1e-3       # ours
+    punctuation: upos         # ours
+    scale: standard           # ours
+    precision: float32        # ours
 
 controls:                     # ours: the papers have none
   untrained: [1, 2, 3]        # ours

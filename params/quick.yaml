@@ -37,6 +37,10 @@ structural:
   probe: {rank: 32, max_epochs: 10, learning_rate: 5e-3, scale: standard}
 
 your_model: {source: "tiny:english"}
+across_languages:
+  models: [{name: tiny-En, source: "tiny:english"}, {name: tiny-Multi, source: "tiny:multilingual"}]
+  treebanks: [{language: en}, {language: de}, {language: fi}, {language: tr}]
+  tree_probe: {rank: 16, max_epochs: 8, learning_rate: 3e-2}
 controls: {untrained: [1], other_budget: [3]}
 
 nli:

@@ -196,10 +196,10 @@ def _remedy_for(answer: HfHubHTTPError) -> str:
     return "try again later"
 
 
-def cached_commit(name: str) -> str | None:
-    """Return the commit of a hub model's main branch when it was last fetched, or None if it never was."""
+def cached_commit(name: str, revision: str | None = None) -> str | None:
+    """Return the commit of a hub model's revision, by default main, when it was last fetched. None if it never was."""
     try:
-        config_path = try_to_load_from_cache(name, "config.json")
+        config_path = try_to_load_from_cache(name, "config.json", revision=revision)
     except HFValidationError:
         return None
     if not isinstance(config_path, str):
@@ -207,10 +207,10 @@ def cached_commit(name: str) -> str | None:
     return Path(config_path).parent.name  # The path ends in snapshots/<commit>/config.json.
 
 
-def current_commit(name: str) -> str:
-    """Return the commit that a hub model's name now stands for. With no network, that is the one in the cache."""
-    load_pretrained("AutoConfig", name)  # This brings the cache up to date.
-    commit = cached_commit(name)
+def current_commit(name: str, revision: str | None = None) -> str:
+    """Return the commit that a hub model's name and revision now stand for. With no network, it is the cached one."""
+    load_pretrained("AutoConfig", name, revision=revision)  # This brings the cache up to date.
+    commit = cached_commit(name, revision)
     if commit is None:
         raise NotAvailable(f"the version of '{name}' cannot be told; download it into a folder, and give that folder")
     return commit

@@ -1,5 +1,5 @@
 # Written into the store by a seeded grammar. Results on it are demonstrations, never evidence.
-grammar: {seed: 0, sentences: 5000}
+grammar: {seed: 0, sentences: 5000, translated_trees: 250}
 
 parallel:
   <<: &grammar {name: builtin grammar, credit: "polyprobe; the lexicon is model-written", licence: MIT}
@@ -58,3 +58,12 @@ human_test:
 translator_text: {<<: *grammar, corpora: [{en: parallel/tr-en.en, tr: parallel/tr-en.tr}]}
 pretraining_text: {<<: *grammar, files: [parallel/tr-en.tr]}
 lemmas: {<<: *grammar, files: [parallel/tr-stems.conllu]}
+
+treebanks:
+  - {<<: *grammar, language: en, test: languages/en.conllu}
+  - {<<: *grammar, language: cs, test: languages/cs.conllu}
+  - {<<: *grammar, language: de, test: languages/de.conllu}
+  - {<<: *grammar, language: el, test: languages/el.conllu}
+  - {<<: *grammar, language: fi, test: languages/fi.conllu}
+  - {<<: *grammar, language: it, test: languages/it.conllu}
+  - {<<: *grammar, language: tr, test: languages/tr.conllu}

@@ -17,7 +17,7 @@ from precisions import compare_precisions
 from polyprobe import data, encoders
 from polyprobe.config.marecek import StructuralProbe
 from polyprobe.probes._products import state_type
-from polyprobe.probes.structural_probe import TreeProbe, score_probes
+from polyprobe.probes.fitted_trees import TreeProbe, score_probes
 from polyprobe.probes.structural_training import fit_matrices, squared_distances
 from polyprobe.probes.tree_metrics import tree_distances
 

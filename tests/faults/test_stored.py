@@ -14,7 +14,7 @@ from make_fixture import OWN, SENTENCE, fixture_study, tables
 
 from polyprobe import data, encoders, nli, nmt, studies
 from polyprobe.cli import main
-from polyprobe.probes.structural_probe import TreeProbe
+from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.runs import job_folder
 from polyprobe.runs.job import Job, Step
 

@@ -34,8 +34,8 @@ PACKAGES = ["data", "text", "stats", "config", "nmt", "encoders", "probes", "sen
 # Classes that public functions return, and that no `__all__` lists.
 RETURNED_CLASSES = {
     "your_model": "polyprobe.studies.own_model:Subject",
-    "tree_probe": "polyprobe.probes.structural_probe:TreeProbe",
-    "parse": "polyprobe.probes.structural_probe:Parse",
+    "tree_probe": "polyprobe.probes.fitted_trees:TreeProbe",
+    "parse": "polyprobe.probes.fitted_trees:Parse",
     "table": "polyprobe.views.tables:Table",
     "explorer": "polyprobe.views._explorers.base:Explorer",
 }

@@ -13,7 +13,7 @@ import torch
 from polyprobe import InputError, NotAvailable, data, encoders, probes, views
 from polyprobe.data.sentence import depths
 from polyprobe.encoders.translators import TranslatorEncoder
-from polyprobe.probes.structural_probe import Parse
+from polyprobe.probes.fitted_trees import Parse
 from polyprobe.views._overlays import CROSSES, MATCHES, NEITHER, judge_phrase
 
 TREE = data.Sentence(

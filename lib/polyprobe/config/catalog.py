@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from polyprobe.config.languages import ListedTreebank
 from polyprobe.config.marecek import TaskName
 from polyprobe.config.sections import SOURCE, Section, added_later
 
@@ -96,6 +97,16 @@ class DependencyTreebank(Dataset):
     test: str
 
 
+class LanguageTreebank(Dataset, ListedTreebank):
+    """One language's CoNLL-U files, for the study across languages. Missing splits are cut from the others."""
+
+    @model_validator(mode="after")
+    def _check_has_file(self) -> Self:
+        if not self.files():
+            raise ValueError("give a train, dev or test file")
+        return self
+
+
 class Inferences(Dataset):
     """An NLI data set, as files by fold. The fold `train` is for training, and any others are scored."""
 
@@ -137,6 +148,7 @@ class Grammar(Section):
 
     seed: NonNegativeInt
     sentences: PositiveInt
+    translated_trees: NonNegativeInt = added_later(0)  # sentences in the treebank of each language
 
 
 class Catalog(Section):
@@ -165,6 +177,15 @@ class Catalog(Section):
     translator_text: Parallel | None = None  # what the translator "own" is trained on
     pretraining_text: Text | None = None  # one sentence a line
     lemmas: Text | None = None  # CoNLL-U with gold lemmas, against which the stemmers are scored
+
+    # The role of the study across languages.
+    treebanks: list[LanguageTreebank] = added_later([])
+
+    @model_validator(mode="after")
+    def _check_one_treebank_per_language(self) -> Self:
+        if _repeated([treebank.language for treebank in self.treebanks]):
+            raise ValueError("give each of the treebanks a language of its own, such as fi and fi-spoken")
+        return self
 
     @model_validator(mode="after")
     def _check_held_out_files(self) -> Self:

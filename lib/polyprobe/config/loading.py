@@ -187,7 +187,7 @@ def _find_parent(name: str, child: Path, kind: _FileKind) -> Path:
 
 
 def _make_paths_absolute(values: dict[str, Any], path: Path, kind: _FileKind) -> None:
-    """Tie a catalog's `root` and a profile's `data` to the file at `path`, before another file inherits them."""
+    """Tie a catalog's `root` and a profile's `data` and treebanks to their own file, before another inherits them."""
     root = values.get("root")
     if isinstance(root, str):
         folder = path.parent
@@ -198,6 +198,18 @@ def _make_paths_absolute(values: dict[str, Any], path: Path, kind: _FileKind) ->
     data = values.get("data")
     if isinstance(data, str) and _is_path(data):
         values["data"] = str(path.parent / as_path(data))
+    for treebank in _own_treebanks(values):
+        for split in ("train", "dev", "test"):
+            if isinstance(treebank.get(split), str):
+                treebank[split] = str(path.parent / as_path(treebank[split]))
+
+
+def _own_treebanks(values: dict[str, Any]) -> list[dict[str, Any]]:
+    """The entries of a profile's `across_languages.treebanks`. What has the wrong form is left for the schema."""
+    match values:
+        case {"across_languages": {"treebanks": list(entries)}}:
+            return [entry for entry in entries if isinstance(entry, dict)]
+    return []
 
 
 def _merge(base: Any, change: Any) -> Any:

@@ -1,6 +1,6 @@
 """The schema of a profile, which says how much compute a run takes. docs/settings.md explains each key.
 
-`Profile` is the whole file. The sections that belong to one study are in `marecek` and `budur`, and the rest are here.
+`Profile` is the whole file. The sections that belong to one study are in `marecek`, `budur` and `languages`.
 """
 
 from typing import Annotated, Literal, Self
@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from polyprobe.config.budur import NLI
+from polyprobe.config.languages import AcrossLanguages, ListedModel
 from polyprobe.config.marecek import (
     Arms,
     Bridge,
@@ -55,6 +56,7 @@ class YourModel(Section):
     """The user's own model, which notebook 14 probes."""
 
     source: Annotated[str, Field(min_length=1)] = "google-bert/bert-base-cased"  # for `encoders.load`, or "tiny:..."
+    others: list[ListedModel] = added_later([])  # further models, which are read and probed in the same way
     layers: Annotated[list[NonNegativeInt], Distinct] | None = None  # 0 is the embeddings, and None is all
     # The next five go to `encoders.load`.
     pooling: Literal["mean", "max", "last", "cls", "flatten"] = "mean"  # from subwords' states to a sentence's vector
@@ -102,6 +104,7 @@ class Profile(Section):
     your_model: YourModel = YourModel()
     controls: Controls = Controls()
     arms: Arms | None = added_later(None)
+    across_languages: AcrossLanguages = added_later(AcrossLanguages())
 
     @model_validator(mode="after")
     def _check_arms(self) -> Self:

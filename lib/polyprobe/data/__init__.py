@@ -1,10 +1,11 @@
-"""Readers for parallel text, treebanks, probing tasks and NLI pairs.
+"""Readers for parallel text, treebanks, probing tasks and NLI pairs, and tasks on a treebank's words.
 
 | Data | Read it with | You get |
 |---|---|---|
 | Sentences and their translations | `read_parallel` | A DataFrame with a column for each language |
 | Sentences with their trees | `read_treebank`, or `examples` for a few of ours | A list of `Sentence` |
 | Sentences with a class each | `read_probing_task`, then `complete_splits` | A DataFrame: split, label, sentence |
+| Words with a class each | `word_task`, from a treebank | A DataFrame: split, label, sentence, index |
 | NLI pairs | `read_nli`, then `labelled` | A DataFrame: premise, hypothesis, label |
 
 A reader tells a file's format from its content, not from its name, and also reads compressed files. Where it cannot be
@@ -20,6 +21,7 @@ from polyprobe.data.nli_pairs import labelled
 from polyprobe.data.probing_tasks import read_probing_task
 from polyprobe.data.sentence import Sentence
 from polyprobe.data.treebank import read_treebank
+from polyprobe.data.word_tasks import word_task
 from polyprobe.mistakes import explain_mistakes
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "read_parallel",
     "read_probing_task",
     "read_treebank",
+    "word_task",
     "write_nli",
 ]
 explain_mistakes(__name__)

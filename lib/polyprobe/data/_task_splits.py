@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from polyprobe.data.probing_tasks import SPLITS
+from polyprobe.data.word_rows import is_word_task
 from polyprobe.errors import InputError
 from polyprobe.formats.tables import cell_text
 
@@ -17,6 +18,7 @@ def complete_splits(task: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     - With no train split, dev becomes train, so a published test split is not trained on. Only a task that has
       nothing but a test split is cut from that.
     - A missing test split takes a fifth of each label's training rows. A missing dev split takes a fifth of the rest.
+    - A word task is cut by whole sentences, whatever their labels, so that the words of a sentence stay together.
 
     Args:
         task: A table with the column label, and usually split and sentence, as from `read_probing_task`. With no
@@ -44,6 +46,8 @@ def complete_splits(task: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     unknown_splits = set(task.split) - set(SPLITS)
     if unknown_splits:
         raise InputError(f"Unknown split {min(map(repr, unknown_splits))}. Use {', '.join(SPLITS)}.")
+    if is_word_task(task):
+        return _complete_by_sentence(task, seed)
 
     rows = _shuffle_without_repeats(task, seed)
     splits = rows.split.copy()
@@ -57,6 +61,16 @@ def complete_splits(task: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
 
     splits = splits.sort_index()  # back into the task's order
     return task.iloc[splits.index].assign(split=splits.to_numpy())
+
+
+def _complete_by_sentence(task: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Complete the splits of a word task's sentences, and give each word the split of its sentence."""
+    sentences = task[["split", "sentence"]].drop_duplicates().assign(label="any")
+    old_splits = sentences.reset_index(drop=True)
+    new_splits = complete_splits(old_splits, seed)
+    new_split_of = {(old_splits.split[row], sentence): split for row, split, sentence, _ in new_splits.itertuples()}
+    splits = [new_split_of.get(key) for key in zip(task.split, task.sentence, strict=True)]
+    return task.assign(split=splits).dropna(subset="split")
 
 
 def _shuffle_without_repeats(task: pd.DataFrame, seed: int) -> pd.DataFrame:

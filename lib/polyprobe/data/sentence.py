@@ -20,7 +20,7 @@ _NO_DEPTH = -1  # the depth of a word whose heads never lead to the root
 class Sentence:
     """A sentence with its dependency tree and, if it has one, its phrase tree.
 
-    Two sentences are equal if all but their `text` and `offsets` are.
+    Two sentences are equal if their words, tags, heads, spans and lemmas are.
 
     Args:
         words: The words, with each punctuation mark as a word of its own.
@@ -33,6 +33,9 @@ class Sentence:
         text: The sentence as it was written, which is what a Hugging Face model reads. Without it, the words have
             spaces between them. It is not used once the words have been changed so that it no longer spells them.
         offsets: Each word's (start, end) in `text`. If they are left out, the words are searched for.
+        id: The treebank's name for the sentence. Translations of one sentence may share it.
+        deprels: Each word's relation to its head, such as "nsubj" or "obl:tmod".
+        feats: Each word's features, such as `{"Case": "Ine", "Number": "Sing"}`.
 
     Raises:
         InputError: If the lists differ in length, the heads do not form one tree, a span lies outside the sentence,
@@ -53,6 +56,9 @@ class Sentence:
     lemmas: list[str] | None = None
     text: str | None = field(default=None, compare=False)
     offsets: Offsets | None = field(default=None, compare=False)
+    id: str | None = field(default=None, compare=False)
+    deprels: list[str] | None = field(default=None, compare=False)
+    feats: list[dict[str, str]] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str) or len(self.words) == 0:
@@ -68,7 +74,7 @@ def _find_problem(sentence: Sentence) -> str | None:
     count = len(sentence.words)
     if not all(isinstance(word, str) and word.strip() for word in sentence.words):
         return "a word is empty, or is not text. Fill in its form."
-    for name in ("upos", "heads", "xpos", "lemmas"):
+    for name in ("upos", "heads", "xpos", "lemmas", "deprels", "feats"):
         values = getattr(sentence, name)
         if values is not None and len(values) != count:
             return f"it has {count} words but {len(values)} {name}. Give one for each word."
@@ -116,12 +122,12 @@ def words_with_text(sentence: Sentence) -> Written:
     """
     if sentence.text is not None:
         offsets = sentence.offsets or find_offsets(sentence.words, sentence.text)
-        if offsets and _text_spells_words(sentence.text, offsets, sentence.words):
+        if offsets and text_spells_words(sentence.text, offsets, sentence.words):
             return Written(sentence.words, sentence.text, offsets)
     return written_with_spaces(sentence.words)
 
 
-def _text_spells_words(text: str, offsets: Offsets, words: Sequence[str]) -> bool:
+def text_spells_words(text: str, offsets: Offsets, words: Sequence[str]) -> bool:
     """Whether each word stands at its offsets, or shares them with another, as `in` and `dem` share German `im`."""
     if len(offsets) != len(words):
         return False

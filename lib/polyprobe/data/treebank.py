@@ -21,6 +21,7 @@ _FIELD_COUNT = 10
 _MAX_WORDS = 2000  # in a sentence; the probes hold a matrix of all pairs of words
 _RANGE_ID = re.compile(r"\d+-\d+")
 _EMPTY_NODE_ID = re.compile(r"\d+\.\d+")
+_ID_COMMENT = re.compile(r"#\s*sent_id\s*=\s*(\S.*?)\s*")
 _HEAD_NUMBER = re.compile("[0-9]{1,6}")
 _QUOTED_BY_SPREADSHEET = ('""""', '","')  # what a spreadsheet saves in place of the words " and ,
 _NO_VALUE = "_"  # some treebanks have this for every word, because they may not pass their text on
@@ -55,7 +56,8 @@ def read_treebank(conllu: PathLike, trees: PathLike | None = None, *, encoding: 
 
     Returns:
         The sentences in the file's order. Their `spans` are None without `trees`. Each one's `text` is as it was
-        written, going by its multiword ranges and its `SpaceAfter=No` marks.
+        written, going by its multiword ranges and its `SpaceAfter=No` marks. Its `id` is that of its comment
+        `sent_id`, or None.
 
     Raises:
         InputError: If a line is not CoNLL-U, if a sentence's heads do not form a tree, or if the two files differ in
@@ -106,12 +108,17 @@ def parse_conllu(lines: Iterable[tuple[int, str]], path: PathLike) -> Iterator[S
     """Yield the sentences in (line number, text) lines of CoNLL-U. `path` names their source in error messages."""
     word_rows: list[_Row] = []
     range_rows: list[_Row] = []
+    sentence_id = None
     for number, line in lines:
         if line.startswith("#"):
+            id_comment = _ID_COMMENT.fullmatch(line)
+            if id_comment:
+                sentence_id = id_comment[1]
             continue
         if not line.strip():
             if word_rows:
-                yield _build_sentence(word_rows, range_rows, path)
+                yield _build_sentence(sentence_id, word_rows, range_rows, path)
+                sentence_id = None
             word_rows = []
             range_rows = []
             continue
@@ -126,7 +133,7 @@ def parse_conllu(lines: Iterable[tuple[int, str]], path: PathLike) -> Iterator[S
                 path, word_rows[0].line, f"the sentence has over {_MAX_WORDS:,} words", "Split or remove it."
             )
     if word_rows:  # the file has no blank line after its last sentence
-        yield _build_sentence(word_rows, range_rows, path)
+        yield _build_sentence(sentence_id, word_rows, range_rows, path)
 
 
 def _parse_row(number: int, line: str, path: PathLike) -> _Row:
@@ -138,7 +145,9 @@ def _parse_row(number: int, line: str, path: PathLike) -> _Row:
     return _Row(number, *fields)
 
 
-def _build_sentence(word_rows: Sequence[_Row], range_rows: Sequence[_Row], path: PathLike) -> Sentence:
+def _build_sentence(
+    sentence_id: str | None, word_rows: Sequence[_Row], range_rows: Sequence[_Row], path: PathLike
+) -> Sentence:
     _check_word_rows(word_rows, path)
     words = [row.form for row in word_rows]
     upos = [row.upos.upper() for row in word_rows]
@@ -152,9 +161,28 @@ def _build_sentence(word_rows: Sequence[_Row], range_rows: Sequence[_Row], path:
         raise file_error(path, first_line, f"every word of this sentence is {_NO_VALUE}", _RESTORE_WORDS)
 
     text, offsets = _rebuild_text(_written_tokens(word_rows, range_rows, path))
-    xpos = [row.xpos for row in word_rows]
-    lemmas = [row.lemma for row in word_rows]
-    return Sentence(words, upos, heads, xpos=xpos, lemmas=lemmas, text=text, offsets=offsets)
+    return Sentence(
+        words,
+        upos,
+        heads,
+        xpos=[row.xpos for row in word_rows],
+        lemmas=[row.lemma for row in word_rows],
+        text=text,
+        offsets=offsets,
+        id=sentence_id,
+        deprels=[row.relation for row in word_rows],
+        feats=[_parse_features(row.features) for row in word_rows],
+    )
+
+
+def _parse_features(field: str) -> dict[str, str]:
+    """From `Case=Ine|Number=Sing` to a mapping. Older treebanks list bare names, which get the value Yes."""
+    features = {}
+    for item in field.split("|"):
+        name, _, value = item.partition("=")
+        if name not in ("", _NO_VALUE):
+            features[name] = value or "Yes"
+    return features
 
 
 def _check_word_rows(rows: Sequence[_Row], path: PathLike) -> None:

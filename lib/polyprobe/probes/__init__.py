@@ -1,4 +1,4 @@
-"""The measuring methods of Mareček et al. 2020, §4. Each takes any encoder, and none needs a study.
+"""The measuring methods of Mareček et al. 2020, §4, and word probes. Each takes any encoder, and none needs a study.
 
 A probe is a small model that is trained to read a linguistic property off the vectors of an encoder, which stays fixed.
 
@@ -11,17 +11,23 @@ A probe is a small model that is trained to read a linguistic property off the v
 | | What do rules without syntax score? | `attention_baselines` | `baselines` |
 | §4.3 | Do a bridge's heads cover phrases? | `bridge_phrases` | `bridge` |
 | §4.4 | Do word states encode the tree? | `structural`, `tree_probe` | `structural_probe`, `tree_metrics` |
+| | What do word states hold? | `words`, `word_probe` | `word_probing`, `label_probe` |
+| | Does a probe work elsewhere? | `word_probe`, `sentence_probe`, `tree_probe`, `load` | `label_probe`, `fitted` |
+| | Is a difference real? | `compare` | `intervals` |
 """
 
 from polyprobe.mistakes import explain_mistakes
 from polyprobe.probes._head_phrases import attention_phrases, sharpen
 from polyprobe.probes.baselines import attention_baselines
 from polyprobe.probes.bridge import bridge_phrases
+from polyprobe.probes.fitted import load, sentence_probe
+from polyprobe.probes.intervals import compare
 from polyprobe.probes.self_attention import attention, attention_scores
 from polyprobe.probes.sentence_controls import controls, description_length
 from polyprobe.probes.sentence_probing import sentence
 from polyprobe.probes.structural_probe import structural, tree_probe
 from polyprobe.probes.tree_metrics import directed_tree
+from polyprobe.probes.word_probing import word_probe, words
 
 __all__ = [
     "attention",
@@ -29,12 +35,17 @@ __all__ = [
     "attention_phrases",
     "attention_scores",
     "bridge_phrases",
+    "compare",
     "controls",
     "description_length",
     "directed_tree",
+    "load",
     "sentence",
+    "sentence_probe",
     "sharpen",
     "structural",
     "tree_probe",
+    "word_probe",
+    "words",
 ]
 explain_mistakes(__name__)

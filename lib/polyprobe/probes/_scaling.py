@@ -23,11 +23,18 @@ def standardise(train: Tensor, *others: Tensor) -> None:
 
     The mean and the standard deviation come from `train` alone. A dimension that is constant in `train` becomes 0.
     """
-    deviation, mean = torch.std_mean(train, dim=0, correction=0)
-    varies = deviation > _CONSTANT_BELOW * mean.abs()
-    factor = torch.where(varies, 1 / deviation, 0)
+    mean, factor = standardising_terms(train)
     for features in (train, *others):
         features.sub_(mean).mul_(factor)
+
+
+def standardising_terms(train: Tensor, scale: str = "standard") -> tuple[Tensor, Tensor]:
+    """The mean and the factor, each [dim], by which `standardise` sets x ← (x − mean) × factor."""
+    if scale == "none":
+        return torch.zeros_like(train[0]), torch.ones_like(train[0])
+    deviation, mean = torch.std_mean(train, dim=0, correction=0)
+    varies = deviation > _CONSTANT_BELOW * mean.abs()
+    return mean, torch.where(varies, 1 / deviation, 0)
 
 
 def median_length(sentences: Iterable[np.ndarray]) -> float:

@@ -150,12 +150,20 @@ class _BlockReader:
     def _checked_rows(self, words: Sequence[str], encoded: Encoded) -> np.ndarray:
         """One sentence's word states [layer, word, dim], or its vectors as [layer, 1, dim]."""
         if self._by_word:
-            rows = encoded.states
-            if rows.shape[1] != len(words):
-                raise InputError(f"The encoder gave {rows.shape[1]} states for {len(words)} words. Merge subwords.")
-        else:
-            rows = encoded.vectors[:, None]
-        if not np.isfinite(rows).all():
-            text = " ".join(words)
-            raise InputError(f"The vector of sentence {text!r:.80} holds NaN or infinity. Check the encoder.")
-        return rows
+            return checked_states(words, encoded)
+        return _checked_finite(words, encoded.vectors[:, None])
+
+
+def checked_states(words: Sequence[str], encoded: Encoded) -> np.ndarray:
+    """A sentence's states [layer, word, dim], if the encoder gave a finite one for each word."""
+    state_count = encoded.states.shape[1]
+    if state_count != len(words):
+        raise InputError(f"The encoder gave {state_count} states for {len(words)} words. Merge subwords.")
+    return _checked_finite(words, encoded.states)
+
+
+def _checked_finite(words: Sequence[str], rows: np.ndarray) -> np.ndarray:
+    if not np.isfinite(rows).all():
+        text = " ".join(words)
+        raise InputError(f"The vector of sentence {text!r:.80} holds NaN or infinity. Check the encoder.")
+    return rows

@@ -216,6 +216,15 @@ def _compare_sentence(
     }
 
 
+def found_edges(sentence: Sentence, distance: np.ndarray, punctuation: str) -> dict[tuple[int, int], bool]:
+    """For each gold edge that counts toward UUAS, as its two words, whether the predicted `distance` gives it too."""
+    scored = np.flatnonzero(scored_words(sentence, punctuation)).tolist()
+    scored_pairs = np.ix_(scored, scored)
+    gold_edges = spanning_tree(tree_distances(sentence.heads)[scored_pairs])
+    predicted_edges = spanning_tree(distance[scored_pairs])
+    return {(scored[i], scored[j]): (i, j) in predicted_edges for i, j in sorted(gold_edges)}
+
+
 def _word_class(tag: str) -> str:
     if tag in _OPEN_CLASS_TAGS:
         return "open"

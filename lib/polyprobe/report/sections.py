@@ -36,7 +36,7 @@ _MAX_NAME_LENGTH = 60  # characters of a result's file name
 # The settings of a profile on which a paper's results do not depend, in the form of pydantic's `exclude`: True stands
 # for a whole section, and a set for some of its keys.
 UNREAD_SETTINGS: dict[str, dict[str, Any]] = {
-    _MARECEK: {"nli": True, "your_model": True},
+    _MARECEK: {"nli": True, "your_model": True, "across_languages": True},
     _BUDUR: {
         "scenarios": True,
         "transformer": True,
@@ -46,6 +46,7 @@ UNREAD_SETTINGS: dict[str, dict[str, Any]] = {
         "syntax": True,
         "structural": True,
         "your_model": True,
+        "across_languages": True,
         "corpus": {"max_words", "train", "dev", "test", "merges"},
         "controls": {"untrained", "other_budget", "description_length", "shuffles", "min_bleu"},
     },

@@ -25,6 +25,7 @@ WORTH_SAVING = 1.0  # seconds; a part that took less is computed again instead
 
 Part = dict[str, Any]  # arrays, and whatever JSON holds
 _job_folder: ContextVar[Path | None] = ContextVar("job_folder", default=None)
+_outer_names: ContextVar[tuple[str, ...]] = ContextVar("outer_names", default=())
 
 
 @contextmanager
@@ -40,6 +41,16 @@ def saving_parts_in(folder: Path) -> Iterator[None]:
         _job_folder.reset(token)
 
 
+@contextmanager
+def parts_named(name: str) -> Iterator[None]:
+    """Keep the parts of this block apart from those of the job's other blocks, such as its other tasks."""
+    token = _outer_names.set((*_outer_names.get(), name))
+    try:
+        yield
+    finally:
+        _outer_names.reset(token)
+
+
 def compute_or_resume(name: object, compute: Callable[[], Part]) -> Part:
     """The result of `compute()`, read from disk if an interrupted run of this job saved it.
 
@@ -48,7 +59,8 @@ def compute_or_resume(name: object, compute: Callable[[], Part]) -> Part:
     folder = _job_folder.get()
     if folder is None:
         return compute()
-    digest = hashlib.sha256(repr(name).encode()).hexdigest()[:16]
+    full_name = "/".join([*_outer_names.get(), repr(name)])
+    digest = hashlib.sha256(full_name.encode()).hexdigest()[:16]
     path = folder / f"{CHECKPOINT_PREFIX}-{digest}.safetensors"
     saved = _read_part(path)
     if saved is not None:

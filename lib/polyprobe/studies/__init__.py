@@ -1,10 +1,15 @@
 """The papers' experiments. Each takes a study and returns a tidy DataFrame, and what is costly is computed once.
 
 Start with `studies.load`. The experiments of Mareček et al. are in `marecek/` and those of Budur et al. in `budur/`.
+The study of many models in many languages is in `across_languages/`.
 The steps that they share are in `steps/`, and `planning/` lists their jobs without running them.
 """
 
 from polyprobe.mistakes import explain_mistakes
+from polyprobe.studies.across_languages.comparisons import language_comparisons
+from polyprobe.studies.across_languages.fitting import language_scores
+from polyprobe.studies.across_languages.transfer import language_transfer, transfer_examples
+from polyprobe.studies.across_languages.treebanks import language_sentences, language_tasks
 from polyprobe.studies.across_papers import fine_tuning_effect, frozen_nli
 from polyprobe.studies.budur.comparisons import accuracy_intervals, paired_tests
 from polyprobe.studies.budur.error_analysis import disagreements, nli_examples, tokenizer_statistics
@@ -64,6 +69,11 @@ __all__ = [
     "human_splits",
     "human_translations",
     "intersection",
+    "language_comparisons",
+    "language_scores",
+    "language_sentences",
+    "language_tasks",
+    "language_transfer",
     "load",
     "machine_translations",
     "model_measures",
@@ -99,6 +109,7 @@ __all__ = [
     "trained_models",
     "training_budgets",
     "training_history",
+    "transfer_examples",
     "translation_checks",
     "translation_plan",
     "translation_scores",

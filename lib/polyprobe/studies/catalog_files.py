@@ -17,8 +17,8 @@ from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.runs.store import Store
 
 
-def _generate_builtin_data(workspace: Workspace, seed: int, sentences: int) -> None:
-    generate(workspace.folder, seed, sentences)
+def _generate_builtin_data(workspace: Workspace, seed: int, sentences: int, translated_trees: int = 0) -> None:
+    generate(workspace.folder, seed, sentences, translated_trees)
 
 
 GRAMMAR = Step("grammar", version=2, run=_generate_builtin_data)

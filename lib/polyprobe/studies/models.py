@@ -6,6 +6,7 @@
 | In a folder or a checkpoint | `find_model(study, path)` |
 | Tiny, and pretrained on the spot | `find_model(study, "tiny:english")` |
 | Trained here | `Model.trained_by(job)` |
+| In a profile's list, with a revision and a dtype | `find_listed_model(study, entry)` |
 | The untrained twin of any of these | `model.untrained(seed)` |
 
 A `Model` is only a name, and loads nothing. `Model.job_inputs` puts it into a job, and inside the job `open_encoder`
@@ -20,8 +21,10 @@ from typing import Any, NamedTuple
 
 from polyprobe import encoders
 from polyprobe.config.budur import TINY_SOURCES
+from polyprobe.config.languages import ListedModel
 from polyprobe.encoders import Encoder
 from polyprobe.encoders.batched import BatchedEncoder
+from polyprobe.encoders.loading import local_path
 from polyprobe.errors import InputError, suggest
 from polyprobe.probes.features import cache_features
 from polyprobe.runs.job import Job
@@ -101,6 +104,20 @@ def find_model(study: Study, source: str | Path, seed: int | None = None) -> Mod
         return Model(source, source, revision=study.hub_commit(source))
     path = Path(source).expanduser().absolute()
     return Model(path.name, path)
+
+
+def find_listed_model(study: Study, listed: ListedModel) -> Model:
+    """The model that an entry of a profile's list names. Its revision is resolved to a commit."""
+    path = None if is_tiny_name(listed.source) else local_path(listed.source)
+    if path is None and not is_tiny_name(listed.source):
+        model = Model(listed.source, listed.source, revision=study.hub_commit(listed.source, listed.revision))
+    elif listed.revision:
+        raise InputError(f"{listed.source} is not on the hub, so it has no revision. Leave `revision` out.")
+    else:
+        model = find_model(study, path or listed.source)
+    if listed.dtype != "float32":  # the default stays out of the jobs' keys
+        model = model.read_with(dtype=listed.dtype)
+    return replace(model, name=listed.shown_name())
 
 
 def _tiny_model(study: Study, name: str, seed: int) -> Model:

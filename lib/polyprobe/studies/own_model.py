@@ -13,7 +13,7 @@ from polyprobe.encoders.protocol import chosen_layers
 from polyprobe.errors import DownloadFailed, NoAttention, NotAvailable
 from polyprobe.formats.files import PathLike
 from polyprobe.probes import attention
-from polyprobe.probes.structural_probe import TreeProbe
+from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.runs.job import Job
 from polyprobe.studies.models import LabelledModel, Model, find_model, is_tiny_name
 from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings

@@ -1,8 +1,9 @@
 """The line under every figure and table, which says what kind of result it is and what made it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from polyprobe.config.catalog import Catalog, Dataset, Inferences
+from polyprobe.config.catalog import Catalog, Dataset, Inferences, LanguageTreebank
 from polyprobe.config.profile import Profile
 from polyprobe.errors import InputError, suggest
 from polyprobe.studies.budgets import budget_of
@@ -18,6 +19,7 @@ _CATALOG_ROLES = (
     "translator_text",
     "pretraining_text",
     "lemmas",
+    "treebanks",
 )
 _RATINGS = "ratings"  # a role that names no data set, but where the ratings come from
 _RATING_ORIGINS = {
@@ -29,7 +31,7 @@ _RATING_ORIGINS = {
 
 def source_line(profile: Profile, profile_label: str, catalog: Catalog, roles: Sequence[str]) -> str:
     """The kind of result, the settings that qualify it, the data in these roles, the profile and the seeds."""
-    datasets = "; ".join(_dataset_names(catalog, roles))
+    datasets = "; ".join(_dataset_names(profile, catalog, roles))
     sentences = [
         _kind_of_result(profile, catalog, roles),
         *_qualifications(profile, roles),
@@ -40,7 +42,9 @@ def source_line(profile: Profile, profile_label: str, catalog: Catalog, roles: S
 
 
 def _kind_of_result(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> str:
-    kind = "Demonstration on generated data, not evidence." if catalog.grammar else "Our measurement."
+    uses_own_files_only = list(roles) == ["treebanks"] and not catalog_treebanks(profile, catalog)
+    is_generated = catalog.grammar is not None and not uses_own_files_only
+    kind = "Demonstration on generated data, not evidence." if is_generated else "Our measurement."
     if _RATINGS not in roles:
         return kind
     origin = profile.nli.quality.ratings
@@ -54,6 +58,8 @@ def _qualifications(profile: Profile, roles: Sequence[str]) -> list[str]:
     sentences = []
     if "probing" in roles and profile.probing.senteval:
         sentences.append("Probes fitted by SentEval.")
+    if "treebanks" in roles:
+        sentences.append(_word_probe_settings(profile))
     if "parallel" not in roles:
         return sentences
     if profile.transformer.trainer == "opennmt":
@@ -69,7 +75,30 @@ def _qualifications(profile: Profile, roles: Sequence[str]) -> list[str]:
     return sentences
 
 
-def _dataset_names(catalog: Catalog, roles: Sequence[str]) -> list[str]:
+def _word_probe_settings(profile: Profile) -> str:
+    settings = profile.across_languages
+    word = "the mean of its subwords" if settings.subwords == "mean" else f"its {settings.subwords} subword"
+    return f"A word is {word}{', and lemmas are kept apart' if settings.lemmas_apart else ''}."
+
+
+def catalog_treebanks(profile: Profile, catalog: Catalog) -> list[LanguageTreebank]:
+    """Those of the catalog's treebanks that the profile uses."""
+    listed = profile.across_languages.treebanks
+    if listed is None:
+        return catalog.treebanks
+    languages = {treebank.language for treebank in listed if not treebank.files()}
+    return [treebank for treebank in catalog.treebanks if treebank.language in languages]
+
+
+def _treebank_names(profile: Profile, catalog: Catalog) -> list[str]:
+    """The catalog's treebanks go by their names, and the profile's own by those of their files."""
+    names = [treebank.name for treebank in catalog_treebanks(profile, catalog)]
+    for treebank in profile.across_languages.treebanks or []:
+        names += [Path(file).name for file in treebank.files().values()]
+    return names
+
+
+def _dataset_names(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[str]:
     """Each name once."""
     names = []
     for role in roles:
@@ -77,6 +106,9 @@ def _dataset_names(catalog: Catalog, roles: Sequence[str]) -> list[str]:
             continue
         if role not in _CATALOG_ROLES:
             raise InputError(f"A catalog has no role '{role}'. {suggest(role, _CATALOG_ROLES)}")
+        if role == "treebanks":
+            names += _treebank_names(profile, catalog)
+            continue
         entry = getattr(catalog, role)
         datasets = entry if isinstance(entry, list) else [entry]
         names += [_dataset_name(dataset) for dataset in datasets if dataset]
@@ -91,6 +123,8 @@ def _dataset_name(dataset: Dataset) -> str:
 
 
 def _seeds(profile: Profile, roles: Sequence[str]) -> str:
+    if list(roles) == ["treebanks"]:
+        return f"seed {profile.seeds[0]}"
     noun = "seeds" if len(profile.seeds) > 1 else "seed"
     text = f"{noun} {_comma_list(profile.seeds)}"
     if "parallel" in roles and profile.scenarios.repeats:

@@ -109,7 +109,7 @@ class Study:
         self.label = f"{profile.name} with {'; '.join(overrides)}" if overrides else profile.name
         self.failures: dict[str, str] = {}  # the error of each job that failed, by the job's key
         self._origin = origin  # the names or paths of the profile and the catalog
-        self._hub_answers: dict[str, str | NotAvailable] = {}
+        self._hub_answers: dict[tuple[str, str | None], str | NotAvailable] = {}
 
     def __repr__(self) -> str:
         return f"Study(profile: {self.label}, data: {self.catalog.name}, seeds: {self.profile.seeds})"
@@ -136,17 +136,17 @@ class Study:
             raise NotAvailable(f"The catalog '{self.catalog.name}' has no {role} entry. {remedy}")
         return entry
 
-    def hub_commit(self, name: str) -> str:
-        """The commit that a hub model's name stands for. NotAvailable is raised if the model cannot be had.
+    def hub_commit(self, name: str, revision: str | None = None) -> str:
+        """The commit that a hub model's name and revision stand for. NotAvailable is raised if it cannot be had.
 
         The hub is asked once for each study and name, since with no network each try can take long.
         """
-        if name not in self._hub_answers:
+        if (name, revision) not in self._hub_answers:
             try:
-                self._hub_answers[name] = current_commit(name)
+                self._hub_answers[name, revision] = current_commit(name, revision)
             except NotAvailable as error:
-                self._hub_answers[name] = error
-        answer = self._hub_answers[name]
+                self._hub_answers[name, revision] = error
+        answer = self._hub_answers[name, revision]
         if isinstance(answer, NotAvailable):
             raise answer
         return answer

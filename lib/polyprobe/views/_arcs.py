@@ -13,7 +13,7 @@ import plotly.graph_objects as go
 
 from polyprobe.data import Sentence
 from polyprobe.errors import InputError
-from polyprobe.probes.structural_probe import Parse
+from polyprobe.probes.fitted_trees import Parse
 from polyprobe.probes.tree_metrics import tree_distances
 from polyprobe.views._labels import column_axis, distinct_names, label_margin, row_axis
 from polyprobe.views._layout import (

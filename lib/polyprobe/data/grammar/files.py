@@ -4,6 +4,7 @@
     parallel/tr-stems.conllu                         the stem of each Turkish word in it
     treebank/train.conllu, treebank/train.ptb, ...   English dependency trees and phrase trees
     nli/plain/en-train.jsonl, ...                    NLI pairs in English and in Turkish
+    languages/de.conllu, ...                         the same sentences with trees and features, as PUD's are
 
 One random generator is used for all of them in turn, so the order in which they are written must not change.
 """
@@ -19,6 +20,7 @@ from typing import NamedTuple
 from polyprobe.data.grammar import english
 from polyprobe.data.grammar.meaning import Clause, Meaning, sample, sample_inferences
 from polyprobe.data.grammar.realiser import LANGUAGES, load_language
+from polyprobe.data.grammar.treebanks import conllu_lines
 from polyprobe.data.treebank import as_conllu
 from polyprobe.formats.files import write_text
 
@@ -51,8 +53,11 @@ class _Pair(NamedTuple):
     hypothesis: Clause
 
 
-def generate(folder: Path, seed: int, sentences: int) -> None:
-    """Write about `sentences` parallel lines, twice as many English trees, and the NLI data sets into `folder`."""
+def generate(folder: Path, seed: int, sentences: int, translated_trees: int = 0) -> None:
+    """Write about `sentences` parallel lines, twice as many English trees, and the NLI data sets into `folder`.
+
+    With `translated_trees`, each language also gets a treebank of that many sentences.
+    """
     rng = Random(seed)
     meanings = _distinct_meanings(rng)
     tenth = max(1, sentences // 10)
@@ -68,6 +73,8 @@ def generate(folder: Path, seed: int, sentences: int) -> None:
     held_out_premises = tenth // 4 + 1
     premise_counts = {"train": 2 * tenth, "dev": held_out_premises, "test": held_out_premises}
     _write_nli_data_sets(folder / "nli", premise_counts, rng)
+    if translated_trees:
+        _write_translated_treebanks(folder / "languages", list(islice(meanings, translated_trees)))
 
 
 def _distinct_meanings(rng: Random) -> Iterator[Meaning]:
@@ -111,9 +118,9 @@ def _add_flaws(lines: Iterable[tuple[str, str]], rng: Random) -> Iterator[tuple[
 
 def _write_turkish_stems(path: Path, meanings: list[Meaning]) -> None:
     """Write each distinct Turkish word as a CoNLL-U sentence of one word, with its stem as the lemma."""
-    words = set()
+    words: set[tuple[str, str]] = set()
     for meaning in meanings:
-        words.update(load_language("tr").words(meaning))
+        words.update((word.form, word.stem) for word in load_language("tr").words(meaning))
     entries = [f"1\t{form}\t{stem}\tX\t_\t_\t0\troot\t_\t_\n" for form, stem in sorted(words) if form.isalpha()]
     _write_lines(path, entries)
 
@@ -122,6 +129,12 @@ def _write_treebank(folder: Path, split: str, meanings: Iterable[Meaning]) -> No
     trees = [english.trees(meaning) for meaning in meanings]
     _write_lines(folder / f"{split}.ptb", (brackets for brackets, _ in trees))
     write_text(folder / f"{split}.conllu", "".join(as_conllu(sentence) for _, sentence in trees))
+
+
+def _write_translated_treebanks(folder: Path, meanings: list[Meaning]) -> None:
+    for code in LANGUAGES:
+        sentences = [conllu_lines(load_language(code), meaning, str(number)) for number, meaning in enumerate(meanings)]
+        write_text(folder / f"{code}.conllu", "".join(sentences))
 
 
 def _write_nli_data_sets(folder: Path, premise_counts: dict[str, int], rng: Random) -> None:

@@ -12,6 +12,8 @@ for the stem, and `_` is a space. A noun's entry starts with its gender. A *slot
     verbs may go on with                               the same four when negated, then the relative participle
 
 An entry with no forms takes the language's `endings` for its kind. If there are none, the stem never changes.
+
+A language whose nouns have case lists `cases`: that of a subject, of an object and of a place.
 """
 
 from functools import cache
@@ -29,9 +31,18 @@ _AFFIRMATIVE_VERB_SLOTS = 4  # the negated forms, if a verb has them, come after
 _PARTICIPLE_SLOT = 8
 
 
+Path = tuple[str, ...]
+
+
 class Word(NamedTuple):
     form: str
     stem: str
+    path: Path = ()  # the parts of the sentence that it lies in, from the outermost
+
+
+def _within(part: str, words: list[Word]) -> list[Word]:
+    """The same words, marked as lying in this part."""
+    return [word._replace(path=(part, *word.path)) for word in words]
 
 
 def animate_slot(plural: bool, is_object: bool) -> int:
@@ -97,11 +108,11 @@ class Language:
 
     def words(self, meaning: Meaning) -> list[Word]:
         """The words and punctuation marks of the sentence, each with its stem. The first is not capitalised."""
-        words = self._clause(meaning.first)
+        words = _within("first", self._clause(meaning.first))
         if meaning.second:
-            words += self._fixed_expression(meaning.conjunction)
-            words += self._clause(meaning.second)
-        words += _uninflected_words(".")
+            conjunction = _within("conjunction", self._fixed_expression(meaning.conjunction))
+            words += _within("second", conjunction + self._clause(meaning.second))
+        words += _within(".", _uninflected_words("."))
         return _drop_doubled_punctuation(words)
 
     # Single words, from the lexicon. A noun's `kind` is "animates" or "places".
@@ -154,10 +165,8 @@ class Language:
     def _arrange(self, template: str, parts: dict[str, list[Word]]) -> list[Word]:
         words = []
         for name in self.rules["order"][template].split():
-            if name in parts:
-                words += parts[name]
-            else:
-                words += _uninflected_words(name)
+            part = parts[name] if name in parts else _uninflected_words(name)
+            words += _within(name, part)
         return words
 
     def _clause(self, clause: Clause) -> list[Word]:
@@ -170,7 +179,7 @@ class Language:
         }
         if not clause.fronted:
             return self._arrange("clause", parts)
-        opening = parts[clause.fronted]
+        opening = _within(clause.fronted, parts[clause.fronted])
         parts[clause.fronted] = []
         return opening + self._arrange("after_fronted", parts)
 

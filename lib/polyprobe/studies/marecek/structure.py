@@ -3,7 +3,7 @@
 import pandas as pd
 
 from polyprobe.data import Sentence
-from polyprobe.probes.structural_probe import TreeProbe
+from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.studies.marecek.layers import top_layer
 from polyprobe.studies.marecek.scenarios import MAIN, TRANSFORMER, UNTRAINED
 from polyprobe.studies.marecek.translation import translator_models

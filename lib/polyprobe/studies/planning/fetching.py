@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from polyprobe import encoders
 from polyprobe.config.catalog import Catalog, Parallel
+from polyprobe.config.languages import ListedModel
 from polyprobe.config.profile import Profile
 from polyprobe.config.sections import SOURCE
 from polyprobe.data import downloads
@@ -19,6 +20,9 @@ from polyprobe.hub import current_commit, load_pretrained
 from polyprobe.nli.models import load_classifier
 from polyprobe.probes.parsers import parse_phrases
 from polyprobe.studies.models import is_hub_name, is_tiny_name
+from polyprobe.studies.source_line import catalog_treebanks
+
+_OWN_MODEL_NOTEBOOK = 14
 
 
 class Item(NamedTuple):
@@ -78,6 +82,8 @@ def _entries(profile: Profile, catalog: Catalog) -> Iterator[str]:
     for text in (catalog.pretraining_text, catalog.lemmas):
         if text:
             yield from text.files
+    for language_treebank in catalog_treebanks(profile, catalog):
+        yield from language_treebank.files().values()
 
 
 def _corpus_entries(dataset: Parallel | None, languages: list[str]) -> Iterator[str]:
@@ -89,9 +95,9 @@ def _corpus_entries(dataset: Parallel | None, languages: list[str]) -> Iterator[
 
 
 def _model_items(profile: Profile, catalog: Catalog) -> Iterator[Item]:
-    own_model = profile.your_model.source
-    if not is_tiny_name(own_model):
-        yield Item(f"{own_model}, to probe", partial(_get_encoder, own_model))
+    for model in _models_to_probe(profile, catalog):
+        if not is_tiny_name(model.source):
+            yield Item(f"{model.shown_name()}, to probe", partial(_get_encoder, model.source, model.revision))
     if catalog.nli:
         for name in dict.fromkeys(model.source for model in profile.nli.models):
             if is_hub_name(name):
@@ -103,14 +109,23 @@ def _model_items(profile: Profile, catalog: Catalog) -> Iterator[Item]:
         yield Item("Stanza's English models, if Stanza is installed", _get_stanza_models)
 
 
+def _models_to_probe(profile: Profile, catalog: Catalog) -> list[ListedModel]:
+    models = []
+    if not profile.notebooks or _OWN_MODEL_NOTEBOOK in profile.notebooks:
+        models += [ListedModel(source=profile.your_model.source), *profile.your_model.others]
+    if catalog.treebanks or profile.across_languages.treebanks:
+        models += profile.across_languages.models
+    return models
+
+
 def _get_stanza_models() -> None:
     if find_spec("stanza") is not None:  # Without this optional part, a run leaves its trees out.
         parse_phrases([["Dogs", "bark"]])
 
 
-def _get_encoder(source: str) -> None:
+def _get_encoder(source: str, revision: str | None) -> None:
     if local_path(source) is None:
-        encoders.load(source, device="cpu", revision=current_commit(source))
+        encoders.load(source, device="cpu", revision=current_commit(source, revision))
 
 
 def _get_classifier(name: str) -> None:

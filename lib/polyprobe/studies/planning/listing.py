@@ -90,10 +90,10 @@ class _PlannedStudy(Study):
         super().__init__(study.profile, study.catalog, self._noting_store, overrides=())
         self.files = _FilesAtHand(rooted_catalog, self._noting_store, allow_any_missing=offline)
 
-    def hub_commit(self, name: str) -> str:
+    def hub_commit(self, name: str, revision: str | None = None) -> str:
         if self._offline:
-            return cached_commit(name) or Absent(name)
-        return super().hub_commit(name)
+            return cached_commit(name, revision) or Absent(name)
+        return super().hub_commit(name, revision)
 
     def gather(self, jobs: Sequence[LabelledJob], table: str) -> pd.DataFrame:
         self.run(jobs)
@@ -145,5 +145,8 @@ def list_needs(study: Study) -> Needs:
     listing = _PlannedStudy(study, catalog, offline=True).list_jobs(find_experiments(), skip_on=InputError)
     out_of_reach = {str(name) for job in listing.jobs for name in job.inputs_of_type(Absent)}
     if any(name.startswith(EXPERIMENT_PREFIX) for name in listing.not_run):
-        out_of_reach.add(study.profile.your_model.source)
+        own_models = study.profile.your_model
+        out_of_reach |= {own_models.source, *(other.source for other in own_models.others)}
+    if any(name.startswith("across languages") for name in listing.not_run) and study.catalog.treebanks:
+        out_of_reach |= {model.source for model in study.profile.across_languages.models}
     return Needs(data_jobs + listing.jobs, out_of_reach)

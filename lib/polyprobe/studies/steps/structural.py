@@ -8,7 +8,8 @@ from typing import Any
 
 from polyprobe.config.marecek import StructuralProbe
 from polyprobe.data.probing_tasks import SPLITS
-from polyprobe.probes.structural_probe import fit_probes, score_probes
+from polyprobe.probes.fitted_trees import score_probes
+from polyprobe.probes.structural_probe import fit_probes
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.models import LabelledModel, open_encoder

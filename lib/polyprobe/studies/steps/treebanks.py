@@ -1,7 +1,6 @@
 """A sample of a treebank, and the file in which any step stores sentences with their trees."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
 
@@ -14,12 +13,13 @@ from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.study import Study
 
 SENTENCES_FILE = "sentences.parquet"
+_STORED_FIELDS = ("words", "upos", "heads", "spans", "xpos", "lemmas", "text", "offsets")
 
 
 def write_sentences(folder: Path, sentences: Sequence[Sentence]) -> None:
     rows = []
     for sentence in sentences:
-        row = asdict(sentence)
+        row = {name: getattr(sentence, name) for name in _STORED_FIELDS}
         if sentence.spans is not None:  # Parquet has lists, and no sets
             row["spans"] = sorted(sentence.spans)
         rows.append(row)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from polyprobe.errors import InputError
-from polyprobe.probes.structural_probe import TreeProbe
+from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.views._arcs import tree_spec
 from polyprobe.views._explorers.base import Drawing, Explorer
 from polyprobe.views._explorers.controls import menu, row, set_options

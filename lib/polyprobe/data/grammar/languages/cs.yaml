@@ -7,6 +7,7 @@ order:
   after_fronted: subject adverb verb object place
 who: {m: který kteří}
 negative_prefix: ne
+cases: Nom Acc Ins
 endings:
   adjectives: {m: "-ý -ého -í -é"}
   verbs: "-á -ají -al -ali"

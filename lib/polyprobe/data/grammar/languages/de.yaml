@@ -10,6 +10,7 @@ articles:
   places: {m: dem den, n: dem den, f: der den}
 who: {m: der die, n: das die}
 not: nicht nicht nicht nicht
+cases: Nom Acc Dat
 endings:
   adjectives: {m: "-e -en -en -en", n: "-e -e -en -en"}
   verbs: "-t -en -te -ten"

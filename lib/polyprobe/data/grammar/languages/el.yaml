@@ -10,6 +10,7 @@ articles:
   places: {m: τον τους, n: το τα, f: τη τις}
 who: {m: που που, n: που που}
 not: δεν δεν δεν δεν
+cases: Nom Acc Acc
 endings:
   animates: "-ος -ο -οι -ους"
   adjectives: {m: "-ός -ό -οί -ούς", n: "-ό -ό -ά -ά"}

@@ -7,6 +7,7 @@ order:
   after_fronted: subject not verb object adverb place
 who: {x: joka jotka}
 not: ei eivät ei eivät
+cases: Nom Par Gen
 endings: {}
 animates:
   dog: x koir -a -aa -at -ia

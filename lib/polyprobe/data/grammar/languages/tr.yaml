@@ -5,6 +5,7 @@ order:
   place: noun preposition
   clause: subject place object adverb verb
   after_fronted: subject place object adverb verb
+cases: Nom Acc Gen
 endings: {}
 animates:
   dog: x köpek - köpeği -ler -leri

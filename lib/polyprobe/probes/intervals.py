@@ -1,0 +1,145 @@
+"""Intervals for a probe's score, and for the difference between two probes. The unit is always the sentence.
+
+The words of one sentence are not independent, so the bootstrap of `stats` draws whole sentences.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from polyprobe.errors import InputError
+from polyprobe.stats.bootstrap import bootstrap_mean, paired_difference
+from polyprobe.stats.estimates import Estimate
+
+_EXAMPLE_COLUMNS = ("label", "sentence", "index")  # two tables must agree in those that both have
+
+
+def accuracy_interval(is_right: ArrayLike, sentences: ArrayLike) -> tuple[float, float]:
+    """The 95% interval of the share of right answers, given each example's sentence.
+
+    The bootstrap has none for fewer than 20 sentences, or if all score alike. The interval is then Clopper and
+    Pearson's, with each sentence counted as a single example.
+    """
+    estimate = bootstrap_mean(is_right, sentences)
+    if not math.isnan(estimate.low):
+        return estimate.low, estimate.high
+
+    from scipy.stats import beta  # this import takes a second, so only those who need it wait for it
+
+    right = estimate.effect * estimate.units
+    wrong = estimate.units - right
+    low = beta.ppf(0.025, right, wrong + 1) if right > 0 else 0.0
+    high = beta.ppf(0.975, right + 1, wrong) if wrong > 0 else 1.0
+    return float(low), float(high)
+
+
+def compare(first: pd.DataFrame, second: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
+    """Estimate how much more accurate one probe is than another, on the same examples.
+
+    The two may differ in their model, their layer, their pooling or the data that they were fitted to. With dᵢ = 1
+    where only the first is right, −1 where only the second is, and 0 elsewhere, the difference is the mean of dᵢ. Its
+    interval and p come from `stats.paired_difference`, which resamples sentences. They cover the choice of test
+    sentences, and not that of the training sentences or of a seed.
+
+    Choose the layers on dev, as a probe's `best_layer` is. Picking the largest of many differences here overstates it.
+
+    Args:
+        first: A table from a probe's `predict`.
+        second: Another, in any order of rows. Two tables with the same layers are compared layer by layer. A table
+            with one layer is compared with each layer of the other.
+        level: The confidence level of the interval.
+
+    Returns:
+        A row for each `first_layer` and `second_layer`. `difference` is `first_accuracy` less `second_accuracy`, from
+        −1 to 1, with its interval `low` to `high` and the two-sided `p`. Those three are NaN for fewer than 20
+        `sentences`, unless dᵢ is the same for all `examples`.
+
+    Raises:
+        InputError: If the tables differ in their examples, their gold labels or their sentences.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from polyprobe import probes
+        >>> gold = pd.DataFrame({"layer": 1, "example": range(100), "label": "Nom"})
+        >>> first = gold.assign(predicted=["Nom"] * 90 + ["Acc"] * 10)
+        >>> second = gold.assign(predicted=["Nom"] * 70 + ["Acc"] * 30)
+        >>> row = probes.compare(first, second).iloc[0]
+        >>> print(row.difference, row.low > 0.1, row.p < 0.01)
+        0.2 True True
+    """
+    first_layers = _by_layer(first, "first")
+    second_layers = _by_layer(second, "second")
+    rows = []
+    for first_layer, second_layer in _pair_layers(list(first_layers), list(second_layers)):
+        comparison = _compare_one_layer(first_layers[first_layer], second_layers[second_layer], level)
+        rows.append({"first_layer": first_layer, "second_layer": second_layer, **comparison})
+    return pd.DataFrame(rows)
+
+
+def _by_layer(predictions: pd.DataFrame, name: str) -> dict[int, pd.DataFrame]:
+    """Each layer's rows, indexed and sorted by example."""
+    columns = ["layer", "example", "label", "predicted"]
+    has_columns = isinstance(predictions, pd.DataFrame) and set(columns) <= set(predictions.columns)
+    if not has_columns or predictions.empty or predictions[columns].isna().any(axis=None):
+        raise InputError(f"`{name}` needs rows with a {', '.join(columns)}. Give a table from a probe's `predict`.")
+    if predictions.duplicated(["layer", "example"]).any():
+        raise InputError(f"`{name}` has an example twice in one layer. Give the rows of one model and one task.")
+    by_example = predictions.set_index("example").sort_index()
+    return {layer: by_example[by_example.layer == layer] for layer in sorted(predictions.layer.unique().tolist())}
+
+
+def _pair_layers(first: list[int], second: list[int]) -> list[tuple[int, int]]:
+    if len(first) == 1 or len(second) == 1:
+        return [(first_layer, second_layer) for first_layer in first for second_layer in second]
+    if first != second:
+        raise InputError(f"The tables have the layers {first} and {second}. Give both the same, or one a single layer.")
+    return list(zip(first, second, strict=True))
+
+
+def _compare_one_layer(first: pd.DataFrame, second: pd.DataFrame, level: float) -> dict[str, float]:
+    _check_same_examples(first, second)
+    first_is_right = (first.label.astype(str) == first.predicted.astype(str)).to_numpy(float)
+    second_is_right = (second.label.astype(str) == second.predicted.astype(str)).to_numpy(float)
+    sentences = first.get("sentence", second.get("sentence"))
+    estimate = paired_difference(first_is_right, second_is_right, sentences, level)
+    if np.ptp(first_is_right - second_is_right) == 0:
+        estimate = _constant_difference(estimate.effect, estimate.units, level)
+    return {
+        "difference": estimate.effect,
+        "low": estimate.low,
+        "high": estimate.high,
+        "p": estimate.p,
+        "first_accuracy": first_is_right.mean(),
+        "second_accuracy": second_is_right.mean(),
+        "examples": len(first),
+        "sentences": estimate.units,
+    }
+
+
+def _constant_difference(difference: float, sentences: int, level: float) -> Estimate:
+    """The estimate where every example has the same dᵢ, so that resampling shows nothing.
+
+    None of n sentences is an exception. So exceptions have a share of at most u = 1 − ((1 − level) / 2)^(1/n), and
+    they could have any difference from −1 to 1. p is that of the sign test.
+    """
+    share = 1 - ((1 - level) / 2) ** (1 / sentences)
+    low = difference - share * (difference + 1)
+    high = difference + share * (1 - difference)
+    p = 1.0 if difference == 0 else 2 * 0.5**sentences
+    return Estimate(difference, low, high, p, sentences)
+
+
+def _check_same_examples(first: pd.DataFrame, second: pd.DataFrame) -> None:
+    remedy = "A paired comparison needs the same ones: give both probes' `predict` the same task."
+    unmatched = first.index.symmetric_difference(second.index)
+    if len(unmatched):
+        raise InputError(
+            f"The examples differ: {len(unmatched)} are in one table only, such as {unmatched[0]}. {remedy}"
+        )
+    for column in _EXAMPLE_COLUMNS:
+        if column in first and column in second:
+            differs = first[column].astype(str) != second[column].astype(str)
+            if differs.any():
+                raise InputError(f"The examples differ: example {differs.idxmax()} has another {column}. {remedy}")

@@ -1,0 +1,63 @@
+"""Logistic regression, solved to its optimum: the default word probe.
+
+For n examples with features xᵢ and labels yᵢ, and the weight decay λ, it minimises
+
+    L(W, b) = −(1/n) Σᵢ log softmax(xᵢ W + b)[yᵢ] + (λ/2) ‖W‖²
+
+L is convex, so L-BFGS finds the same probe from any start. There is no seed or learning rate, and a small task is
+fitted as fully as a large one.
+"""
+
+import torch
+from torch import Tensor
+
+from polyprobe.config.marecek import Classifier
+from polyprobe.probes.classifier import SearchResult
+from polyprobe.probes.classifier_network import Split, Weights, accuracies
+
+_MIN_GAIN = 1e-4  # Solving ends when an iteration lowers L by less than this.
+_REMEMBERED_STEPS = 10  # from which L-BFGS estimates the curvature
+
+
+def search_linear(train: Split, dev: Split, classes: int, options: Classifier) -> SearchResult:
+    """Solve for each of `options.weight_decay`. The first with the best accuracy on dev wins."""
+    results = []
+    for decay in options.weight_decay:
+        weights, iterations = solve(train, classes, decay, options.max_epochs)
+        [dev_accuracy] = accuracies(weights, dev)
+        choice = {
+            "hidden": 0,
+            "dropout": 0.0,
+            "weight_decay": decay,
+            "epochs": iterations,
+            "dev_accuracy": dev_accuracy,
+        }
+        results.append(SearchResult(choice, weights, settings_tried=len(options.weight_decay)))
+    return max(results, key=lambda result: result.choice["dev_accuracy"])
+
+
+def solve(train: Split, classes: int, decay: float, max_iterations: int) -> tuple[Weights, int]:
+    """The weights that minimise L, as `classifier_network` takes them, and the iterations that it took."""
+    features = train.features  # [example, dim]
+    example_count, dim = features.shape
+    weight = features.new_zeros(classes, dim)  # Wᵀ, since the products are faster with the classes first
+    bias = features.new_zeros(classes, 1)
+    one_hot = (train.labels == torch.arange(classes, device=features.device)[:, None]).float()  # [class, example]
+
+    def loss_and_gradients() -> Tensor:
+        """With D = (softmax − one-hot) / n, the gradient of Wᵀ is D X + λ Wᵀ, and that of b is D's sum."""
+        log_probabilities = torch.addmm(bias, weight, features.T).log_softmax(dim=0)  # [class, example]
+        slope = (log_probabilities.exp() - one_hot) / example_count
+        weight.grad = slope @ features + decay * weight
+        bias.grad = slope.sum(dim=1, keepdim=True)
+        return -(one_hot * log_probabilities).sum() / example_count + decay / 2 * weight.square().sum()
+
+    optimizer = torch.optim.LBFGS(
+        [weight, bias],
+        max_iter=max_iterations,
+        tolerance_change=_MIN_GAIN,
+        history_size=_REMEMBERED_STEPS,
+        line_search_fn="strong_wolfe",
+    )
+    optimizer.step(loss_and_gradients)
+    return [weight.T[None], bias.T[None]], optimizer.state[weight]["n_iter"]

@@ -1,0 +1,11 @@
+"""The study across languages: word and tree probes of many models in many languages, and how well they transfer.
+
+| Module | Job | One job for each |
+|---|---|---|
+| `treebanks` | Split a language's treebank, and make its tasks | language |
+| `fitting` | Read the treebank once, and fit every task in every layer | model and language |
+| `transfer` | Score those probes on a language's test sentences | model and pair of languages |
+| `comparisons` | Compare two models on the same test words | |
+
+So a new model or language adds jobs, and changes none.
+"""
