@@ -35,6 +35,7 @@ _ISO_639_3 = {
 _ENGLISH_CODES = ("eng_Latn", "en_XX", "en")  # in NLLB, mBART and M2M-100
 _UNNAMED_LANGUAGE = "its only language"  # the target of a Marian model that does not say what it translates into
 _T5_TASK_PREFIX = "translation_en_to_"
+_NO_LIMIT = 10**6  # tokens. It stands for a model that takes any length, which tokenizers write as a far larger number.
 _CONNECT_SECONDS = 3
 _READ_SECONDS = 1
 # In the order in which transformers looks for them.
@@ -214,6 +215,22 @@ def current_commit(name: str, revision: str | None = None) -> str:
     if commit is None:
         raise NotAvailable(f"the version of '{name}' cannot be told; download it into a folder, and give that folder")
     return commit
+
+
+def encoder_of(model: Any) -> Any:
+    """Return the part that gives the states: a translator's encoder, or any other model without its head."""
+    return model.get_encoder() if model.config.is_encoder_decoder else model.base_model
+
+
+def max_tokens(model: Any, tokenizer: Any) -> int:
+    """Return the most tokens that a sentence may have: the lower of the model's limit and the tokenizer's."""
+    positions = getattr(model.config, "max_position_embeddings", None) or _NO_LIMIT
+    embeddings = getattr(encoder_of(model), "embeddings", None)
+    padding_id = getattr(embeddings, "padding_idx", None)
+    if padding_id is not None:
+        positions -= padding_id + 1  # RoBERTa counts its positions from after its padding id.
+    limits = (positions, tokenizer.model_max_length, _NO_LIMIT)
+    return min(limit for limit in limits if limit > 0)
 
 
 class LanguageCue(NamedTuple):

@@ -14,11 +14,9 @@ from torch import Tensor
 
 from polyprobe.encoders._hub_labels import pair_axis, translation_axis
 from polyprobe.encoders._hub_loading import (
-    encoder_of,
     is_classifier,
     load_model,
     load_tokenizer,
-    max_tokens,
     neutral_opening_ids,
 )
 from polyprobe.encoders._hub_tokens import SPACINGS, TextReader
@@ -27,7 +25,7 @@ from polyprobe.encoders.alignment import SPECIAL
 from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_attention
 from polyprobe.encoders.protocol import Attended, Tokens
 from polyprobe.errors import InputError, NoAttention, suggest
-from polyprobe.hub import language_cue, silence_transformers, target_languages
+from polyprobe.hub import encoder_of, language_cue, max_tokens, silence_transformers, target_languages
 from polyprobe.nmt.search import length_limit
 from polyprobe.nmt.vocabulary import pad
 from polyprobe.text.written import Written

@@ -5,9 +5,7 @@ from typing import Any
 import torch
 
 from polyprobe.errors import InputError
-from polyprobe.hub import load_pretrained, set_source_language
-
-_NO_LIMIT = 10**6  # tokens. It stands for a model that takes any length, which tokenizers write as a far larger number.
+from polyprobe.hub import encoder_of, load_pretrained, set_source_language
 
 
 def load_tokenizer(name: str, revision: str | None, language: str | None) -> Any:
@@ -73,22 +71,6 @@ def _has_architecture(config: Any, ending: str) -> bool:
 
 def is_classifier(config: Any) -> bool:
     return _has_architecture(config, ending="ForSequenceClassification")
-
-
-def encoder_of(model: Any) -> Any:
-    """Return the part that gives the states: a translator's encoder, or any other model without its head."""
-    return model.get_encoder() if model.config.is_encoder_decoder else model.base_model
-
-
-def max_tokens(model: Any, tokenizer: Any) -> int:
-    """Return the most tokens that a sentence may have: the lower of the model's limit and the tokenizer's."""
-    positions = getattr(model.config, "max_position_embeddings", None) or _NO_LIMIT
-    embeddings = getattr(encoder_of(model), "embeddings", None)
-    padding_id = getattr(embeddings, "padding_idx", None)
-    if padding_id is not None:
-        positions -= padding_id + 1  # RoBERTa counts its positions from after its padding id.
-    limits = (positions, tokenizer.model_max_length, _NO_LIMIT)
-    return min(limit for limit in limits if limit > 0)
 
 
 def neutral_opening_ids(config: Any, tokenizer: Any) -> list[int]:

@@ -8,12 +8,14 @@ That label is called the *gold* label. A *fold* here is one named part of a data
 - Check the result without people: `check_translation`, `corpus_statistics`, `hypothesis_only`, `negation_splits`.
 - Have people rate it: `sample_sets`, `assign_raters`, `export_sheets`, then `read_ratings` or `released_ratings`.
 - Sum up the ratings: `majority_labels`, `quality_table`, `agreement`.
+- Train a classifier on the pairs, and label others: `fine_tune`, `predict`.
 """
 
 from polyprobe.mistakes import explain_mistakes
 from polyprobe.nli._hypothesis_only import hypothesis_only
 from polyprobe.nli._statistics import corpus_statistics
 from polyprobe.nli.checks import check_translation
+from polyprobe.nli.classifying import fine_tune, predict
 from polyprobe.nli.negation import negation_splits
 from polyprobe.nli.quality import agreement, majority_labels, quality_table, released_ratings
 from polyprobe.nli.rating_design import assign_raters, sample_sets
@@ -26,9 +28,11 @@ __all__ = [
     "check_translation",
     "corpus_statistics",
     "export_sheets",
+    "fine_tune",
     "hypothesis_only",
     "majority_labels",
     "negation_splits",
+    "predict",
     "quality_table",
     "read_ratings",
     "released_ratings",

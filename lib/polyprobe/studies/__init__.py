@@ -43,7 +43,7 @@ from polyprobe.studies.marecek.structure import (
 )
 from polyprobe.studies.marecek.translation import trained_models, training_history, translation_scores, translations
 from polyprobe.studies.marecek.trends import trends
-from polyprobe.studies.own_model import your_model
+from polyprobe.studies.own_model import your_model, your_models
 from polyprobe.studies.planning.estimates import plan
 from polyprobe.studies.steps.attention import parsed_sentences, tree_sources, treebanks
 from polyprobe.studies.steps.parsing import parser
@@ -120,5 +120,6 @@ __all__ = [
     "trends",
     "verdicts",
     "your_model",
+    "your_models",
 ]
 explain_mistakes(__name__)

@@ -1,26 +1,30 @@
-"""Every probe of the first study, on one model that the user names."""
+"""Every probe of the first study, on models that the user names."""
 
-from functools import cached_property
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from polyprobe.config.languages import ListedModel
 from polyprobe.data import examples
 from polyprobe.encoders import Encoder
 from polyprobe.encoders.loading import local_path
 from polyprobe.encoders.protocol import chosen_layers
-from polyprobe.errors import DownloadFailed, NoAttention, NotAvailable
+from polyprobe.errors import DownloadFailed, InputError, NoAttention, NotAvailable
 from polyprobe.formats.files import PathLike
 from polyprobe.probes import attention
 from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.runs.job import Job
-from polyprobe.studies.models import LabelledModel, Model, find_model, is_tiny_name
+from polyprobe.studies.models import LabelledModel, Model, find_listed_model, find_model, is_tiny_name
 from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings
 from polyprobe.studies.steps.probing import control_scores, probe_jobs, repeat_warnings
 from polyprobe.studies.steps.structural import structural_jobs
 from polyprobe.studies.steps.tasks import with_sentences
-from polyprobe.studies.study import LabelledJob, Study
+from polyprobe.studies.study import LabelledJob, ResultsAreRead, Study
 
 EXPERIMENT_PREFIX = "your model"
 
@@ -50,6 +54,45 @@ def your_model(study: Study, model: PathLike | None = None) -> "Subject":
         return Subject(study, find_model(study, local_path(source) or str(source)))
     except NotAvailable as error:
         # A notebook about one model cannot go on without it, so this is a failure and not a row "not run".
+        raise DownloadFailed(str(error)) from None
+
+
+def your_models(study: Study, models: PathLike | Sequence[PathLike] | None = None) -> list["Subject"]:
+    """Load several models of your own, each as `your_model` does.
+
+    Args:
+        study: From `studies.load`.
+        models: One model or a list of them. By default, the profile's `your_model.source` and `your_model.others`.
+
+    Returns:
+        The models in this study, in the same order. No two have the same `name`.
+
+    Examples:
+        >>> from polyprobe import studies
+        >>> subjects = studies.your_models(studies.load("quick"), ["tiny:english", "tiny:multilingual"])
+        >>> [subject.name for subject in subjects]
+        ['tiny:english', 'tiny:multilingual']
+    """
+    if models is None:
+        subjects = [your_model(study), *(_listed_subject(study, listed) for listed in study.profile.your_model.others)]
+    elif isinstance(models, str | os.PathLike):
+        subjects = [your_model(study, models)]
+    else:
+        subjects = [your_model(study, model) for model in models]
+    if not subjects:
+        raise InputError("No model is named. Give one, a list of them, or None for the profile's.")
+
+    names = [subject.name for subject in subjects]
+    for number, subject in enumerate(subjects, start=1):
+        if names.count(subject.name) > 1:  # Two folders may both be called `checkpoint-500`.
+            subject.name = f"{subject.name} ({number})"
+    return subjects
+
+
+def _listed_subject(study: Study, listed: ListedModel) -> "Subject":
+    try:
+        return Subject(study, find_listed_model(study, listed))
+    except NotAvailable as error:
         raise DownloadFailed(str(error)) from None
 
 
@@ -110,6 +153,8 @@ class Subject:
             parts.append("a space before every word")
         if self._settings.precision == "bfloat16":
             parts.append("states in bfloat16")
+        if "dtype" in self._model.options:
+            parts.append(f"weights in {self._model.options['dtype']}")
         if self._model.revision:
             parts.append(f"commit {self._model.revision[:7]}")
         return f"{self.name}: {'; '.join(parts)}"
@@ -170,7 +215,7 @@ class Subject:
     def _untrained_twin(self) -> LabelledModel:
         seed = self._study.profile.controls.untrained[0]
         twin = self._model.untrained(seed)
-        return LabelledModel({"model": twin.name, "seed": seed}, twin)
+        return LabelledModel({"model": f"{self.name}, untrained", "seed": seed}, twin)
 
     def _probe_jobs(self, models: list[LabelledModel]) -> list[LabelledJob]:
         return probe_jobs(self._study, models, layers=self._settings.layers)
@@ -187,10 +232,16 @@ class Subject:
         return True
 
 
+def _with_each_model(method: Callable[[Subject], object], study: Study) -> None:
+    for subject in your_models(study):
+        with suppress(ResultsAreRead):  # a plan goes on with the next model
+            method(subject)
+
+
 EXPERIMENTS = {
-    f"{EXPERIMENT_PREFIX}: probing": lambda study: your_model(study).probing_scores(),
-    f"{EXPERIMENT_PREFIX}: attention": lambda study: your_model(study).attention_by_head(),
-    f"{EXPERIMENT_PREFIX}: structure": lambda study: your_model(study).structural_scores(),
-    f"{EXPERIMENT_PREFIX}: probing controls": lambda study: your_model(study).probing_controls(),
-    f"{EXPERIMENT_PREFIX}: untrained structure": lambda study: your_model(study).structural_controls(),
+    f"{EXPERIMENT_PREFIX}: probing": partial(_with_each_model, Subject.probing_scores),
+    f"{EXPERIMENT_PREFIX}: attention": partial(_with_each_model, Subject.attention_by_head),
+    f"{EXPERIMENT_PREFIX}: structure": partial(_with_each_model, Subject.structural_scores),
+    f"{EXPERIMENT_PREFIX}: probing controls": partial(_with_each_model, Subject.probing_controls),
+    f"{EXPERIMENT_PREFIX}: untrained structure": partial(_with_each_model, Subject.structural_controls),
 }

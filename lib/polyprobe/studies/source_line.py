@@ -35,10 +35,10 @@ def source_line(profile: Profile, profile_label: str, catalog: Catalog, roles: S
     sentences = [
         _kind_of_result(profile, catalog, roles),
         *_qualifications(profile, roles),
-        f"Data ({catalog.name}): {datasets}.",
+        f"Data ({catalog.name}): {datasets}." if datasets else "",
         f"Profile: {profile_label}; {_seeds(profile, roles)}.",
     ]
-    return " ".join(sentences)
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
 def _kind_of_result(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> str:

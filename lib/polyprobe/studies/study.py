@@ -43,6 +43,10 @@ class LabelledJob(NamedTuple):
     job: Job
 
 
+class ResultsAreRead(Exception):
+    """In a plan, this ends an experiment at the point where it would read its results."""
+
+
 def not_run(reason: object) -> str:
     """The status of a part of a study that could not be run."""
     return f"not run: {reason}"

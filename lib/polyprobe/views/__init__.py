@@ -17,14 +17,17 @@ from polyprobe.views._attention import attention_head, attention_overview, atten
 from polyprobe.views._confusion import confusion
 from polyprobe.views._explorers.attention import attention_explorer, decoder_explorer, pair_explorer
 from polyprobe.views._explorers.confusion import confusion_explorer
+from polyprobe.views._explorers.transfer import transfer_explorer
 from polyprobe.views._explorers.tree import tree_explorer
 from polyprobe.views._inference import accuracy_curves, accuracy_table
+from polyprobe.views._languages import language_grid, words_by_layer
 from polyprobe.views._layers import attention_by_head, structure_by_layer
 from polyprobe.views._matrices import attention
 from polyprobe.views._probing import probing_accuracy, probing_by_layer
 from polyprobe.views._rating import rating_widget
 from polyprobe.views._structure import uas_by_length, uas_by_word_class
 from polyprobe.views._training import learning_curves
+from polyprobe.views._transfer import transfer_matrices
 from polyprobe.views._trends import bleu, frozen_nli, precision_recall
 from polyprobe.views.saving import save
 from polyprobe.views.tables import table
@@ -46,6 +49,7 @@ __all__ = [
     "decoder_explorer",
     "effects",
     "frozen_nli",
+    "language_grid",
     "learning_curves",
     "pair_explorer",
     "precision_recall",
@@ -55,10 +59,13 @@ __all__ = [
     "save",
     "structure_by_layer",
     "table",
+    "transfer_explorer",
+    "transfer_matrices",
     "tree_arcs",
     "tree_explorer",
     "uas_by_length",
     "uas_by_word_class",
     "verdict_table",
+    "words_by_layer",
 ]
 explain_mistakes(__name__)

@@ -15,7 +15,7 @@ from polyprobe.data import Sentence
 from polyprobe.errors import InputError
 from polyprobe.probes.fitted_trees import Parse
 from polyprobe.probes.tree_metrics import tree_distances
-from polyprobe.views._labels import column_axis, distinct_names, label_margin, row_axis
+from polyprobe.views._labels import column_axis, distinct_names, is_right_to_left, label_margin, row_axis
 from polyprobe.views._layout import (
     FIGURE_WIDTH,
     Margin,
@@ -65,9 +65,9 @@ class _Sizes(NamedTuple):
 def tree_arcs(parse: Parse, sentence: Sentence | Sequence[str], title: str, source: str) -> go.Figure:
     """Draw the tree that a structural probe predicts for a sentence, against the sentence's own tree.
 
-    The words run from left to right. Above them is the given tree in black, and below them the probe's. An arrow points
-    from a head to its dependent, and a straight one marks the root. A predicted arc is green if its head is right,
-    dashed red if it is wrong, and dotted pink if there is no tree to judge it by.
+    The words run in their script's direction. Above them is the given tree in black, and below them the probe's. An
+    arrow points from a head to its dependent, and a straight one marks the root. A predicted arc is green if its head
+    is right, dashed red if it is wrong, and dotted pink if there is no tree to judge it by.
 
     At the bottom are two matrices of words by words: the number of edges between two words in the given tree, and the
     probe's prediction of that number. They share one scale, from yellow at 0 to dark blue at the largest distance.
@@ -178,8 +178,11 @@ def _arc_axes(names: list[str], sizes: _Sizes) -> Spec:
         1 - (_ARCS_HEIGHT + sizes.words_height) / sizes.height,
     ]
     bare = {"showticklabels": False, "showgrid": False, "showline": False, "fixedrange": True}
+    word_axis = column_axis(names, "", sizes.width, tickangle=sizes.word_angle, showline=False)
+    if is_right_to_left("".join(names)):
+        word_axis["range"].reverse()
     return {
-        "xaxis": column_axis(names, "", sizes.width, tickangle=sizes.word_angle, showline=False),
+        "xaxis": word_axis,
         "yaxis": bare | {"domain": upper_domain, "range": [-0.06, 1], "title": {"text": "given tree"}},
         "yaxis2": bare | {"domain": lower_domain, "range": [1, -0.06], "title": {"text": "probe"}, "anchor": "x"},
     }

@@ -19,6 +19,7 @@ from polyprobe.views._layout import (
     Margin,
     PlotArea,
     add_title_and_notes,
+    chosen_cell_shapes,
     notice,
     outer_layout,
     side_by_side,
@@ -46,6 +47,14 @@ class Classes(NamedTuple):
 
     rows: list[str]
     columns: list[str]
+
+
+class Cell(NamedTuple):
+    """One cell of a figure's matrices."""
+
+    matrix: int  # 0 for the left one, and 1 for the right
+    label: str
+    predicted: str
 
 
 def confusion(
@@ -103,7 +112,9 @@ def _numbers_by_value(label: str) -> tuple[int, str]:
     return value, label
 
 
-def confusion_spec(runs: Mapping[str, pd.DataFrame], title: str, source: str, x_title: str, show: str) -> Spec:
+def confusion_spec(
+    runs: Mapping[str, pd.DataFrame], title: str, source: str, x_title: str, show: str, marked: Cell | None = None
+) -> Spec:
     """One run's matrix, or two side by side on one colour scale. A run that has a name gets a heading."""
     if show not in _CELL_TEXTS:
         raise InputError(f"A cell cannot show '{show}'. {suggest(show, _CELL_TEXTS)}")
@@ -125,12 +136,17 @@ def confusion_spec(runs: Mapping[str, pd.DataFrame], title: str, source: str, x_
 
     layout = outer_layout(FIGURE_WIDTH, height, title, [_CELL_TEXTS[show].note, source], margin)
     traces = []
-    for (name, run), area in zip(runs.items(), side_by_side(len(runs), width, gap=margin.left), strict=True):
-        counts = _count_examples(run, classes)
-        traces.append(_matrix_trace(counts, row_names, column_names, show, area))
+    areas = side_by_side(len(runs), width, gap=margin.left)
+    for (name, run), area in zip(runs.items(), areas, strict=True):
+        counts = count_examples(run, classes)
+        traces.append(matrix_trace(counts, row_names, column_names, show, area))
         layout |= area.axes(x_axis, y_axis)
         if name:
             layout["annotations"].append(area.heading(f"{name}: {_agreement(counts)}"))
+    if marked is not None:
+        area = areas[marked.matrix]
+        row = classes.rows.index(marked.label)
+        layout["shapes"] = chosen_cell_shapes(row, classes.columns.index(marked.predicted), area.x, area.y)
     layout["coloraxis"] = _colour_axis(traces, show)
     return {"data": traces, "layout": layout}
 
@@ -148,7 +164,7 @@ def _matrix_height(rows: int) -> int:
     return min(640, max(200, row_height * rows))
 
 
-def _count_examples(run: pd.DataFrame, classes: Classes) -> np.ndarray:
+def count_examples(run: pd.DataFrame, classes: Classes) -> np.ndarray:
     """The number of examples in each cell, `[gold label, predicted label]`."""
     rows = pd.Index(classes.rows).get_indexer(run["label"].astype(str))
     columns = pd.Index(classes.columns).get_indexer(run["predicted"].astype(str))
@@ -163,7 +179,7 @@ def _agreement(counts: np.ndarray) -> str:
     return f"{agreeing:,} of {examples:,} agree ({agreeing / max(1, examples):.1%})"
 
 
-def _matrix_trace(counts: np.ndarray, row_names: list[str], column_names: list[str], show: str, area: PlotArea) -> Spec:
+def matrix_trace(counts: np.ndarray, row_names: list[str], column_names: list[str], show: str, area: PlotArea) -> Spec:
     if show == "counts":
         values = counts
     else:

@@ -10,9 +10,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from polyprobe.views._labels import column_axis, row_axis
-from polyprobe.views._layout import Margin, add_title_and_notes, outer_layout, path_shape
-from polyprobe.views._overlays import Box
-from polyprobe.views._theme import SCORE_SCALE, TREE_LINE, Spec, scale_end
+from polyprobe.views._layout import Margin, add_title_and_notes, chosen_cell_shapes, outer_layout
+from polyprobe.views._theme import SCORE_SCALE, Spec, scale_end
 
 # All in pixels.
 _OVERVIEW_WIDTH = 350
@@ -20,9 +19,6 @@ _OVERVIEW_MARGIN = Margin(left=48, right=62, top=40, bottom=40)
 _OVERVIEW_GRID_WIDTH = _OVERVIEW_WIDTH - _OVERVIEW_MARGIN.left - _OVERVIEW_MARGIN.right
 _OVERVIEW_ROW_HEIGHT = 30  # at most; the cells are square if they are narrower than this
 _FIGURE_ROW_HEIGHT = 28
-
-# A black line on a wider white one can be seen on any colour.
-_CHOSEN_HEAD_LINES = ({"color": "#ffffff", "width": 5}, TREE_LINE | {"width": 2})
 
 
 def highest_score(scores: np.ndarray) -> float:
@@ -34,8 +30,8 @@ def score_figure(scores: np.ndarray, layers: Sequence[int], measure: str, title:
     """The grid as a whole figure. `measure` names the scores."""
     cells = go.Heatmap(
         _grid_cells(scores, layers),
-        z=scores.round(4).tolist(),
-        zmax=scale_end(round(highest_score(scores), 4)),
+        z=scores.round(10).tolist(),
+        zmax=scale_end(highest_score(scores)),
         colorbar={"title": {"text": measure}, "thickness": 12},
         texttemplate="%{z:.2f}",
         hoverongaps=False,
@@ -72,9 +68,7 @@ def overview_spec(
     layout["yaxis"] = row_axis(cells["y"], "layer", pixels=height, fixedrange=True)
 
     layer, head = chosen
-    row = layers.index(layer)
-    outline = Box(top=row, bottom=row, left=head - 1, right=head - 1).svg_path()
-    layout["shapes"] = [path_shape(outline, "shown", line) | {"showlegend": False} for line in _CHOSEN_HEAD_LINES]
+    layout["shapes"] = chosen_cell_shapes(layers.index(layer), head - 1)
     return {"data": [cells], "layout": layout}
 
 

@@ -28,6 +28,8 @@ from polyprobe.views._theme import (
 COLOUR_BAR_ROOM = 85
 _BAR_SPACING = 7  # between the levels of the bars above a bridge
 _TOP_OF_FIRST_ROW = -0.5  # in rows
+_LABELLED_CELL = 12  # the side of a cell whose row and column have room for a label
+_MOST_LABELS = 64  # A map grows so that up to this many tokens all have theirs.
 _LONG_SENTENCE = 60  # tokens
 _LONG_SENTENCE_QUANTILE = 0.8  # of the rows' largest weights, at which a long sentence's colour scale ends
 
@@ -88,7 +90,7 @@ def _panel_size(shown: Sequence[ShownHead]) -> tuple[int, int]:
     elif columns <= 30:
         width = 430
     else:
-        width = 560
+        width = max(560, _LABELLED_CELL * min(columns, _MOST_LABELS))
     # A cell is square, as long as that makes it between 13 and 34 pixels high.
     row_height = min(34, max(13, width / columns))
     wanted_height = max(160, rows * row_height)

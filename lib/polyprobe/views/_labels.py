@@ -1,6 +1,7 @@
 """Tokens and names as labels: escaping them, keeping equal ones apart, and making an axis of them."""
 
 import html
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -24,6 +25,12 @@ def escape_for_plotly(text: object) -> str:
 def escape_for_widget(text: object) -> str:
     """Make an HTML widget show a text as it is. JupyterLab reads `$...$` as TeX unless tags part the two signs."""
     return html.escape(str(text)).replace("$", "<span>$</span>")
+
+
+def is_right_to_left(text: str) -> bool:
+    """Whether most of the letters are of a script such as Arabic or Hebrew. The first may be a name in another one."""
+    directions = Counter(map(unicodedata.bidirectional, text))
+    return directions["R"] + directions["AL"] > directions["L"]
 
 
 def distinct_names(labels: Iterable[object]) -> list[str]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import plotly.graph_objects as go
 
 from polyprobe.views._labels import escape_for_plotly
-from polyprobe.views._theme import GREY, HORIZONTAL_LEGEND, TEMPLATE, Spec
+from polyprobe.views._theme import GREY, HORIZONTAL_LEGEND, TEMPLATE, TREE_LINE, Spec
 
 FIGURE_WIDTH = 900
 _CHARACTERS_PER_LINE = 125  # of small print, at FIGURE_WIDTH
@@ -72,13 +72,13 @@ def _small_print(lines: Sequence[str], margin: Margin) -> Spec:
 
 
 def add_title_and_notes(
-    figure: go.Figure, title: str, source: str, note: str = "", *, left: int = 65, bottom: int = 50
+    figure: go.Figure, title: str, source: str, note: str = "", *, left: int = 65, bottom: int = 50, top: int = 75
 ) -> go.Figure:
     """Put the outer layout around a figure whose height is so far that of its plots alone, and return the figure.
 
-    `left` and `bottom` are the room for the labels of the axes.
+    `left` and `bottom` are the room for the labels of the axes, and `top` is that for the title and a legend.
     """
-    margin = Margin(left=left, right=20, top=75, bottom=bottom)
+    margin = Margin(left=left, right=20, top=top, bottom=bottom)
     layout = outer_layout(FIGURE_WIDTH, figure.layout.height, title, [note, source], margin)
     # `update_layout` would merge our template into plotly's default, and the small print into a panel's heading.
     figure.layout.template = layout.pop("template")
@@ -94,6 +94,28 @@ def notice(reason: str) -> Spec:
     layout["xaxis"] = {"visible": False}
     layout["yaxis"] = {"visible": False}
     return {"data": [], "layout": layout}
+
+
+def with_last_note(spec: Spec, note: str) -> Spec:
+    """A figure that started from `outer_layout`, with one more note at the end of its small print."""
+    layout = spec["layout"]
+    lines = textwrap.wrap(note, round(_CHARACTERS_PER_LINE * layout["width"] / FIGURE_WIDTH))
+    small_print, *other_annotations = layout["annotations"]
+    text = "<br>".join([small_print["text"], *map(escape_for_plotly, lines)]).removeprefix("<br>")
+    room = _LINE_HEIGHT * len(lines)
+    changes = {
+        "annotations": [small_print | {"text": text}, *other_annotations],
+        "height": layout["height"] + room,
+        "margin": layout["margin"] | {"b": layout["margin"]["b"] + room},
+    }
+    return spec | {"layout": layout | changes}
+
+
+def chosen_cell_shapes(row: int, column: int, x: str = "x", y: str = "y") -> list[Spec]:
+    """An outline around one cell of a heat map. A black line on a wider white one can be seen on any colour."""
+    path = f"M{column - 0.5},{row - 0.5}H{column + 0.5}V{row + 0.5}H{column - 0.5}Z"
+    lines = [{"color": "#ffffff", "width": 5}, TREE_LINE | {"width": 2}]
+    return [path_shape(path, "shown", line, x, y) | {"showlegend": False} for line in lines]
 
 
 def legend_below_title(figure_height: int) -> Spec:

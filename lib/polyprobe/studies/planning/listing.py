@@ -23,7 +23,7 @@ from polyprobe.studies.catalog_files import CatalogFiles, grammar_job, with_root
 from polyprobe.studies.models import is_hub_name
 from polyprobe.studies.own_model import EXPERIMENT_PREFIX
 from polyprobe.studies.planning.discovery import Experiment, find_experiments
-from polyprobe.studies.study import LabelledJob, Study
+from polyprobe.studies.study import LabelledJob, ResultsAreRead, Study
 
 
 class Listing(NamedTuple):
@@ -34,10 +34,6 @@ class Listing(NamedTuple):
 class Needs(NamedTuple):
     jobs: list[Job]
     out_of_reach: set[str]  # the names of the files and models without which further jobs cannot be listed
-
-
-class _ResultsAreRead(Exception):
-    """Ends an experiment at the point where it would read its results."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +93,7 @@ class _PlannedStudy(Study):
 
     def gather(self, jobs: Sequence[LabelledJob], table: str) -> pd.DataFrame:
         self.run(jobs)
-        raise _ResultsAreRead
+        raise ResultsAreRead
 
     def list_jobs(self, experiments: Mapping[str, Experiment], skip_on: type[Exception]) -> Listing:
         """An experiment that raises `skip_on` is listed as not run."""
@@ -105,7 +101,7 @@ class _PlannedStudy(Study):
         for name, experiment in experiments.items():
             try:
                 experiment(self)
-            except _ResultsAreRead:
+            except ResultsAreRead:
                 pass
             except skip_on as error:
                 not_run[name] = str(error)

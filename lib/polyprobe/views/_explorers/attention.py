@@ -15,7 +15,7 @@ from polyprobe.encoders.loading import Model
 from polyprobe.encoders.sequences import PAIR_PARTS
 from polyprobe.errors import NoAttention
 from polyprobe.text.written import Written, reading_key
-from polyprobe.views._explorers.base import Explorer
+from polyprobe.views._explorers.base import Explorer, Source
 from polyprobe.views._explorers.controls import menu, row, set_options, set_visible, text_box
 from polyprobe.views._explorers.heads import HeadExplorer, ModelChoice, Models, ReaderInput
 from polyprobe.views._explorers.sentences import Parser, SentencePicker, Sentences, split_typed_text
@@ -28,7 +28,7 @@ _MENU_CHARACTERS = 110  # of each pair
 def attention_explorer(
     models: Mapping[str, Model] | Model,
     sentences: Sentences | None = None,
-    source: str = "",
+    source: Source = "",
     *,
     parser: Parser | None = None,
     text: str | None = None,
@@ -46,9 +46,10 @@ def attention_explorer(
         models: An encoder, the name or path of a model, or several of those by name. Each is loaded when it is first
             picked.
         sentences: A treebank to pick from, or several by name. Our own examples are always offered too.
-        source: The line below the figure that says where the numbers come from.
-        parser: A function from typed words to a `data.Sentence`, such as `studies.parser` returns. Without one, typed
-            text has a tree only if a treebank holds it.
+        source: The line below the figure that says where the models come from, or a line for each model by its name.
+        parser: A function from typed words to a `data.Sentence`, such as `studies.parser` returns, for English.
+            For other languages, give parsers by their codes: `{"tr": parse}`. A typed text is parsed only by the parser
+            of its language, which is guessed unless the reader sets it.
         text: The sentence to start with.
         threshold: The weight that a token must pass to be in a bridge head's phrase. A slider changes it.
 
@@ -69,11 +70,11 @@ def attention_explorer(
 
 
 class AttentionExplorer(HeadExplorer):
-    def __init__(self, models: Models, picker: SentencePicker, source: str, threshold: float) -> None:
+    def __init__(self, models: Models, picker: SentencePicker, source: Source, threshold: float) -> None:
         super().__init__(models, source, threshold)
         self._picker = picker
         # A model without attention is no fault of the caller's, and the menu may hold others that have it.
-        self._start_below([picker.box], [picker.text], errors_to_show=(NoAttention,))
+        self._start_below([picker.box], picker.controls, errors_to_show=(NoAttention,))
 
     def _read_input(self) -> ReaderInput:
         sentence = self._picker.chosen()
@@ -90,7 +91,7 @@ class AttentionExplorer(HeadExplorer):
 def decoder_explorer(
     models: Mapping[str, Model] | Model,
     text: str = "The king called the soldiers.",
-    source: str = "",
+    source: Source = "",
     *,
     language: str | None = None,
 ) -> Explorer:
@@ -104,7 +105,7 @@ def decoder_explorer(
         models: An encoder from `encoders.load` whose model has a decoder, the name or path of such a model, or several
             of those by name. Each is loaded when it is first picked.
         text: The English sentence to start with.
-        source: The line below the figure that says where the numbers come from.
+        source: The line below the figure that says where the models come from, or a line for each model by its name.
         language: The code of the language to translate into. By default it is the model's first.
 
     Returns:
@@ -124,7 +125,7 @@ def decoder_explorer(
 
 
 class DecoderExplorer(HeadExplorer):
-    def __init__(self, models: Models, text: str, source: str, language: str | None) -> None:
+    def __init__(self, models: Models, text: str, source: Source, language: str | None) -> None:
         super().__init__(models, source)
         self._default_language = language
         self._text_box = text_box("Sentence")
@@ -159,7 +160,9 @@ class DecoderExplorer(HeadExplorer):
         return encoders.decoder_attention(self._encoder(model), Written(*words_key), language)
 
 
-def pair_explorer(models: Mapping[str, Model] | Model, pairs: pd.DataFrame | None = None, source: str = "") -> Explorer:
+def pair_explorer(
+    models: Mapping[str, Model] | Model, pairs: pd.DataFrame | None = None, source: Source = ""
+) -> Explorer:
     """Explore the attention between a premise and a hypothesis.
 
     The figure is `attention_head` of `encoders.pair_attention`. At first a row is a token of the hypothesis, a column
@@ -171,7 +174,7 @@ def pair_explorer(models: Mapping[str, Model] | Model, pairs: pd.DataFrame | Non
         models: An encoder from `encoders.load` whose model reads pairs, the name or path of such a model, or several of
             those by name. Each is loaded when it is first picked.
         pairs: A table with the columns premise and hypothesis. Its first 500 rows are offered in a menu.
-        source: The line below the figure that says where the numbers come from.
+        source: The line below the figure that says where the models come from, or a line for each model by its name.
 
     Returns:
         The explorer. Show it as the value of a cell. Its `figure` is what it shows now, and its `save` writes that.
@@ -192,7 +195,7 @@ def pair_explorer(models: Mapping[str, Model] | Model, pairs: pd.DataFrame | Non
 
 
 class PairExplorer(HeadExplorer):
-    def __init__(self, models: Models, pairs: pd.DataFrame | None, source: str) -> None:
+    def __init__(self, models: Models, pairs: pd.DataFrame | None, source: Source) -> None:
         super().__init__(models, source)
         self._premise_box = text_box("Premise")
         self._hypothesis_box = text_box("Hypothesis")
@@ -204,16 +207,22 @@ class PairExplorer(HeadExplorer):
         self._start_below([*text_boxes, row(self._pair_menu, self._part_menu)], [*text_boxes, self._part_menu])
 
     def _copy_picked_pair(self) -> None:
-        self._premise_box.value, self._hypothesis_box.value = self._pair_menu.value
+        if self._pair_menu.value is not None:
+            self._premise_box.value, self._hypothesis_box.value = self._pair_menu.value
 
     def _show_picked_pair(self) -> None:
         with self._one_redraw():
             self._copy_picked_pair()
 
     def _read_input(self) -> ReaderInput:
+        pair = (self._premise_box.value, self._hypothesis_box.value)
+        if self._pair_menu.value != pair:
+            self._pair_menu.value = None
+        note = "Typed pair." if self._pair_menu.value is None else f"Pair {self._pair_menu.index + 1} of the menu."
         part = self._part_menu.value
-        note = "" if part == "whole pair" else f"From {part}; the rest of each row lies elsewhere."
-        return ReaderInput(request=(self._premise_box.value, self._hypothesis_box.value, part), note=note)
+        if part != "whole pair":
+            note += f" From {part}; the rest of each row lies elsewhere."
+        return ReaderInput(request=(*pair, part), note=note)
 
     def _attend(self, model: ModelChoice, request: Any) -> Attended:
         premise, hypothesis, part = request

@@ -1,6 +1,10 @@
-"""What all explorers share: redrawing, showing errors, saving, and a static figure for readers with no kernel."""
+"""What all explorers share: redrawing, showing errors, saving, and a static figure for readers with no kernel.
 
-from collections.abc import Hashable, Iterable, Iterator
+The one rule is that the screen shows what the controls say. So all that decides a picture is the value of a control,
+and a click on a plot only sets controls. Any change draws the whole explorer anew, or clears it and says why.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +19,20 @@ from polyprobe.views import saving
 from polyprobe.views._explorers.controls import row
 from polyprobe.views._explorers.plot import ClickHandler, Plot
 from polyprobe.views._labels import escape_for_widget
-from polyprobe.views._layout import notice
+from polyprobe.views._layout import notice, with_last_note
 from polyprobe.views._theme import Spec
 
-ErrorTypes = tuple[type[Exception], ...]
+Source = Mapping[str, str] | str  # a line for each model by its name, or one for all
+ErrorTypes = tuple[type[BaseException], ...]
+
+_STATIC_NOTE = "A saved picture. To use its controls, run the notebook's first cells in JupyterLab, and then this cell."
+
+
+def source_of(source: Source, models: Iterable[str]) -> str:
+    """The line for a figure that shows these models."""
+    if not isinstance(source, Mapping):
+        return source
+    return " ".join(dict.fromkeys(source.get(model, "") for model in models))
 
 
 class Drawing(NamedTuple):
@@ -51,7 +65,6 @@ class Explorer:
     def __init__(self, name: str, on_click: ClickHandler | None = None) -> None:
         """`name` goes into the plot's CSS class and the name of the saved file. `on_click` is as for `Plot`."""
         self._plot = Plot(name, on_click)
-        self._spec = notice("")
         self._is_paused = False
         self._message = widgets.HTML()
         self._message.add_class("polyprobe-message")
@@ -62,8 +75,8 @@ class Explorer:
 
     @property
     def figure(self) -> go.Figure:
-        """The plotly figure that the explorer shows now."""
-        return go.Figure(self._spec)
+        """The plotly figure that the explorer shows now, with the reader's zoom and hidden overlays."""
+        return go.Figure(self._plot.shown_spec())
 
     def save(self, path: PathLike) -> Path:
         """Write the figure that the explorer shows now to a file, as `views.save` does.
@@ -87,6 +100,9 @@ class Explorer:
         """What to show for the present values of the controls. Changing a control in here causes no second redraw."""
         raise NotImplementedError
 
+    def _clear(self) -> None:
+        """Remove what `_draw` shows beside the plot, since it has failed."""
+
     def _start(
         self, controls: Iterable[widgets.Widget], rows: Iterable[widgets.Widget], errors_to_show: ErrorTypes = ()
     ) -> None:
@@ -101,19 +117,22 @@ class Explorer:
         self.widget.add_class("polyprobe-explorer")
         self._redraw(errors_to_show)
 
-    def _redraw(self, errors_to_show: ErrorTypes = (Exception,)) -> None:
+    def _redraw(self, errors_to_show: ErrorTypes = (Exception, KeyboardInterrupt)) -> None:
         """Draw anew. An error takes the figure's place, because JupyterLab hides one that a callback raises."""
         if self._is_paused:
             return
+        self._plot.busy = True
         try:
             with self._pause_redrawing():
                 drawing = self._draw()
         except errors_to_show as error:
             reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             drawing = Drawing(notice(reason), zoom_key=None, message=reason)
-        self._spec = drawing.spec
+            self._clear()
         self._plot.draw(drawing.spec, drawing.zoom_key)
         self._message.value = escape_for_widget(drawing.message)
+        self._save_status.value = ""
+        self._plot.busy = False
 
     @contextmanager
     def _pause_redrawing(self) -> Iterator[None]:
@@ -135,6 +154,7 @@ class Explorer:
     def _save_to_typed_path(self) -> None:
         """What the Save button does. Unlike `save`, it never replaces a file."""
         path = self._save_path.value
+        self._save_status.value = "Saving…"
         try:
             if Path(path).expanduser().is_file():
                 raise InputError(f"{path} exists. Type another name.")
@@ -145,4 +165,4 @@ class Explorer:
 
     def _ipython_display_(self) -> None:
         display(self.widget)
-        display(self.figure)
+        display(go.Figure(with_last_note(self._plot.shown_spec(), _STATIC_NOTE)))

@@ -4,17 +4,16 @@ A run is the predictions of one model, at one layer and with one seed. The explo
 It never pools runs, since that would count an example twice.
 """
 
-import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import ipywidgets as widgets
 import pandas as pd
 
 from polyprobe.encoders.loading import Model
 from polyprobe.errors import InputError, NotAvailable
-from polyprobe.views._confusion import Classes, classes_of, confusion_spec
-from polyprobe.views._explorers.base import Drawing, Explorer
+from polyprobe.views._confusion import Cell, classes_of, confusion_spec
+from polyprobe.views._explorers.base import Drawing, Explorer, Source, source_of
+from polyprobe.views._explorers.cell_menus import CellMenus
 from polyprobe.views._explorers.controls import checkbox, menu, row, set_options, set_visible, switch
 from polyprobe.views._explorers.example_table import ID_COLUMNS, TEXT_COLUMNS, ExampleTable
 
@@ -25,18 +24,10 @@ _POOLED_BY_DEFAULT = ("fold", "genre")
 _RUN_NAME_PARTS = {"model": "{}", "layer": "layer {}", "seed": "seed {}"}  # column: how its value is written
 
 
-class _Cell(NamedTuple):
-    """The cell that the reader has clicked."""
-
-    matrix: int  # 0 for the left one, and 1 for the right
-    label: str
-    predicted: str
-
-
 def confusion_explorer(
     predictions: pd.DataFrame,
     title: str = "Confusion matrix",
-    source: str = "",
+    source: Source = "",
     predicted: str = "predicted label",
     *,
     models: Mapping[str, Model] | None = None,
@@ -44,17 +35,18 @@ def confusion_explorer(
     """Explore a confusion matrix and the examples behind each of its cells.
 
     The figure is that of `confusion`: gold labels in the rows, predicted labels in the columns, and a darker blue for
-    more examples. A click on a cell lists its examples below, the most confident first. The menu "against" adds the
-    matrix of a second run, if that was scored on the same examples. Models, layers, seeds, tasks and training sets are
-    never pooled.
+    more examples. A click on a cell outlines it and lists its examples, the most confident first. The menu "against"
+    adds the matrix of a second run, if that was scored on the same examples. Models, layers, seeds, tasks and training
+    sets are never pooled.
 
     Args:
         predictions: A row for each run and example, as from `studies.nli_examples` or `studies.probing_examples`. It
             needs the columns label and predicted. The others are optional: the text, as sentence or as premise and
-            hypothesis, with the English in premise_en and hypothesis_en; confidence; model, layer and seed, which name
-            a run; task, trained_on, fold and genre, which get menus; and folder, where the run's model is saved.
+            hypothesis, with the English in premise_en and hypothesis_en; index, which marks a word of the sentence;
+            confidence; model, layer and seed, which name a run; task, trained_on, fold and genre, which get menus; and
+            folder, where the run's model is saved.
         title: The figure's title.
-        source: The line below the figure that says where the numbers come from.
+        source: The line below the figure that says where the numbers come from, or a line for each model.
         predicted: The title of the x axis.
         models: Encoders or their paths, by the names in the column model. An example is listed with its subwords if its
             model is here or has a folder.
@@ -91,18 +83,19 @@ def confusion_explorer(
 
 class ConfusionExplorer(Explorer):
     def __init__(
-        self, predictions: pd.DataFrame, title: str, source: str, x_title: str, example_table: ExampleTable
+        self, predictions: pd.DataFrame, title: str, source: Source, x_title: str, example_table: ExampleTable
     ) -> None:
         super().__init__("confusion", on_click=self._click_cell)
         predictions = predictions.reset_index(drop=True)
-        self._predictions = predictions.assign(run=_run_names(predictions))
+        # Labels are compared as text, since one column may hold 1 and the other "1".
+        labels = predictions[["label", "predicted"]].map(str, na_action="ignore")
+        self._predictions = predictions.assign(
+            run=_run_names(predictions), label=labels.label, predicted=labels.predicted
+        )
         self._title = title
         self._source = source
         self._x_title = x_title
         self._example_table = example_table
-        self._classes = Classes(rows=[], columns=[])  # of the matrices that are shown
-        self._cell: _Cell | None = None
-        self._page = 0
 
         self._filter_menus = {}
         for column in (*_NEVER_POOLED, *_POOLED_BY_DEFAULT):
@@ -112,50 +105,58 @@ class ConfusionExplorer(Explorer):
         self._against_menu = menu("against")
         self._cell_switch = switch("counts", "shares")
         self._differing_box = checkbox("only where they differ", checked=False)
+        self._matrix_menu = menu("in the matrix on the", ["left", "right"])
+        self._cell = CellMenus(_EXAMPLES_PER_PAGE)
         self._examples = widgets.HTML()
         self._examples.add_class("polyprobe-examples")
-        self._back_button = widgets.Button(description="Back")
-        self._back_button.on_click(lambda _: self._turn_page(-1))
-        self._next_button = widgets.Button(description="Next")
-        self._next_button.on_click(lambda _: self._turn_page(1))
-        self._page_buttons = row(self._back_button, self._next_button)
 
-        controls = [
-            *self._filter_menus.values(),
-            self._run_menu,
-            self._against_menu,
-            self._cell_switch,
-            self._differing_box,
-        ]
-        self._start(controls, rows=[row(*controls), self._plot, self._message, self._examples, self._page_buttons])
+        settings = [*self._filter_menus.values(), self._run_menu, self._against_menu, self._cell_switch]
+        cell_settings = [self._matrix_menu, self._differing_box]
+        self._start(
+            controls=[*settings, *cell_settings, *self._cell.controls],
+            rows=[
+                row(*settings),
+                self._plot,
+                row(self._cell.label_menu, self._cell.predicted_menu, *cell_settings),
+                self._message,
+                self._examples,
+                self._cell.pager,
+            ],
+        )
 
     def _click_cell(self, matrix: int, row_index: int, column_index: int) -> None:
-        self._cell = _Cell(matrix, self._classes.rows[row_index], self._classes.columns[column_index])
-        self._page = 0
-        self._redraw()
-
-    def _turn_page(self, step: int) -> None:
-        self._page += step
-        self._redraw()
+        with self._one_redraw():
+            self._matrix_menu.index = matrix
+            self._cell.choose(row_index, column_index)
 
     def _draw(self) -> Drawing:
-        self._examples.value = ""
-        set_visible(self._page_buttons, visible=False)
-        predictions, filter_values = self._apply_filters()
+        predictions, filters = self._apply_filters()
         runs = self._chosen_runs(predictions)
-        self._classes = classes_of(list(runs.values()))
-        title = f"{self._title} ({', '.join(filter_values)})" if filter_values else self._title
-        spec = confusion_spec(runs, title, self._source, self._x_title, self._cell_switch.value)
-        message = _compare_runs(runs) + self._list_examples(runs)
-        return Drawing(spec, zoom_key=str(tuple(self._classes)), message=message)
+        comparison = _compare_runs(runs)
+        classes = classes_of(list(runs.values()))
+        clicked_run = list(runs.values())[self._matrix_menu.index]
+        task = [filters.get(column) for column in _NEVER_POOLED]
+        self._cell.update(classes, clicked_run, task, settings=(filters, list(runs), self._differing_box.value))
+        cell = Cell(self._matrix_menu.index, *self._cell.chosen) if self._cell.chosen else None
 
-    def _apply_filters(self) -> tuple[pd.DataFrame, list[str]]:
-        """The predictions that the menus let through, and the values that the menus are set to, other than "all".
+        title = f"{self._title} ({', '.join(filters.values())})" if filters else self._title
+        models = [run.model.iloc[0] for run in runs.values() if "model" in run]
+        source = source_of(self._source, models)
+        spec = confusion_spec(runs, title, source, self._x_title, self._cell_switch.value, cell)
+        message = comparison + self._list_examples(runs, cell)
+        return Drawing(spec, zoom_key=(str(tuple(classes)), len(runs)), message=message)
+
+    def _clear(self) -> None:
+        self._examples.value = ""
+        set_visible(self._cell.pager, visible=False)
+
+    def _apply_filters(self) -> tuple[pd.DataFrame, dict[str, str]]:
+        """The predictions that the menus let through, and the value of each menu that is not set to "all".
 
         Each menu is made to offer only the values that the menus before it leave.
         """
         predictions = self._predictions
-        filter_values = []
+        filter_values = {}
         for column, dropdown in self._filter_menus.items():
             values = list(predictions[column].dropna().unique())
             can_pool = column in _POOLED_BY_DEFAULT
@@ -164,7 +165,7 @@ class ConfusionExplorer(Explorer):
             is_pooled = can_pool and dropdown.index == 0
             if not is_pooled:
                 predictions = predictions[predictions[column] == dropdown.value]
-                filter_values.append(str(dropdown.value))
+                filter_values[column] = str(dropdown.value)
         return predictions, filter_values
 
     def _chosen_runs(self, predictions: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -179,33 +180,21 @@ class ConfusionExplorer(Explorer):
         set_visible(self._run_menu, len(names) > 1)
         set_visible(self._against_menu, len(names) > 1)
         set_visible(self._differing_box, len(chosen_names) > 1)
+        set_visible(self._matrix_menu, len(chosen_names) > 1)
+        if len(chosen_names) == 1:
+            self._matrix_menu.index = 0
         return {name: _index_by_example(predictions[predictions.run == name]) for name in chosen_names}
 
-    def _list_examples(self, runs: Mapping[str, pd.DataFrame]) -> str:
-        """Show the present page of the clicked cell's examples, and return a sentence about them."""
-        cell = self._cell
-        # The controls may have taken the cell's matrix or its row away since the click.
-        if cell is None or cell.matrix >= len(runs) or cell.label not in self._classes.rows:
-            return "Click a cell to list its examples."
+    def _list_examples(self, runs: Mapping[str, pd.DataFrame], cell: Cell | None) -> str:
+        """Show the present page of the cell's examples, and return a sentence about them."""
+        if cell is None:
+            self._clear()
+            return CellMenus.HINT
         examples = _examples_in_cell(list(runs.values()), cell, only_differing=self._differing_box.value)
-        order = ""
-        if "confidence" in examples:
-            examples = examples.sort_values("confidence", ascending=False, kind="stable")
-            order = ", most confident first"
-
-        page_count = max(1, math.ceil(len(examples) / _EXAMPLES_PER_PAGE))
-        self._page = min(max(self._page, 0), page_count - 1)
-        self._back_button.disabled = self._page == 0
-        self._next_button.disabled = self._page == page_count - 1
-        set_visible(self._page_buttons, page_count > 1)
-        start = self._page * _EXAMPLES_PER_PAGE
-        on_page = examples.index[start : start + _EXAMPLES_PER_PAGE]
-        if len(on_page):
-            self._examples.value = self._example_table.html({name: run.loc[on_page] for name, run in runs.items()})
-        return (
-            f"{len(examples)} examples of {cell.label} taken as {cell.predicted}{order}; "
-            f"page {self._page + 1} of {page_count}."
-        )
+        on_page, description = self._cell.page_of(examples)
+        page_by_run = {name: run.loc[on_page.index] for name, run in runs.items()}
+        self._examples.value = self._example_table.html(page_by_run) if len(on_page) else ""
+        return description
 
 
 def _run_names(predictions: pd.DataFrame) -> pd.Series:
@@ -255,10 +244,10 @@ def _have_same_examples(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     return first[columns].equals(second[columns].reindex(first.index))
 
 
-def _examples_in_cell(runs: list[pd.DataFrame], cell: _Cell, *, only_differing: bool) -> pd.DataFrame:
+def _examples_in_cell(runs: list[pd.DataFrame], cell: Cell, *, only_differing: bool) -> pd.DataFrame:
     """The rows behind a cell. With `only_differing`, those for which the other run predicts the same are left out."""
     run = runs[cell.matrix]
-    examples = run[(run.label.astype(str) == cell.label) & (run.predicted.astype(str) == cell.predicted)]
+    examples = run[(run.label == cell.label) & (run.predicted == cell.predicted)]
     if only_differing and len(runs) > 1:
         other_run = runs[1 - cell.matrix]
         examples = examples[examples.predicted != other_run.predicted.reindex(examples.index)]

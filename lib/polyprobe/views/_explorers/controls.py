@@ -40,14 +40,15 @@ def text_box(description: str) -> widgets.Text:
     )
 
 
-def set_options(dropdown: widgets.Dropdown, options: Iterable[Any]) -> None:
-    """Change a menu's options. It keeps its value if that is still among them, and takes the first if not."""
+def set_options(dropdown: widgets.Dropdown, options: Iterable[Any], may_be_blank: bool = False) -> None:
+    """Change a menu's options. It keeps its value if that is still among them. If not, it takes the first or none."""
     options = tuple(options)
     if options == dropdown.options:
         return
     previous = dropdown.value
     dropdown.options = options
-    dropdown.value = previous if previous in options else options[0]
+    fallback = None if may_be_blank else options[0]
+    dropdown.value = previous if previous in options else fallback
 
 
 def set_visible(widget: widgets.Widget, visible: bool) -> None:

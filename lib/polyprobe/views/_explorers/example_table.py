@@ -6,15 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from polyprobe.data.word_rows import is_word_task
 from polyprobe.encoders.loading import Model, subword_splitter
-from polyprobe.views._labels import escape_for_widget
-from polyprobe.views._theme import GREY
+from polyprobe.views._labels import escape_for_widget, is_right_to_left
+from polyprobe.views._marked_words import split_at_word
 
 # A table of predictions may have any of these columns.
 ID_COLUMNS = ("fold", "row", "example", "item")
 TEXT_COLUMNS = ("premise", "hypothesis", "sentence")
 
-_CELL_STYLE = 'style="text-align:left;vertical-align:top;padding:4px 10px;border-top:1px solid #ddd"'
+_CELL_STYLE = 'style="text-align:left;vertical-align:top;padding:4px 10px;border-top:1px solid #8886"'
 _TABLE_STYLE = 'style="line-height:1.35;border-collapse:collapse;max-width:900px"'
 
 
@@ -52,12 +53,14 @@ class ExampleTable:
         for column in text_columns:
             split_into_subwords = self._splitter(model)
             subwords = " ".join(split_into_subwords(example[column]))
-            cell += f'<br><small style="color:{GREY}">{escape_for_widget(subwords)}</small>'
+            cell += f'<br><small style="opacity:0.75">{escape_for_widget(subwords)}</small>'
         return cell
 
 
 def _text_cells(examples: pd.DataFrame, text_columns: list[str]) -> dict[str, list[str]]:
     """The cells that say which example a row is, by their heading. Examples without a text are named by their ids."""
+    if is_word_task(examples):
+        return {"text": [_marked_sentence(example) for example in examples.to_dict("records")]}
     if not text_columns:
         return {"text": _stack_values(examples, [column for column in ID_COLUMNS if column in examples])}
     english_columns = []
@@ -74,5 +77,18 @@ def _stack_values(examples: pd.DataFrame, columns: list[str]) -> list[str]:
     """A cell for each example, with its values in these columns one below the other."""
     cells = []
     for values in examples[columns].to_numpy():
-        cells.append("<br>".join(escape_for_widget(value) for value in values if pd.notna(value)))
+        lines = [_in_own_direction(escape_for_widget(value), str(value)) for value in values if pd.notna(value)]
+        cells.append("<br>".join(lines))
     return cells
+
+
+def _marked_sentence(example: dict[Any, Any]) -> str:
+    before, word, after = split_at_word(example)
+    markup = f"{escape_for_widget(before)}<mark>{escape_for_widget(word)}</mark>{escape_for_widget(after)}"
+    return _in_own_direction(markup, before + word + after)
+
+
+def _in_own_direction(markup: str, text: str) -> str:
+    if is_right_to_left(text):
+        return f'<span dir="rtl" style="display:block;text-align:right">{markup}</span>'
+    return markup

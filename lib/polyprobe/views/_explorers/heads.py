@@ -20,7 +20,7 @@ from polyprobe.encoders import Attended, Encoded, Encoder
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.loading import Model, as_encoder
 from polyprobe.errors import InputError
-from polyprobe.views._explorers.base import Drawing, ErrorTypes, Explorer
+from polyprobe.views._explorers.base import Drawing, ErrorTypes, Explorer, Source, source_of
 from polyprobe.views._explorers.controls import checkbox, menu, row, set_options, set_visible, switch
 from polyprobe.views._explorers.plot import Plot
 from polyprobe.views._head_grids import highest_score, overview_spec
@@ -48,7 +48,7 @@ class ModelChoice(NamedTuple):
 
     @property
     def label(self) -> str:
-        return "untrained (seed 1)" if self.untrained else self.name
+        return f"{self.name}, untrained (seed 1)" if self.untrained else self.name
 
 
 class ReaderInput(NamedTuple):
@@ -69,7 +69,7 @@ class Side:
         self.model_menu = model_menu
         self.layer_menu = menu("Layer")
         self.head_menu = menu("Head")
-        self.overview = Plot("overview", on_click=self._click_head)
+        self.overview = Plot("overview", on_click=self._click_head, has_toolbar=False)
         self.head_chooser = widgets.VBox([self.overview, row(self.layer_menu, self.head_menu)])
         self._one_redraw = one_redraw
 
@@ -128,7 +128,7 @@ class Side:
 class HeadExplorer(Explorer):
     """An explorer that draws `attention_head`. A subclass ends its `__init__` with a call of `_start_below`."""
 
-    def __init__(self, models: Models, source: str, threshold: float = 0.1) -> None:
+    def __init__(self, models: Models, source: Source, threshold: float = 0.1) -> None:
         super().__init__("attention")
         self._models = _models_by_name(models)
         self._source = source
@@ -220,7 +220,7 @@ class HeadExplorer(Explorer):
         for side in sides:
             side.update_menus(measure)
         shown = [self._shown_head(side) for side in sides]
-        spec = head_maps_spec(shown, [*notes, self._source])
+        spec = head_maps_spec(shown, [*notes, source_of(self._source, [model.name for model in models])])
         zoom_key = tuple((tuple(side.heads.rows.tokens), tuple(side.heads.columns.tokens)) for side in sides)
         self._plot.draw(spec, zoom_key)  # before the overviews, since the head is what the reader waits for
         self._draw_overviews(sides, measure)
@@ -229,6 +229,10 @@ class HeadExplorer(Explorer):
         if shown[0].weights.shape[1] > _ZOOM_HINT_ABOVE:
             notes.append(_ZOOM_HINT)
         return Drawing(spec, zoom_key, message=" ".join(note for note in notes if note))
+
+    def _clear(self) -> None:
+        for side in self._sides:
+            set_visible(side.head_chooser, visible=False)
 
     def _load_side(
         self, side: Side, model: ModelChoice, attention: Encoded | Attended, reader_input: ReaderInput
@@ -262,7 +266,7 @@ class HeadExplorer(Explorer):
         highest = max((highest_score(side.scores(measure)) for side in sides_with_grid), default=0)
         for side in sides_with_grid:
             spec = overview_spec(side.scores(measure), side.heads.layers, measure, side.label, highest, side.chosen)
-            side.overview.draw(spec)
+            side.overview.draw(spec, zoom_key=(tuple(side.heads.layers), side.heads.heads_per_layer))
 
     def _hide_idle_settings(self, sides: list[Side]) -> None:
         """Show only the settings that change something for these models."""

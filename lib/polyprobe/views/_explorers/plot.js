@@ -1,5 +1,5 @@
 // The browser's half of the Plot widget in plot.py. It draws the JSON in the widget's `figure` with plotly.js, and
-// tells the kernel about clicks on the cells of a heat map. anywidget calls `render`, at the end of this file.
+// tells the kernel about the reader's clicks and zoom. anywidget calls `render`, at the end of this file.
 
 // ---- Loading plotly.js ----
 // plotly.js comes from the kernel, once per page. So nothing is fetched, and no notebook stores its 5 MB.
@@ -42,7 +42,7 @@ function runAsModule(source) {
 function canPreview(plot, { data, layout }) {
   const hasBinaryWeights = Boolean(data[0]?.z?.bdata && layout.coloraxis);
   if (!hasBinaryWeights || layout.xaxis2 || !plot.querySelector(".heatmaplayer")) return false;
-  return plot._fullLayout.uirevision === layout.uirevision;
+  return isSameRevision(plot, layout);
 }
 
 /** Lays the new figure over the one that is shown. Returns the SVG group to remove before plotly draws. */
@@ -51,7 +51,7 @@ function showPreview(plot, { data, layout }) {
   plot.querySelector(".heatmaplayer").appendChild(preview);
   preview.append(weightsImage(data[0], layout.coloraxis));
   for (const shape of layout.shapes) {
-    preview.append(outline(shape));
+    if (shape.visible !== "legendonly") preview.append(outline(shape));
   }
   for (const oldOutline of plot.querySelectorAll(".shapelayer path")) {
     oldOutline.remove();
@@ -153,6 +153,42 @@ function unescapeHtml(text) {
   return new DOMParser().parseFromString(text, "text/html").body.textContent;
 }
 
+// ---- The reader's view ----
+
+/** Whether the plot shows a figure of the same `zoom_key` as this layout's. */
+function isSameRevision(plot, layout) {
+  return plot._fullLayout?.uirevision === layout.uirevision;
+}
+
+/** The axes that the reader has zoomed and the overlays that are hidden. `sentLayout` is as the kernel sent it. */
+function readView(plot, sentLayout) {
+  const ranges = {};
+  for (const [name, axis] of Object.entries(plot._fullLayout)) {
+    const isAxis = /^[xy]axis\d*$/.test(name) && sentLayout[name]?.range;
+    if (isAxis && String(axis.range) !== String(sentLayout[name].range)) ranges[name] = axis.range;
+  }
+  const parts = [...plot.data, ...(plot.layout.shapes ?? [])];
+  const hidden = parts.filter((part) => part.visible === "legendonly").map((part) => part.legendgroup);
+  return { revision: plot._fullLayout.uirevision, ranges, hidden };
+}
+
+// ---- Narrow windows ----
+
+// Below this scale the labels could not be read, so the figure scrolls instead.
+const SMALLEST_SCALE = 0.7;
+
+/** Shrinks the plot to the width of its explorer. `frame` holds the plot, and takes the size that is left of it. */
+function fitToExplorer(frame, plot) {
+  const available = frame.closest(".polyprobe-explorer")?.clientWidth;
+  if (!available || !plot._fullLayout) return;
+  const { width, height } = plot._fullLayout;
+  const scale = Math.max(SMALLEST_SCALE, Math.min(1, (available - 12) / width));
+  plot.style.width = `${width}px`;
+  plot.style.transform = scale < 1 ? `scale(${scale})` : "";
+  frame.style.width = `${width * scale}px`;
+  frame.style.height = `${height * scale}px`;
+}
+
 // ---- The widget ----
 
 /** Resolves once the browser has painted its next frame. */
@@ -161,27 +197,51 @@ function afterNextFrame() {
 }
 
 function render({ model, el }) {
-  const plot = el.appendChild(document.createElement("div"));
+  const frame = el.appendChild(document.createElement("div"));
+  const plot = frame.appendChild(document.createElement("div"));
+  frame.style.overflow = "hidden";
+  plot.style.transformOrigin = "0 0";
   // Without this, the browser would lay out the whole notebook again for each label that plotly measures.
   plot.style.contain = "layout style";
   plot.textContent = "Waiting for the kernel…";
+  const resizing = new ResizeObserver(() => fitToExplorer(frame, plot));
   let Plotly;
-  let figuresReceived = 0;
-
-  async function drawFirstFigure() {
-    Plotly = await loadPlotly(model);
+  let shownFigure; // as JSON, since plotly changes the objects that it is given
+  let lastView;
+  let drawing = loadPlotly(model).then((library) => {
+    Plotly = library;
     plot.textContent = "";
-    const { data, layout, config } = JSON.parse(model.get("figure"));
-    const drawing = Plotly.newPlot(plot, data, layout, config);
-    model.on("change:figure", redraw); // before the wait, so that no change is missed
-    await drawing;
-    plot.on("plotly_click", reportClick);
+  });
+
+  /** Drawings run one after another, and each takes the newest figure. So an older one is never drawn last. */
+  function queueDrawing() {
+    drawing = drawing.then(drawNewestFigure).catch(showFailure);
   }
 
-  async function redraw() {
-    const figure = JSON.parse(model.get("figure"));
-    figuresReceived += 1;
-    const figureNumber = figuresReceived;
+  async function drawNewestFigure() {
+    if (model.get("figure") === shownFigure) return;
+    shownFigure = model.get("figure");
+    const figure = JSON.parse(shownFigure);
+    if (isSameRevision(plot, figure.layout)) {
+      await previewOrWait(figure);
+      if (model.get("figure") !== shownFigure) {
+        shownFigure = undefined; // The next drawing is already queued.
+        return;
+      }
+      await Plotly.react(plot, figure.data, figure.layout, figure.config);
+    } else {
+      // Starting afresh leaves nothing of the last figure behind, such as its axes. It also removes the listeners.
+      await Plotly.newPlot(plot, figure.data, figure.layout, figure.config);
+      plot.on("plotly_click", reportClick);
+      plot.on("plotly_relayout", reportView);
+      plot.on("plotly_restyle", reportView);
+    }
+    fitToExplorer(frame, plot);
+    resizing.observe(el.closest(".polyprobe-explorer") ?? el);
+    reportView();
+  }
+
+  async function previewOrWait(figure) {
     if (canPreview(plot, figure)) {
       const preview = showPreview(plot, figure);
       await afterNextFrame();
@@ -190,16 +250,35 @@ function render({ model, el }) {
       // The overview lets the head be painted first, since the head is what the reader waits for.
       await afterNextFrame();
     }
-    const isNewest = figureNumber === figuresReceived;
-    if (isNewest) await Plotly.react(plot, figure.data, figure.layout, figure.config);
+  }
+
+  function showFailure(error) {
+    Plotly.purge(plot);
+    plot.textContent = `This figure could not be drawn: ${error.message}`;
+    console.error(error);
   }
 
   function reportClick({ points: [point] }) {
-    if (point.data.type === "heatmap") model.send({ trace: point.curveNumber, cell: point.pointNumber });
+    if (point.data.type !== "heatmap") return;
+    model.send({ revision: plot._fullLayout.uirevision, trace: point.curveNumber, cell: point.pointNumber });
   }
 
-  drawFirstFigure();
-  return () => Plotly?.purge(plot); // anywidget calls this when the widget is removed
+  /** The kernel needs the view to save what is on the screen. */
+  function reportView() {
+    if (!shownFigure || el.closest(".jupyter-widgets-disconnected")) return;
+    const view = readView(plot, JSON.parse(shownFigure).layout);
+    if (JSON.stringify(view) !== lastView) model.send(view);
+    lastView = JSON.stringify(view);
+  }
+
+  model.on("change:figure", queueDrawing);
+  model.on("change:busy", () => el.classList.toggle("polyprobe-busy", model.get("busy")));
+  queueDrawing();
+  // anywidget calls this when the widget is removed.
+  return () => {
+    resizing.disconnect();
+    Plotly?.purge(plot);
+  };
 }
 
 export default { render };

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from polyprobe.errors import InputError
 from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.views._arcs import tree_spec
-from polyprobe.views._explorers.base import Drawing, Explorer
+from polyprobe.views._explorers.base import Drawing, Explorer, Source, source_of
 from polyprobe.views._explorers.controls import menu, row, set_options
 from polyprobe.views._explorers.sentences import Parser, SentencePicker, Sentences
 
@@ -13,7 +13,7 @@ from polyprobe.views._explorers.sentences import Parser, SentencePicker, Sentenc
 def tree_explorer(
     probes: Mapping[str, TreeProbe] | TreeProbe,
     sentences: Sentences | None = None,
-    source: str = "",
+    source: Source = "",
     *,
     parser: Parser | None = None,
     text: str | None = None,
@@ -28,9 +28,10 @@ def tree_explorer(
         probes: A probe from `probes.tree_probe`, or several by name, as from `studies.tree_probes`.
         sentences: A treebank to pick from, or several by name. Our own examples are always offered too. Give sentences
             that the probe was not fitted on.
-        source: The line below the figure that says where the numbers come from.
-        parser: A function from typed words to a `data.Sentence`, such as `studies.parser` returns. Without one, typed
-            text has a tree only if a treebank holds it.
+        source: The line below the figure that says where the models come from, or a line for each model by its name.
+        parser: A function from typed words to a `data.Sentence`, such as `studies.parser` returns, for English.
+            For other languages, give parsers by their codes: `{"tr": parse}`. A typed text is parsed only by the parser
+            of its language, which is guessed unless the reader sets it.
         text: The sentence to start with.
 
     Returns:
@@ -55,7 +56,7 @@ def tree_explorer(
 
 
 class TreeExplorer(Explorer):
-    def __init__(self, probes: Mapping[str, TreeProbe], picker: SentencePicker, source: str) -> None:
+    def __init__(self, probes: Mapping[str, TreeProbe], picker: SentencePicker, source: Source) -> None:
         super().__init__("tree")
         self._probes = probes
         self._picker = picker
@@ -65,16 +66,18 @@ class TreeExplorer(Explorer):
         self._layer_menu = menu("Layer", layers)
         self._layer_menu.value = max(layers)
         self._start(
-            controls=[picker.text, self._model_menu, self._layer_menu],
+            controls=[*picker.controls, self._model_menu, self._layer_menu],
             rows=[picker.box, row(self._model_menu, self._layer_menu), self._message, self._plot],
         )
 
     def _draw(self) -> Drawing:
         model = self._model_menu.value
         probe = self._probes[model]
-        sentence = self._picker.chosen()
         set_options(self._layer_menu, probe.layers)
+        sentence = self._picker.chosen()
         layer = self._layer_menu.value
         parse = probe.parse(sentence.words, layer)
-        spec = tree_spec(parse, sentence.tree_or_words, f"{model}, layer {layer}", [sentence.note, self._source])
+        source = source_of(self._source, [model])
+        notes = [sentence.note, f"The probe: {source}" if source else ""]
+        spec = tree_spec(parse, sentence.tree_or_words, f"{model}, layer {layer}", notes)
         return Drawing(spec, zoom_key=tuple(sentence.words), message=sentence.note)

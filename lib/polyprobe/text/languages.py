@@ -1,0 +1,38 @@
+"""The language of a typed sentence: telling it, and splitting the sentence into words by it."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import regex
+
+from polyprobe.text.written import Written, split_as_treebank
+
+# A short sentence fits many languages. An expected language wins if it is at least this share as probable as the best.
+_BENEFIT_OF_DOUBT = 0.3
+# A tag such as <unk> or [MASK]; one Chinese character; a word with inner hyphens and apostrophes; any other mark.
+_WORD = regex.compile(r"</?\w+>|\[[A-Z]+\]|\p{Han}|[\w--\p{Han}]+(?:['’-][\w--\p{Han}]+)*|\S", regex.VERSION1)
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # It takes a second, and only typed text needs it.
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+def guess_language(text: str, expected: Iterable[str]) -> str:
+    """The code of the text's language, such as "tr". Where that is in doubt, one of the `expected` ones is taken."""
+    probabilities = dict(_identifier().rank(text))
+    likeliest = max(probabilities, key=lambda code: probabilities[code])
+    likeliest_expected = max(expected, key=lambda code: probabilities.get(code, 0))
+    is_plausible = probabilities.get(likeliest_expected, 0) >= _BENEFIT_OF_DOUBT * probabilities[likeliest]
+    return likeliest_expected if is_plausible else likeliest
+
+
+def split_in_language(text: str, language: str) -> Written:
+    """Split English as its treebanks do, and any other language at spaces and punctuation."""
+    if language == "en":
+        return split_as_treebank(text)
+    matches = list(_WORD.finditer(text))
+    return Written([match[0] for match in matches], text, [match.span() for match in matches])
