@@ -1,5 +1,6 @@
 PYTHON ?= python3
-PROFILE ?= quick
+# Without one, each notebook's parameters cell names its profile, which is quick unless you have edited it.
+PROFILE ?=
 DATA ?=
 ONLY ?=
 SET ?=
@@ -18,14 +19,15 @@ READY := $(if $(VENV),$(VENV)/.ready)
 # The make that comes with macOS lacks this option.
 OUTPUT_SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync)
 BENCHMARKS := senteval_grid structural_probe translation_speed beam_search fine_tuning stemming attention_scores head_switch memory \
-	senteval_agreement model_families translation_quality nli_translation parsers nli_accuracy time_to_bleu idle_run
+	senteval_agreement model_families translation_quality nli_translation parsers nli_accuracy time_to_bleu idle_run \
+	word_probes word_validation
 
 .PHONY: run check test lab gpu bench docs setup lint quick-unit unit faults nbval browser packaging manual slurm notebooks
 
 run: setup
 	$(if $(IMPORT),$(BIN)polyprobe store import "$(IMPORT)")
-	$(BIN)polyprobe run --profile "$(PROFILE)" $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY)) $(if $(SET),--set $(SET)) \
-		$(if $(filter 1,$(FORCE)),--force)
+	$(BIN)polyprobe run $(if $(PROFILE),--profile "$(PROFILE)") $(if $(DATA),--data "$(DATA)") $(if $(ONLY),--only $(ONLY)) \
+		$(if $(SET),--set $(SET)) $(if $(filter 1,$(FORCE)),--force)
 
 check: setup
 	OMP_NUM_THREADS=1 $(MAKE) --jobs=2 $(OUTPUT_SYNC) --no-print-directory lint quick-unit

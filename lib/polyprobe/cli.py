@@ -26,9 +26,9 @@ _BAD_INPUT = 2
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 
-def _add_study_arguments(command: argparse.ArgumentParser) -> None:
+def _add_study_arguments(command: argparse.ArgumentParser, default_profile: str | None = "quick") -> None:
     command.add_argument(
-        "--profile", default="quick", metavar="P", help="quick (the default), laptop, paper, or a YAML file"
+        "--profile", default=default_profile, metavar="P", help="quick (the default), laptop, paper, or a YAML file"
     )
     command.add_argument(
         "--data", metavar="D", help="builtin, open-samples, official, or a YAML file; default: the profile's"
@@ -47,7 +47,7 @@ def _argument_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     run = commands.add_parser("run", help="run the notebooks and write the report", allow_abbrev=False)
-    _add_study_arguments(run)
+    _add_study_arguments(run, default_profile=None)  # without the option, a notebook's own cell decides
     _add_list_argument(run, "--only", "NN", "run these notebooks only, such as 01 02")
     run.add_argument("--out", type=as_path, metavar="DIR", help="where the report goes; default: reports/<profile>")
     run.add_argument("--summary", action="store_true", help="also write README.md with images and CSV, to publish")
@@ -210,19 +210,25 @@ def _summary_command(arguments: argparse.Namespace, data: str) -> str:
     return shlex.join(words)
 
 
-def _parameters(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The values for each notebook's parameters."""
-    return {"profile": arguments.profile, "data": arguments.data, "overrides": arguments.set}
+def _settings_of(notebook: Path, parameters: dict[str, Any]) -> str:
+    """The hash of the settings that a notebook runs with."""
+    from polyprobe import studies
+    from polyprobe.report.sections import settings_hash
+
+    try:
+        return settings_hash(studies.load(**parameters))
+    except InputError as error:  # The command line has been checked, so the fault is the cell's.
+        raise InputError(f"{notebook}, in its parameters cell: {error}") from None
 
 
 def _run_notebooks(
-    notebooks: list[Path], folder: Path, arguments: argparse.Namespace, settings: str, keeper: "Keeper"
+    notebooks: list[Path], folder: Path, arguments: argparse.Namespace, settings: dict[str, str], keeper: "Keeper"
 ) -> list[str]:
     """Keep each notebook's page or execute it into the report's folder, and return the names of those that failed."""
     from polyprobe.report import runner
+    from polyprobe.report.parameters import parameters_for
     from polyprobe.runs.progress import duration
 
-    parameters = _parameters(arguments)
     failed_jobs: dict[str, str] = {}  # filled by each notebook, so that no later one tries those jobs again
     failed_notebooks = []
     for number, notebook in enumerate(notebooks, 1):
@@ -236,7 +242,10 @@ def _run_notebooks(
             _say_indented(f"running again, since {reason}")
         start = time.monotonic()
         output = folder / notebook.name
-        status, cause = runner.execute(notebook, output, parameters, settings, _say_indented, failed_jobs, keeper)
+        parameters = parameters_for(notebook, arguments.given)
+        status, cause = runner.execute(
+            notebook, output, parameters, settings[notebook.stem], _say_indented, failed_jobs, keeper
+        )
         _say_indented(f"{status} after {duration(time.monotonic() - start)}")
         if cause:
             print(cause, file=sys.stderr, flush=True)
@@ -253,6 +262,8 @@ def _run(arguments: argparse.Namespace) -> int:
     from polyprobe.report.keeping import Keeper
     from polyprobe.report.selection import select
 
+    arguments.given = {"profile": arguments.profile, "data": arguments.data, "overrides": arguments.set}
+    arguments.profile = arguments.profile or "quick"
     profile = load_profile(arguments.profile, arguments.set)
     catalog = load_catalog(arguments.data or profile.data)
     notebook_folder = project_root() / "notebooks"
@@ -264,7 +275,7 @@ def _run(arguments: argparse.Namespace) -> int:
     if folder.resolve() == notebook_folder.resolve():
         raise InputError(f"{folder}: the report would overwrite the notebooks. Give --out another folder.")
 
-    keeper = Keeper(folder, conditions(profile, catalog, _parameters(arguments)))
+    keeper = Keeper(folder, conditions(profile, catalog, arguments.given))
     is_work_asked_for = arguments.force or arguments.summary
     if not is_work_asked_for and keeper.has_nothing_to_do(chosen_notebooks, all_notebooks):
         numbers = " ".join(notebook.stem[:2] for notebook in chosen_notebooks)
@@ -283,11 +294,12 @@ def _run_and_report(
 ) -> int:
     from polyprobe import studies
     from polyprobe.report import pages, sections, summary
+    from polyprobe.report.parameters import parameters_for
     from polyprobe.runs.progress import duration
 
     study = studies.load(arguments.profile, arguments.data, arguments.set)
+    settings = {path.stem: _settings_of(path, parameters_for(path, arguments.given)) for path in all_notebooks}
     folder.mkdir(parents=True, exist_ok=True)
-    settings = sections.settings_hash(study)
 
     _say(repr(study))
     start = time.monotonic()
@@ -297,7 +309,8 @@ def _run_and_report(
     _say(f"Wrote {index} after {duration(time.monotonic() - start)}.")
     if arguments.summary:
         command = _summary_command(arguments, arguments.data or study.profile.data)
-        _say(f"Wrote {summary.write_summary(folder, all_notebooks, study, settings, command)}.")
+        readme = summary.write_summary(folder, all_notebooks, study, sections.settings_hash(study), command)
+        _say(f"Wrote {readme}.")
     if failed:
         print(f"Failed: {', '.join(failed)}. Finished jobs are kept, so a rerun goes on from here.", file=sys.stderr)
         return _PART_FAILED

@@ -54,7 +54,7 @@ def test_loads_are_equal_and_overlaps_balanced(raters, per_set, spread):
 
 def test_sheets_hide_the_labels_and_keep_text_as_text(folder):
     rows = sheet(folder, 1)
-    assert not any(label in cell for row in rows for cell in row for label in LABELS)
+    assert not any(label in cell for row in rows for cell in row[:-1] for label in LABELS)
     assert rows[1][2].startswith("'=<b>ş premise")
     assert nli.read_ratings(folder).premise.str.startswith("=<b>ş premise").all()
 
@@ -65,7 +65,7 @@ def test_sheets_come_back_as_spreadsheets_save_them(folder, delimiter, encoding)
     save(
         folder,
         2,
-        [header, *rest, [*second[:-2], "4,0", " Broken"], [*first[:-2], "5", ""], [""] * 7],
+        [header, *rest, [*second[:5], "4,0", " Broken"], [*first[:5], "5", ""], [""] * 9],
         delimiter,
         encoding,
     )
@@ -98,7 +98,7 @@ def test_nothing_is_passed_over_or_overwritten(folder):
     with pytest.raises(InputError, match="another plan"):
         nli.export_sheets(nli.assign_raters(nli.sample_sets(pairs(3), pairs(3), 3, "dev"), 3, 3), folder)
     (folder / "Copy of rater-1.csv").touch()
-    with pytest.raises(InputError, match="would not be read"):
+    with pytest.raises(InputError, match="Copy of rater-1.csv: the file is empty"):
         nli.read_ratings(folder)
 
 
@@ -118,8 +118,8 @@ def test_the_widget_saves_each_answer_at_once_and_resumes(folder):
     rows = sheet(folder, 1)
     rows[2][5] = "5"
     save(folder, 1, rows)
-    with pytest.raises(InputError, match="line 3: this item was also answered"):
-        nli.read_ratings(folder)
+    with pytest.warns(UserWarning, match="1 scores or labels have two answers"):
+        assert nli.read_ratings(folder).score.dropna().tolist() == [3]
 
 
 def votes(*items, fold="dev"):

@@ -300,13 +300,13 @@ def test_a_study_takes_code_pages_and_tables_from_its_catalog_and_counts_what_it
 
 @pytest.fixture
 def sheet(tmp_path):
-    """One rater's exported sheet, filled in."""
+    """One rater's exported sheet, filled in, with only the columns that version 0.1.0 had."""
     english = pd.DataFrame([["=A1, he said", f"-h{n}", row[2]] for n, row in enumerate(PAIRS[1:])], columns=PAIRS[0])
     turkish = pd.DataFrame([["@Çay", row[0], row[2]] for row in PAIRS[1:]], columns=PAIRS[0])
     [path] = nli.export_sheets(nli.assign_raters(nli.sample_sets(english, turkish, 1, "dev"), 1, 1), tmp_path)
     header, *rows = csv.reader(path.read_text("utf-8-sig").splitlines())
     answers = [["5", ""], ["4,0", "Neutral"], ["3.0", "c"], ["", ""]]
-    return [header, *([*row[:-2], *answer] for row, answer in zip(rows, answers, strict=True))]
+    return [header[:7], *([*row[:5], *answer] for row, answer in zip(rows, answers, strict=True))]
 
 
 def check_ratings(folder):

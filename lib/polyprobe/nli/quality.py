@@ -14,7 +14,7 @@ import pandas as pd
 from polyprobe import stats
 from polyprobe.errors import InputError
 from polyprobe.nli.rating_design import TEXT_COLUMNS
-from polyprobe.nli.ratings import BROKEN, CHOICES, SCORES
+from polyprobe.nli.rating_instructions import BROKEN, CHOICES, SCORES
 
 _ANNOTATIONS = "translation_annotations"  # the field of NLI-TR 1.1's files that holds a pair's ratings
 

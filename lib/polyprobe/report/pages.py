@@ -1,6 +1,6 @@
 """Write the HTML report, which opens from disk with no network.
 
-index.html       the verdicts, each notebook's findings, and all results in the papers' order
+index.html       an introduction, the verdicts, each notebook's findings, and all results in the papers' order
 NN_name.html     one notebook in full
 tables/          each table as CSV and as LaTeX
 plotly.min.js    the script that draws the figures, stored once for all pages
@@ -17,39 +17,51 @@ from pygments.formatters import HtmlFormatter
 
 from polyprobe import __version__
 from polyprobe.formats.files import write_text
+from polyprobe.report.opening import claims_not_run, headline_figure, introductions
 from polyprobe.report.sections import (
-    Result,
     Section,
+    Settings,
     arrange,
     count_verdicts,
     credited_datasets,
     group_by_paper,
     list_results,
     read_sections,
+    without_outdated_results,
 )
 from polyprobe.studies import Study
 from polyprobe.views.saving import CONFIG
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), autoescape=True, trim_blocks=True)
+_PUBLISHED_REPORTS = ("captions", "languages", "laptop")  # the folders of reports/ that come with the repository
 _BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a CSV file as UTF-8
 
 
-def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings: str) -> Path:
+def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings: Settings) -> Path:
     """Write the report beside the executed notebooks in `folder`, and return the path of its index.
 
-    A notebook that was last run with other `settings` or other data is listed, but none of its results are shown.
+    A notebook that was last run with other `settings` or other data keeps its page and its tables, marked as out of
+    date. The index links to that page, and shows none of its results.
     """
-    sections = read_sections(notebooks, folder, settings)
-    results = list_results(sections)
-    _write_notebook_pages(folder, sections)
-    _write_tables(folder / "tables", results)
+    sections = read_sections(notebooks, folder, settings, study)
+    for section in sections:
+        if section.blocks:
+            write_text(folder / f"{section.name}.html", _render("notebook.html", section=section))
+    _write_tables(folder / "tables", sections)
     write_text(folder / "plotly.min.js", get_plotlyjs())
 
-    arrangement = arrange(results)
+    current_sections = without_outdated_results(sections)
+    results = list_results(current_sections)
+    headline = headline_figure(results)
+    arrangement = arrange([result for result in results if result is not headline])
     index = _render(
         "index.html",
         study=study,
         sections=sections,
+        introductions=introductions(current_sections, results, study),
+        published=[name for name in _PUBLISHED_REPORTS if (folder.parent / name / "README.md").is_file()],
+        headline=headline,
+        claims_not_run=claims_not_run,
         arms=arrangement.arms,
         verdicts=arrangement.verdicts,
         gates=arrangement.gates,
@@ -61,22 +73,13 @@ def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings
     return folder / "index.html"
 
 
-def _write_notebook_pages(folder: Path, sections: Sequence[Section]) -> None:
-    """Write a page for each notebook that was run, and remove the pages that earlier runs left of the others."""
+def _write_tables(folder: Path, sections: Sequence[Section]) -> None:
+    """Replace the tables that these notebooks had in earlier runs."""
     for section in sections:
-        path = folder / f"{section.name}.html"
-        if section.blocks:
-            write_text(path, _render("notebook.html", section=section))
-        else:
-            path.unlink(missing_ok=True)
-
-
-def _write_tables(folder: Path, results: Sequence[Result]) -> None:
-    """Replace the tables of earlier runs with this run's."""
-    for old_file in folder.glob("[0-9][0-9]-*"):
-        if old_file.suffix in (".csv", ".tex"):
-            old_file.unlink()
-    for result in results:
+        for old_file in folder.glob(f"{section.number}-*"):
+            if old_file.suffix in (".csv", ".tex"):
+                old_file.unlink()
+    for result in list_results(sections):
         table = result.table
         if table:
             write_text(folder / f"{result.name}.csv", _BYTE_ORDER_MARK + table.to_csv())

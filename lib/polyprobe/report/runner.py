@@ -4,6 +4,7 @@ The kernel is another process. It reports through three files in a scratch folde
 on as they come, and `runs.notes` and `runs.tracing`, which are read when it has finished.
 """
 
+import logging
 import os
 import re
 import tempfile
@@ -22,6 +23,7 @@ from polyprobe.errors import AnswersLeftOut, NotAvailable, WeightsLeftOut, file_
 from polyprobe.formats.files import write_atomically
 from polyprobe.report.conditions import KERNEL
 from polyprobe.report.keeping import Keeper, source_facts
+from polyprobe.report.parameters import cell_values
 from polyprobe.runs import notes, progress, tracing
 from polyprobe.runs.job_folder import versions
 
@@ -85,6 +87,7 @@ def execute(
     executed.metadata.pop("widgets", None)  # a widget is of no use without its kernel
     executed.metadata["polyprobe"] = {
         "settings": settings,
+        "parameters": {name: value for name, value in parameters.items() if name != "batch"},
         "status": status,
         "cause": cause,
         "versions": libraries,
@@ -102,7 +105,7 @@ def execute(
 
 def _checked_parameters(notebook: Path, parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Return the parameters, with `batch` if the notebook has it. Refuse an unknown one; papermill would only warn."""
-    declared = papermill.inspect_notebook(notebook)
+    declared = cell_values(notebook)
     for name in parameters:
         if name not in declared:
             remedy = suggest(name, declared) if declared else "Tag the cell that defines it `parameters`."
@@ -119,6 +122,8 @@ def _run_kernel(
 
     If a cell needs a file that was left out of the store, the notebook starts again without all such cells.
     """
+    # papermill reads the parameters cell line by line, and would warn of a value that holds an equals sign.
+    logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         papermill.execute_notebook(
             _without_cells(notebook, skipped_tags, scratch_copy.parent) if skipped_tags else notebook,

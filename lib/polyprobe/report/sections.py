@@ -1,13 +1,14 @@
 """Read executed notebooks as the sections of a report, and put their results in the papers' order.
 
 A report never mixes runs. Each executed notebook is marked with a hash of the settings that it ran with
-(`settings_hash`), and a section is empty unless its mark is that of the present run.
+(`settings_hash`), and a section has no results unless its mark is that of the present run. Its own page stays, and
+says that it is out of date.
 """
 
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,14 +17,15 @@ import nbformat
 
 from polyprobe.config.profile import Profile
 from polyprobe.report._blocks import Block, find_question, find_title, split_into_blocks
+from polyprobe.report.parameters import DEFAULTS, as_options
 from polyprobe.report.runner import NOT_RUN
 from polyprobe.runs import notes
 from polyprobe.studies import Study
 from polyprobe.views.tables import Table
 from polyprobe.views.verdicts import TITLE as VERDICTS_TITLE
 
-_MARECEK = "Mareček et al. 2020"
-_BUDUR = "Budur et al. 2020"
+MARECEK = "Mareček et al. 2020"
+BUDUR = "Budur et al. 2020"
 _BEYOND = "Beyond the papers"
 
 # The titles that notebook 08 gives to the results of the three arms.
@@ -31,13 +33,16 @@ ARMS_TITLES = ("More target languages, or more training?", "The arms compared, i
 GATES_TITLE = "The gates"
 
 _VERDICTS = ("supported", "contradicted", "negligible", "inconclusive", NOT_RUN)
+OUT_OF_DATE = "out of date"
 _MAX_NAME_LENGTH = 60  # characters of a result's file name
+
+Settings = Mapping[str, str] | str  # the `settings_hash` that each notebook must have, by its name, or one for all
 
 # The settings of a profile on which a paper's results do not depend, in the form of pydantic's `exclude`: True stands
 # for a whole section, and a set for some of its keys.
 UNREAD_SETTINGS: dict[str, dict[str, Any]] = {
-    _MARECEK: {"nli": True, "your_model": True, "across_languages": True},
-    _BUDUR: {
+    MARECEK: {"nli": True, "your_model": True, "across_languages": True},
+    BUDUR: {
         "scenarios": True,
         "transformer": True,
         "bridge": True,
@@ -64,7 +69,7 @@ class Section:
     cause: str = "It has not been run with these settings."  # why the status is not "done"
     versions: str = ""  # of the libraries that it ran with
     warning: str = ""  # is shown with each of its results
-    blocks: list[Block] = field(default_factory=list)  # empty unless it was run with the present settings
+    blocks: list[Block] = field(default_factory=list)  # empty if it was never run
 
     @property
     def number(self) -> str:
@@ -75,9 +80,9 @@ class Section:
     def paper(self) -> str:
         """The paper whose first author the title names in brackets."""
         if "(Mareček" in self.title:
-            return _MARECEK
+            return MARECEK
         if "(Budur" in self.title:
-            return _BUDUR
+            return BUDUR
         return _BEYOND
 
 
@@ -106,12 +111,21 @@ class Arrangement(NamedTuple):
     others: list[Result]
 
 
-def read_sections(notebooks: Sequence[Path], folder: Path, settings: str) -> list[Section]:
-    """Return a section for each notebook, from its executed copy in `folder` if that is marked with `settings`."""
-    return [_read_section(source, folder / source.name, settings) for source in notebooks]
+def read_sections(notebooks: Sequence[Path], folder: Path, settings: Settings, study: Study) -> list[Section]:
+    """Return a section for each notebook, from its executed copy in `folder`. It may be OUT_OF_DATE."""
+    sections = []
+    for source in notebooks:
+        wanted = settings if isinstance(settings, str) else settings[source.stem]
+        has_own_settings = not isinstance(settings, str) and wanted != settings_hash(study)
+        sections.append(_read_section(source, folder / source.name, wanted, has_own_settings))
+    return sections
 
 
-def _read_section(source: Path, executed_path: Path, settings: str) -> Section:
+def without_outdated_results(sections: Sequence[Section]) -> list[Section]:
+    return [replace(section, blocks=[]) if section.status == OUT_OF_DATE else section for section in sections]
+
+
+def _read_section(source: Path, executed_path: Path, settings: str, has_own_settings: bool) -> Section:
     notebook = nbformat.read(source, as_version=4)
     section = Section(source.stem, find_title(notebook, default=source.stem), find_question(notebook))
     if not executed_path.exists():
@@ -119,21 +133,27 @@ def _read_section(source: Path, executed_path: Path, settings: str) -> Section:
 
     executed = nbformat.read(executed_path, as_version=4)
     run = executed.metadata.get("polyprobe", {})  # as `runner.execute` wrote it
-    if run.get("settings") != settings:
+    if not run:
         return section
-    for stamp in run.get("files", []):
-        data_file = Path(stamp[0])
-        if notes.stamp(data_file) != stamp:
-            return replace(section, cause=f"{data_file.name} has changed since it was run.")
-
     section.blocks = list(split_into_blocks(executed))
+    section.versions = ", ".join(run.get("versions", []))
+    # Version 0.1.0 left the parameters to papermill's own record.
+    parameters = run.get("parameters") or executed.metadata.get("papermill", {}).get("parameters", {})
+    options = as_options(DEFAULTS | parameters)
+    changed_files = [Path(stamp[0]).name for stamp in run.get("files", []) if notes.stamp(Path(stamp[0])) != stamp]
+    if run["settings"] != settings or changed_files:
+        change = "The settings have" if run["settings"] != settings else f"{changed_files[0]} has"
+        cause = f"{change} changed since it was run with {options}."
+        return replace(section, status=OUT_OF_DATE, cause=cause, warning=f"Out of date: {cause}")
+
     section.status = run["status"]
     section.cause = run["cause"]
-    section.versions = ", ".join(run.get("versions", []))
+    if has_own_settings:
+        section.warning = f"This notebook has settings of its own: {options}."
     if section.status == NOT_RUN and any(block.is_result for block in section.blocks):
         section.status = "not run in full"
     if run.get("holes"):
-        section.warning = "Incomplete: a job of this notebook failed."
+        section.warning = f"Incomplete: a job of this notebook failed. {section.warning}".strip()
     return section
 
 
@@ -191,7 +211,7 @@ def group_by_paper(results: Sequence[Result]) -> dict[str, dict[str, list[Result
     numbered.sort(key=lambda entry: entry[0])
     unnumbered = [result for result in results if not result.block.number]
 
-    papers: dict[str, dict[str, list[Result]]] = {_MARECEK: {}, _BUDUR: {}, _BEYOND: {}}
+    papers: dict[str, dict[str, list[Result]]] = {MARECEK: {}, BUDUR: {}, _BEYOND: {}}
     for number, result in numbered:
         papers[result.section.paper].setdefault(number.heading, []).append(result)
     for result in unnumbered:

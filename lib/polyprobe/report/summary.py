@@ -21,8 +21,11 @@ from polyprobe.config.folders import output_root
 from polyprobe.formats.files import read_json, write_json, write_text
 from polyprobe.report._blocks import Block
 from polyprobe.report._origins import Origin, list_commands, update_origins
+from polyprobe.report.opening import claims_not_run, headline_figure, introductions, split_verdicts
 from polyprobe.report.runner import FAILED
 from polyprobe.report.sections import (
+    BUDUR,
+    MARECEK,
     Section,
     arrange,
     count_verdicts,
@@ -31,6 +34,7 @@ from polyprobe.report.sections import (
     list_results,
     read_sections,
     settings_hash,
+    without_outdated_results,
 )
 from polyprobe.studies import Study
 from polyprobe.views.saving import save_pngs
@@ -44,9 +48,9 @@ _MARKDOWN_SYNTAX = re.compile(r"[\\`*_<>\[\]|$~&]")
 def write_summary(folder: Path, notebooks: Sequence[Path], study: Study, settings: str, command: str) -> Path:
     """Add the notebooks in `folder` that ran with `settings` to the summary there, and return its README.md.
 
-    `command` is the command line that repeats this run.
+    `command` is the command line that repeats this run. So a notebook whose cell changes the settings is left out.
     """
-    sections = read_sections(notebooks, folder, settings)
+    sections = without_outdated_results(read_sections(notebooks, folder, settings, study))
     new_sections = [_keep_publishable(section) for section in sections if section.blocks]
     _write_figures_and_tables(folder, new_sections)
     for section in new_sections:
@@ -139,13 +143,20 @@ def _read_authors_text(folder: Path, name: str) -> str:
 
 
 def _render_readme(folder: Path, sections: Sequence[Section], origins: dict[str, Origin], study: Study) -> str:
-    arrangement = arrange(list_results(sections))
+    results = list_results(sections)
+    headline = headline_figure(results)
+    arrangement = arrange([result for result in results if result is not headline])
 
     templates = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), trim_blocks=True)
     templates.filters |= {"plain": _escape_markdown, "table": _table_to_markdown, "count_verdicts": count_verdicts}
     page = templates.get_template("summary.md").render(
         study=study,
         commands=list_commands(sections, origins),
+        introductions=introductions(sections, results, study),
+        headline=headline,
+        has_papers=any(section.paper in (MARECEK, BUDUR) for section in sections),
+        split_verdicts=split_verdicts,
+        claims_not_run=claims_not_run,
         opening=_read_authors_text(folder, "opening.md"),
         preface=_read_authors_text(folder, "preface.md"),
         limits=_read_authors_text(folder, "limits.md"),

@@ -31,7 +31,7 @@ _RATING_ORIGINS = {
 
 def source_line(profile: Profile, profile_label: str, catalog: Catalog, roles: Sequence[str]) -> str:
     """The kind of result, the settings that qualify it, the data in these roles, the profile and the seeds."""
-    datasets = "; ".join(_dataset_names(profile, catalog, roles))
+    datasets = "; ".join(dataset_names(profile, catalog, roles))
     sentences = [
         _kind_of_result(profile, catalog, roles),
         *_qualifications(profile, roles),
@@ -98,7 +98,7 @@ def _treebank_names(profile: Profile, catalog: Catalog) -> list[str]:
     return names
 
 
-def _dataset_names(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[str]:
+def dataset_names(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[str]:
     """Each name once."""
     names = []
     for role in roles:

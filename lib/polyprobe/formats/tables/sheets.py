@@ -69,6 +69,12 @@ def escape_formula(text: str) -> str:
     return text
 
 
+def unescape_formula(text: str) -> str:
+    """The reverse of `escape_formula`."""
+    unescaped = text.removeprefix("'")
+    return unescaped if escape_formula(unescaped) == text else text
+
+
 def write_csv(path: Path, rows: Sequence[Sequence[str]]) -> None:
     """Write a CSV file that is meant to be opened in a spreadsheet."""
     text = io.StringIO()
@@ -89,7 +95,7 @@ def write_workbook(path: Path, rows: Sequence[Sequence[str]], choices: Mapping[s
     sheet = workbook.active
     columns = zip(*rows, strict=True)
     for column, (name, *texts) in enumerate(columns, 1):
-        _write_column(sheet, column, name, texts)
+        _write_column(sheet, column, name, texts, wraps=column < len(rows[0]))
         if name in choices:
             _add_menu(sheet, column, last_row=len(rows), choices=choices[name])
     sheet.freeze_panes = "A2"  # the header stays in view
@@ -97,8 +103,8 @@ def write_workbook(path: Path, rows: Sequence[Sequence[str]], choices: Mapping[s
         workbook.save(scratch)
 
 
-def _write_column(sheet: Any, column: int, name: str, texts: Sequence[str]) -> None:
-    """Write `name` into row 1 and `texts` below it. Columns count from 1."""
+def _write_column(sheet: Any, column: int, name: str, texts: Sequence[str], wraps: bool) -> None:
+    """Write `name` into row 1 and `texts` below it. Columns count from 1. The last one need not wrap its text."""
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.styles import Alignment, Font
 
@@ -112,7 +118,7 @@ def _write_column(sheet: Any, column: int, name: str, texts: Sequence[str]) -> N
         cell = sheet.cell(row, column, ILLEGAL_CHARACTERS_RE.sub(" ", text))
         cell.data_type = "s"  # a string, even if it starts with =
         cell.quotePrefix = True  # and still a string after someone edits the cell
-        cell.alignment = Alignment(wrap_text=True, vertical="top")
+        cell.alignment = Alignment(wrap_text=wraps, vertical="top")
 
 
 def _add_menu(sheet: Any, column: int, last_row: int, choices: Sequence[object]) -> None:

@@ -179,7 +179,7 @@ def _collected_ratings(study: Study) -> pd.DataFrame:
     folder = rating_folder(study)
     table = nli.read_ratings(folder)
     notes.add("file", [notes.stamp(folder)])  # so that a report can tell when new answers have come in
-    if table.label.isna().all():
+    if table.score.isna().all() and table.label.isna().all():
         raise NotAvailable(f"no pair has been rated yet in {folder}")
     return table
 
