@@ -23,7 +23,8 @@ _SETTINGS = {
 _CELL = """(plot, [trace, row, column]) => {
     const {xaxis, yaxis} = plot._fullData[trace], box = plot.getBoundingClientRect();
     const [x, y] = [xaxis, yaxis].map(name => plot._fullLayout[name[0] + "axis" + name.slice(1)]);
-    return [box.left + x._offset + x.l2p(column), box.top + y._offset + y.l2p(row)];
+    const scale = box.height / plot._fullLayout.height;
+    return [box.left + scale * (x._offset + x.l2p(column)), box.top + scale * (y._offset + y.l2p(row))];
 }"""
 
 
@@ -42,9 +43,9 @@ def chromium():
         browser.close()
 
 
-def watched_page(browser, **options):
+def watched_page(browser, width=1400, **options):
     """A page whose `errors` and `outside` requests are kept. The latter are never sent."""
-    page = browser.new_page(viewport={"width": 1400, "height": 1300}, **options)
+    page = browser.new_page(viewport={"width": width, "height": 1300}, **options)
     page.errors, page.outside = [], []
     page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
     page.on("pageerror", lambda error: page.errors.append(str(error)))

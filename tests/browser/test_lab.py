@@ -5,6 +5,7 @@ import shutil
 from itertools import pairwise
 from pathlib import Path
 
+import nbformat
 import pytest
 from driving import (
     click_cell,
@@ -23,7 +24,9 @@ expect.set_options(timeout=45_000)
 ROOT = Path(__file__).parents[2]
 
 SETUP = """
+import time
 import numpy as np, pandas as pd
+from explorer_samples import transfer_examples, transfer_scores
 from polyprobe import data, encoders, probes, views
 
 class Known(encoders.Encoder):
@@ -37,6 +40,13 @@ class Known(encoders.Encoder):
             weights = np.array([(1 - l / 10) / n + peaks * l / 10 for l in chosen])
             states = np.stack([np.random.default_rng(l).normal(size=(n, 6)) for l in chosen])
             yield encoders.Encoded(chosen, states, states.mean(1), words, list(range(n)), weights, words)
+
+def slow_model():
+    time.sleep(2)
+    return Known()
+
+def parser(words):
+    return data.Sentence(words, ["X"] * len(words), list(range(len(words))))
 
 pairs = pd.DataFrame({
     "model": ["A"] * 3 + ["B"] * 3, "row": [0, 1, 2] * 2, "genre": ["news", "news", "fiction"] * 2,
@@ -55,9 +65,11 @@ PREVIEW_PIXELS = """async plot => {
     return [...canvas.getImageData(0, 0, 2, 1).data];
 }"""
 CELLS = [
-    "views.attention_explorer({'known': Known()})",
+    "views.attention_explorer({'known': Known(), 'slow': slow_model})",
     "views.confusion_explorer(pairs, models={'A': Known()})",
-    "views.tree_explorer(probes.tree_probe(Known(), data.examples(), data.examples(), rank=3, max_epochs=1))",
+    "probe = probes.tree_probe(Known(), data.examples(), data.examples(), rank=3, max_epochs=1)\n"
+    "views.tree_explorer(probe, parser=parser)",
+    "views.transfer_explorer(transfer_scores(), transfer_examples)",
 ]
 
 
@@ -65,7 +77,8 @@ CELLS = [
 def lab(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     write_notebook(folder / "explorers.ipynb", SETUP, *CELLS)
-    shutil.copy(ROOT / "notebooks" / "00_start_here.ipynb", folder)
+    for source in ("tests/explorer_samples.py", "notebooks/00_start_here.ipynb", "notebooks/15_across_languages.ipynb"):
+        shutil.copy(ROOT / source, folder)
     with jupyter_lab(folder, {"HF_HUB_CACHE": str(folder / "no-models")}) as address:
         yield folder, address
 
@@ -75,7 +88,7 @@ def explorers(browser, lab):
     page = watched_page(browser)
     open_notebook(page, lab[1]("explorers.ipynb"))
     run_all(page)
-    yield [page.locator(".polyprobe-explorer").nth(number) for number in range(3)]
+    yield [page.locator(".polyprobe-explorer").nth(number) for number in range(len(CELLS))]
     assert (page.errors, page.outside) == ([], [])
     page.close()
 
@@ -86,7 +99,7 @@ def test_type_a_sentence_and_click_a_head(explorers):
     type_sentence(explorer, "the <b> <unk> costs $5 or $6 , the Ωμέγα ığdır İzmir")
     words = ["the", "<b>", "<unk>", "costs", "$", "5", "or", "$ (2)", "6", ",", "the (2)", "Ωμέγα", "ığdır", "İzmir"]
     expect(heat.locator(".xtick text")).to_have_text(words)
-    expect(explorer.locator(".polyprobe-message")).to_have_text("No tree: this explorer was given no parser.")
+    expect(explorer.locator(".polyprobe-message")).to_contain_text("No tree: this explorer was given no parser.")
     expect(heat.locator(".legendtext")).to_have_text(["extracted phrase"])
 
     click_cell(plot(explorer, "overview"), 1, 2)
@@ -119,6 +132,70 @@ def test_200_tokens_stay_usable(explorers):
     expect(heat.locator(".xtick text").filter(has_text=re.compile("^w10[3-5]$"))).to_have_count(3)
 
 
+def test_an_input_that_cannot_be_drawn_clears_the_picture_and_the_next_one_draws(explorers):
+    explorer = explorers[0]
+    heat = plot(explorer, "attention")
+    type_sentence(explorer, "")
+    expect(heat.locator(".gtitle")).to_have_text("Not shown")
+    expect(heat.locator(".hm image")).to_have_count(0)
+    expect(plot(explorer, "overview")).to_be_hidden()
+    type_sentence(explorer, "Four dogs bark loudly")
+    expect(heat.locator(".xtick text")).to_have_text(["Four", "dogs", "bark", "loudly"])
+    expect(heat.locator(".hm image")).to_be_visible()
+    expect(heat.locator(".annotation-text").first).to_contain_text("Typed text")
+
+
+def test_every_one_of_60_tokens_has_a_label_of_its_own(explorers):
+    heat = plot(explorers[0], "attention")
+    type_sentence(explorers[0], " ".join(f"w{number}" for number in range(60)))
+    expect(heat.locator(".xtick text")).to_have_count(60)
+    expect(heat.locator(".ytick text")).to_have_count(60)
+
+
+def test_slow_work_shows_and_the_last_choice_is_what_stays(explorers):
+    explorer = explorers[0]
+    heat = plot(explorer, "attention")
+    explorer.get_by_label("Model", exact=True).select_option("slow")
+    expect(heat).to_have_css("opacity", "0.25")
+    explorer.get_by_label("Model", exact=True).select_option("known")
+    explorer.get_by_label("Head", exact=True).first.select_option("4")
+    expect(heat.locator(".gtitle")).to_have_text("known: layer 1, head 4")
+    expect(heat).to_have_css("opacity", "1")
+
+
+def test_a_saved_file_has_the_zoom_and_lacks_the_hidden_overlays(explorers, lab, page):
+    explorer = explorers[0]
+    heat = plot(explorer, "attention")
+    explorer.get_by_label("number").select_option(index=0)
+    expect(heat.locator(".annotation-text").first).to_contain_text("examples, sentence 1.")
+    for name in ("phrase of the tree", "word → its head"):
+        entry = heat.locator(".traces").filter(has_text=name)
+        entry.locator(".legendtoggle").click()
+        expect(entry).to_have_css("opacity", "0.5")
+    word_count = heat.locator(".xtick").count()
+    x, y = point_at(heat, 1, 1)
+    explorer.page.mouse.down()
+    explorer.page.mouse.move(x + 120, y + 90, steps=5)
+    explorer.page.mouse.up()
+    expect(heat.locator(".xtick")).not_to_have_count(word_count)
+    explorer.get_by_label("Head", exact=True).first.select_option("2")
+    expect(heat.locator(".gtitle")).to_contain_text("head 2")
+    expect(heat.locator(".preview")).to_have_count(0)
+
+    def visible_parts(figure):
+        marks = [figure.locator(part).count() for part in (".shapelayer path", ".scatterlayer .trace")]
+        return figure.locator(".xtick text, .ytick text, .gtitle").all_text_contents(), marks
+
+    assert visible_parts(heat)[1] == [1, 1]  # the head's own phrase, and the edges in one direction
+    for name in ("zoomed.svg", "zoomed.html"):
+        explorer.get_by_label("Save as").fill(name)
+        explorer.get_by_role("button", name="Save").click()
+        expect(explorer).to_contain_text(re.compile(f"Saved .*{name}"))
+        page.goto((lab[0] / name).as_uri())
+        expect(page.locator(".gtitle")).to_be_visible()
+        assert visible_parts(page) == visible_parts(heat)
+
+
 def test_click_a_confusion_cell(explorers):
     explorer, matrix = explorers[1], plot(explorers[1], "confusion")
     expect(matrix.locator(".annotation-text").last).to_have_text("A: 1 of 3 agree (33.3%)")
@@ -131,6 +208,10 @@ def test_click_a_confusion_cell(explorers):
     explorer.get_by_label("only where they differ").check()
     expect(rows).to_have_count(2)
     expect(explorer.locator(".polyprobe-message")).to_contain_text("Only A is right on 0 examples, and only B on 1.")
+    expect(matrix.locator(".shapelayer path")).to_have_count(2)  # the cell's outline, in black on white
+    explorer.get_by_label("Genre").select_option("fiction")  # It has no example in that cell.
+    expect(rows).to_have_count(0)
+    expect(matrix.locator(".shapelayer path")).to_have_count(0)
 
 
 def test_step_through_the_probes_layers_and_save(explorers, lab):
@@ -146,10 +227,107 @@ def test_step_through_the_probes_layers_and_save(explorers, lab):
     expect(explorer).to_contain_text("Not saved: tree.svg exists")
 
 
+def test_turkish_gets_no_english_tree(explorers):
+    explorer = explorers[2]
+    tree = plot(explorer, "tree")
+    type_sentence(explorer, "The king waits here.")
+    expect(tree.locator(".gtitle")).to_contain_text("of 5 heads right")
+    type_sentence(explorer, "Ali'nin kedisi uyuyor.")
+    expect(tree.locator(".xtick text")).to_have_text(["Ali'nin", "kedisi", "uyuyor", "."])
+    expect(explorer.locator(".polyprobe-message")).to_contain_text("No tree: this looks like the language tr")
+    expect(tree.locator(".gtitle")).not_to_contain_text("heads right")
+
+
+def left_edges(line):
+    """Where the first letter of a line, the marked word and the last letter begin on the screen."""
+    return line.evaluate(
+        """text => [
+            text.getExtentOfChar(1).x,
+            text.querySelector("tspan").getExtentOfChar(0).x,
+            text.getExtentOfChar(text.getNumberOfChars() - 4).x,
+        ]"""
+    )
+
+
+def test_from_a_transfer_cell_to_arabic_and_chinese_sentences(explorers, lab, page):
+    explorer = explorers[3]
+    figure = plot(explorer, "transfer")
+    click_cell(figure, 2, 1)
+    expect(figure.locator(".gtitle")).to_have_text("A, upos: fitted on zh, scored on ar")
+    click_cell(figure, 0, 1, trace=1)
+    line = figure.locator(".annotation-text").last
+    expect(line.locator("tspan").first).to_have_text("القطة")
+    first, word, last = left_edges(line)
+    assert first > word > last
+    explorer.get_by_role("button", name="Save").click()
+    expect(explorer).to_contain_text("Saved ")
+    page.goto((lab[0] / "transfer.svg").as_uri())
+    assert left_edges(page.locator(".annotation-text").last) == pytest.approx([first, word, last], abs=1)
+
+    click_cell(figure, 2, 2)
+    expect(line).to_have_text("小猫在家里睡觉")
+    expect(line.locator("tspan").first).to_have_text("在")
+
+
+def test_the_keyboard_alone_reaches_the_sentences(explorers):
+    explorer = explorers[3]
+    keyboard = explorer.page.keyboard
+    explorer.get_by_label("Model").focus()
+    for key in ("Tab", "ArrowDown"):
+        keyboard.press(key)
+    expect(plot(explorer, "transfer").locator(".gtitle")).to_contain_text("A, Case")
+    for key in ("Tab", "Tab", "Tab", "ArrowDown", "Tab", "ArrowDown"):
+        keyboard.press(key)
+    expect(plot(explorer, "transfer")).to_contain_text("examples of Acc taken as Acc")
+
+
+def test_in_a_window_of_800_pixels_the_figures_fit_and_take_clicks(explorers):
+    page = explorers[3].page
+    page.set_viewport_size({"width": 800, "height": 1300})
+    figure = plot(explorers[3], "transfer")
+    page.wait_for_function("plot => plot.getBoundingClientRect().right < 800", arg=figure.element_handle())
+    click_cell(figure, 1, 0)
+    expect(figure.locator(".gtitle")).to_have_text("A, Case: fitted on ar, scored on en")
+    page.set_viewport_size({"width": 1400, "height": 1300})
+
+
 def test_the_static_figure_hides_while_the_explorer_is_live(explorers):
     static = explorers[0].page.locator(".jp-RenderedPlotly")
-    expect(static).to_have_count(3)
+    expect(static).to_have_count(len(CELLS))
     expect(static.first).to_be_hidden()
+
+
+def test_after_a_reload_it_works_and_after_a_restart_it_says_that_it_is_saved(explorers):
+    explorer = explorers[2]
+    page = explorer.page
+    page.evaluate("window.jupyterapp.commands.execute('docmanager:save')")
+    open_notebook(page, page.url.partition("?")[0])
+    explorer.get_by_label("Layer").select_option("2")
+    expect(plot(explorer, "tree").locator(".gtitle")).to_contain_text("layer 2")
+
+    page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(explorer.get_by_label("Layer")).to_be_hidden()
+    assert "A saved picture" in explorer.evaluate("box => getComputedStyle(box, '::before').content")
+
+    open_notebook(page, page.url.partition("?")[0])
+    expect(page.locator(".jp-RenderedPlotly").first).to_be_visible()
+    expect(page.locator(".jp-RenderedPlotly").first).to_contain_text("A saved picture.")
+    # These two are JupyterLab's own complaints about the restart.
+    page.errors[:] = [error for error in page.errors if not re.search("model not found|debugger state", error)]
+
+
+def test_notebook_15s_explorer_runs_straight_after_the_first_cells(page, lab):
+    notebook = nbformat.read(lab[0] / "15_across_languages.ipynb", 4)
+    code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    write_notebook(lab[0] / "short.ipynb", *code[:2], *(cell for cell in code if "_explorer(" in cell))
+    open_notebook(page, lab[1]("short.ipynb"))
+    run_all(page)
+    figure = plot(page, "transfer")
+    click_cell(figure, 1, 2)
+    expect(figure.locator(".gtitle")).to_have_text("tiny-En, upos: fitted on de, scored on fi")
+    page.get_by_label("List the examples of").select_option("NOUN")
+    page.get_by_label("taken as").select_option("NOUN")
+    expect(figure).to_contain_text("examples of NOUN taken as NOUN")
 
 
 def test_the_first_notebook_offline(page, lab):

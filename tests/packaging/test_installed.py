@@ -72,7 +72,7 @@ def test_run_writes_the_report_and_init_gives_notebooks_that_open(programs, earl
     before = set(programs.parent.rglob("*.parquet"))
     run(programs / "polyprobe", "run", *([] if FULL else ["--only", "00", "01"]), cwd=work)
     index = (work / "reports" / "quick" / "index.html").read_text("utf-8")
-    assert index.count("<td>done</td>") == (15 if FULL else 2)
+    assert index.count("<td>done</td>") == (16 if FULL else 2)
     assert (work / "store").is_dir()
     shutil.copytree(work / "store", earlier_jobs, dirs_exist_ok=True)
     assert set(programs.parent.rglob("*.parquet")) == before

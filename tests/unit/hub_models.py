@@ -62,13 +62,13 @@ def build_translator(family, folder, toy_text):
     return folder / "model", tokenizer
 
 
-def build(family, folder, toy_text):
+def build(family, folder, toy_text, positions=60):
     """Any family, as (folder, tokenizer)."""
     folder.mkdir(exist_ok=True)
     if family in ("t5", "marian", "m2m", "nllb"):
         return build_translator(family, folder, toy_text)
     letters = sorted(set("".join(toy_text["en"])) - {" "})
-    sizes = {"hidden_size": 12, "num_hidden_layers": 2, "num_attention_heads": 3, "max_position_embeddings": 60}
+    sizes = {"hidden_size": 12, "num_hidden_layers": 2, "num_attention_heads": 3, "max_position_embeddings": positions}
     if family == "bert":
         pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "-", *letters, *(f"##{c}" for c in letters)]
         tokenizer = hf.BertTokenizer(vocab={piece: at for at, piece in enumerate(pieces)}, do_lower_case=False)

@@ -98,7 +98,7 @@ def test_nothing_is_passed_over_or_overwritten(folder):
     with pytest.raises(InputError, match="another plan"):
         nli.export_sheets(nli.assign_raters(nli.sample_sets(pairs(3), pairs(3), 3, "dev"), 3, 3), folder)
     (folder / "Copy of rater-1.csv").touch()
-    with pytest.raises(InputError, match="Copy of rater-1.csv: the file is empty"):
+    with pytest.raises(InputError, match=r"Copy of rater-1\.csv: the file is empty"):
         nli.read_ratings(folder)
 
 

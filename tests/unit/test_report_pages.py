@@ -1,5 +1,11 @@
 """What a report makes of a notebook's equations, prices and teaching cells."""
 
+import csv
+import html
+import io
+import re
+import shutil
+import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,6 +15,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from polyprobe import studies, views
+from polyprobe.report import opening
+from polyprobe.report._blocks import split_into_blocks
 from polyprobe.report._markdown import markdown_to_html
 from polyprobe.report.pages import write_report
 from polyprobe.report.sections import ARMS_TITLES, GATES_TITLE
@@ -99,7 +107,9 @@ def test_the_report_knows_the_titles_of_the_arms():
 
 def test_a_report_gives_the_arms_then_the_claims_then_the_gates(tmp_path):
     def output(title):
-        table = views.table(pd.DataFrame({"verdict": ["supported"]}), title, f"The source of {title}")
+        table = views.table(
+            pd.DataFrame({"claim": ["It rises (§5)"], "verdict": ["supported"]}), title, f"The source of {title}"
+        )
         metadata = {"text/html": {"report": asdict(table)}}
         return new_output("display_data", {"text/html": table.source}, metadata=metadata)
 
@@ -120,3 +130,61 @@ def test_a_report_gives_the_arms_then_the_claims_then_the_gates(tmp_path):
     in_summary = ["The answer is no.", arms, claims, gates, "The models are small.", others]
     assert sorted(in_index, key=index.index) == in_index
     assert sorted(in_summary, key=summary.index) == in_summary
+
+
+VERDICTS = views.table(
+    pd.DataFrame(
+        [
+            ("M1", "Tense gains (§5)", "supported", ""),
+            ("M2", "Depth gains (§5)", "inconclusive", ""),
+            ("M3", "Large bridges gain (§5)", "not run", "it needs two bridge sizes"),
+            ("M4", "Small bridges lose (§6)", "not run", "it needs two bridge sizes"),
+        ],
+        columns=["id", "claim", "verdict", "note"],
+    )
+)
+
+
+def test_the_opening_puts_verdicts_into_words_and_says_what_would_run_the_rest():
+    assert " ".join(opening.describe_verdicts(VERDICTS)) == (
+        "It decides 1 of the paper's 4 claims, at its own scale. It supports: Tense gains. "
+        "For 1, its evidence is too weak to say. It could not test 2."
+    )
+    [(ids, reason, remedy)] = opening.claims_not_run(VERDICTS)
+    assert (ids, reason) == ("M3, M4", "it needs two bridge sizes")
+    assert "profile paper" in remedy
+
+
+def committed_tables():
+    """Each result table of the committed notebooks, with the HTML that its page shows."""
+    blocks = [block for path in NOTEBOOKS for block in split_into_blocks(nbformat.read(path, 4))]
+    return [(block.table, str(block.html)) for block in blocks if block.table]
+
+
+def test_each_csv_and_latex_export_has_the_cells_of_its_page():
+    tables = committed_tables()
+    assert len(tables) > 30
+    for table, page in tables:
+        rows = re.findall("<tr>(.*?)</tr>", page, re.DOTALL)
+        shown = [
+            [html.unescape(cell) for cell in re.findall("<t[hd] .*?>(.*?)</t[hd]>", row, re.DOTALL)] for row in rows
+        ]
+        exported = [cells[:-1] for cells in csv.reader(io.StringIO(table.to_csv()))]
+        assert [[cell.removeprefix("'") or "–" for cell in cells] for cells in exported] == [
+            [cell.removeprefix("'") or "–" for cell in cells] for cells in shown
+        ]
+        latex_rows = [line for line in table.to_latex().splitlines() if line.endswith(r" \\")]
+        numbers = [[re.findall(r"\d+", cell) for cell in line.split(" & ")] for line in latex_rows]
+        assert numbers == [[re.findall(r"\d+", cell) for cell in cells] for cells in shown]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_every_latex_export_compiles(tmp_path):
+    hard = pd.DataFrame({"ığüşöç_İ": ["50% of a_b & #1", "[x] $5 {y} ~z^ \\ < > |"]})
+    tables = [views.table(hard, "Işık (%)", "A_source"), *(table for table, _ in committed_tables())]
+    body = "\\clearpage\n".join(table.to_latex() for table in tables)
+    document = f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{body}\\end{{document}}"
+    (tmp_path / "tables.tex").write_text(document, "utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "tables.tex"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert result.returncode == 0, sorted({line for line in result.stdout.splitlines() if line.startswith("!")})

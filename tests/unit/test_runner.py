@@ -1,4 +1,7 @@
 import ast
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -8,6 +11,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 from polyprobe import InputError, studies
 from polyprobe.cli import main
 from polyprobe.report import runner, sections
+from polyprobe.report.parameters import parameters_for
 from polyprobe.report.sections import settings_hash
 from polyprobe.studies.planning.discovery import find_experiments
 from polyprobe.studies.planning.listing import list_jobs
@@ -44,7 +48,61 @@ def test_a_failure_names_notebook_cell_and_cause_and_the_rest_still_run(project,
     assert all(text in index for text in ("Failed: 01_broken", "Not run: no treebank", "<td>done</td>"))
     assert "[&#39;seeds=[7]&#39;] &lt;/pre&gt;&lt;i&gt;" in (tmp_path / "reports/quick/03_fine.html").read_text()
     assert main(["run", "--only", "2"]) == 0
-    assert (tmp_path / "reports/quick/index.html").read_text().count("not been run with these settings") == 2
+    assert (tmp_path / "reports/quick/index.html").read_text().count("<td>out of date</td>") == 2
+
+
+def set_parameters_cell(path, source):
+    notebook = nbformat.read(path, 4)
+    notebook.cells[0].source = source
+    nbformat.write(notebook, path)
+
+
+@pytest.mark.slow
+def test_the_cell_counts_as_by_hand_and_a_partial_run_keeps_every_page(project, tmp_path):
+    show = "from polyprobe import config\nprint(config.load_profile(profile, overrides).corpus)"
+    own = project("01_own", show)
+    set_parameters_cell(own, PARAMETERS.replace("[]", '["corpus.merges=150", "corpus.dev=7"]'))
+    project("02_plain")
+    report = tmp_path / "reports/quick"
+    assert main(["run", "--only", "01", "--set", "corpus.dev=9"]) == 0
+    page = (report / "01_own.html").read_text()
+    assert "dev=9 test=100 merges=150" in page  # the command line wins only where both set a key
+    assert "settings of its own: --profile quick --set corpus.merges=150 corpus.dev=7 corpus.dev=9" in page
+
+    assert main(["run", "--only", "02", "--set", "nli.quality.raters=12"]) == 0
+    page = (report / "01_own.html").read_text()
+    assert "dev=9 test=100 merges=150" in page
+    assert (
+        "Out of date: The settings have changed since it was run with --profile quick --set corpus.merges=150" in page
+    )
+    assert '<a href="01_own.html">' in (report / "index.html").read_text()
+
+
+def test_the_command_line_wins_over_the_cell_only_where_it_is_given(project):
+    path = project("01_a")
+    set_parameters_cell(path, 'profile = "laptop"\ndata: str = "builtin"\noverrides = "seeds=[2]; tuned=false"')
+    in_cell = {"profile": "laptop", "data": "builtin", "overrides": ["seeds=[2]", "tuned=false"]}
+    assert parameters_for(path, {"profile": None, "data": None, "overrides": []}) == in_cell
+    assert parameters_for(path, {"profile": "quick", "data": None, "overrides": []}) == in_cell | {"profile": "quick"}
+
+
+def test_a_wrong_setting_in_a_cell_names_its_notebook(project, capsys):
+    set_parameters_cell(project("01_a"), 'profile = "quick"\ndata = None\noverrides = ["corpus.mergs=1"]')
+    assert main(["run"]) == 2
+    assert "01_a.ipynb, in its parameters cell: setting 'corpus.mergs=1'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_an_explorers_cell_needs_only_the_cells_above_the_first_heading(path):
+    """ruff names each variable that the cell reads, and that neither it nor those cells set."""
+    cells = nbformat.read(path, 4).cells
+    first_heading = next(place for place, cell in enumerate(cells) if place and cell.cell_type == "markdown")
+    opening = "\n".join(cell.source for cell in cells[1:first_heading])
+    for cell in cells[first_heading:]:
+        if cell.cell_type == "code" and re.search(r"views\.(\w+_explorer|rating_widget)", cell.source):
+            command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F821", "-"]
+            result = subprocess.run(command, input=f"{opening}\n{cell.source}", text=True, capture_output=True)
+            assert result.returncode == 0, result.stdout
 
 
 def test_progress_from_the_kernel_reaches_the_terminal(project, tmp_path):

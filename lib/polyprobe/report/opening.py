@@ -124,7 +124,7 @@ def describe_verdicts(table: Table) -> list[str]:
     decided = sum(counts[verdict] for verdict in _DECIDED)
     sentences = [f"It decides {decided or 'none'} of the paper's {len(rows)} claims, at its own scale."]
     for verdict, verb in _DECIDED.items():
-        claims = [row.get("claim", "").rpartition(" (")[0] for row in rows if row["verdict"] == verdict]
+        claims = [row["claim"].rpartition(" (")[0] for row in rows if row["verdict"] == verdict]
         if claims:
             more = f"; and {len(claims) - _MOST_CLAIMS_NAMED} more" if len(claims) > _MOST_CLAIMS_NAMED else ""
             sentences.append(f"It {verb}: {'; '.join(claims[:_MOST_CLAIMS_NAMED])}{more}.")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from polyprobe import encoders, probes
+from polyprobe import data, encoders, probes
 from polyprobe.config.sections import SOURCE, TranslationRecipe
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.nli.backends.hub import HubModel
@@ -137,6 +137,15 @@ def _probe_controls(run: Run) -> Measures:
     return {"accuracies": controls.accuracy, "description length": codes.bits}
 
 
+def _probe_words(run: Run) -> Measures:
+    _save_translator(TRANSFORMER, run.folder)
+    encoder = encoders.load(run.folder, device=run.device)
+    treebank = _samples.treebank()
+    task = data.word_task(lambda sentence, index: min(index, 2), treebank, treebank, treebank)  # the word's place
+    probe = probes.word_probe(encoder, task, device=run.device, weight_decay=0.1)
+    return {"confidence": probe.predict(task).confidence}
+
+
 def _probe_syntax(run: Run) -> Measures:
     _save_translator(TRANSFORMER, run.folder)
     encoder = encoders.load(run.folder, device=run.device)
@@ -176,5 +185,6 @@ CHECKS = [
     Check("probe sentence vectors", partial(_probe_sentences, {}), {"accuracies": 0.02}),
     Check("probe sentence vectors with dropout", partial(_probe_sentences, _WITH_DROPOUT), {"accuracies": _DECISIONS}),
     Check("fit the probe's controls", _probe_controls, {"accuracies": 0.05, "description length": 1e-3}),
+    Check("probe words", _probe_words, {"confidence": 0.05}),
     Check("probe syntax", _probe_syntax, {"distances": 0.01, "depths": 0.01, "attention scores": 0.01}),
 ]

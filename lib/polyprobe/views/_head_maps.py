@@ -163,7 +163,8 @@ def _draw_panel(head: ShownHead, area: PlotArea, width: int, height: int) -> _Pa
             path = "".join(box.svg_path() for box in head.extracted[judgement])
             shapes.append(path_shape(path, judgement, line, area.x, area.y))
 
-    x_axis = column_axis(column_names, _column_title(head.heads), width, tickangle=-60)
+    is_crowded = width / len(column_names) < 1.2 * _LABELLED_CELL  # tilted labels would touch
+    x_axis = column_axis(column_names, _column_title(head.heads), width, tickangle=-90 if is_crowded else -60)
     y_axis = row_axis(row_names, _row_title(head.heads), height, top)
     return _Panel(traces, shapes, area.axes(x_axis, y_axis))
 

@@ -175,7 +175,7 @@ function readView(plot, sentLayout) {
 // ---- Narrow windows ----
 
 // Below this scale the labels could not be read, so the figure scrolls instead.
-const SMALLEST_SCALE = 0.7;
+const SMALLEST_SCALE = 0.65;
 
 /** Shrinks the plot to the width of its explorer. `frame` holds the plot, and takes the size that is left of it. */
 function fitToExplorer(frame, plot) {
@@ -194,6 +194,11 @@ function fitToExplorer(frame, plot) {
 /** Resolves once the browser has painted its next frame. */
 function afterNextFrame() {
   return new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+}
+
+/** JupyterLab would take the arrow keys and Enter for itself, so that no menu could be used by keyboard. */
+function keepKeys(event) {
+  event.target.setAttribute("data-lm-suppress-shortcuts", "");
 }
 
 function render({ model, el }) {
@@ -237,7 +242,9 @@ function render({ model, el }) {
       plot.on("plotly_restyle", reportView);
     }
     fitToExplorer(frame, plot);
-    resizing.observe(el.closest(".polyprobe-explorer") ?? el);
+    const explorer = el.closest(".polyprobe-explorer") ?? el;
+    resizing.observe(explorer);
+    explorer.addEventListener("focusin", keepKeys);
     reportView();
   }
 

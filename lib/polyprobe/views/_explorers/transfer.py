@@ -153,7 +153,7 @@ class TransferExplorer(Explorer):
         column_names = distinct_names(classes.columns)
         trace = matrix_trace(count_examples(predictions, classes), row_names, column_names, "shares", area)
         if "texttemplate" in trace:
-            trace |= {"texttemplate": "%{text}", "textfont": {"size": 9}}
+            trace |= {"texttemplate": "%{text}", "textfont": {"size": 9 if len(column_names) > 10 else 12}}
         spec["data"].append(trace)
 
         layout = spec["layout"]

@@ -1,0 +1,140 @@
+"""The study across languages, on the builtin grammar's treebanks and a tiny BERT."""
+
+from functools import partial
+from unittest import mock
+
+import hub_models
+import pandas as pd
+import pytest
+import torch
+
+from polyprobe import InputError, data, encoders, probes, studies, views
+from polyprobe.data.grammar.meaning import Clause, Entity, Event, Meaning, Place
+from polyprobe.data.grammar.realiser import load_language
+from polyprobe.data.grammar.treebanks import conllu_lines
+from polyprobe.data.treebank import parse_conllu
+from polyprobe.encoders.batched import BatchedEncoder
+from polyprobe.studies.across_languages.transfer import transfer_jobs
+from polyprobe.studies.across_languages.treebanks import read_splits
+from polyprobe.studies.planning.listing import list_jobs
+
+PROFILE = """\
+extends: quick
+compute: {{workers: 1}}
+across_languages:
+  models: [{{name: one, source: {folder}}}]
+  treebanks: [{{language: en}}, {{language: fi}}]
+  tasks: [Case, Number, trees]
+  layers: [1, 2]
+  sentences: 25
+  tree_probe: {{rank: 3, max_epochs: 2}}
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, toy_text):
+    torch.manual_seed(0)
+    return hub_models.build("roberta", tmp_path_factory.mktemp("model"), toy_text, positions=300)[0]
+
+
+@pytest.fixture(scope="module")
+def load(folder, tmp_path_factory):
+    project = tmp_path_factory.mktemp("project")
+    (project / "mine.yaml").write_text(PROFILE.format(folder=folder))
+    return lambda *overrides: studies.load(project / "mine.yaml", overrides=overrides, store=project / "store")
+
+
+def test_a_finnish_tree_of_the_grammar_by_hand():
+    event = Event("feed", Entity("horse", plural=True), place=Place("behind", "house", plural=False))
+    lines = conllu_lines(load_language("fi"), Meaning(Clause(Entity("dog", False, "small"), event)), "7")
+    [sentence] = parse_conllu(enumerate(lines.splitlines()), "")
+    assert (sentence.id, sentence.text) == ("7", "Pieni koira ruokkii hevosia talon takana.")
+    assert sentence.heads == [2, 3, 0, 3, 3, 5, 3]
+    assert sentence.deprels == ["amod", "nsubj", "root", "obj", "obl", "case", "punct"]
+    assert [word.get("Case") for word in sentence.feats] == [None, "Nom", None, "Par", "Gen", None, None]
+    assert sentence.feats[3]["Number"] == "Plur"
+
+
+def test_an_id_has_one_split_whatever_else_its_file_holds(write):
+    def ids_by_split(numbers):
+        text = "".join(f"# sent_id = s{number}\n1\tword\t_\tX\t_\t_\t0\troot\t_\t_\n\n" for number in numbers)
+        splits = read_splits({"test": write("a.conllu", text)}, limit=None, seed=0)
+        return {split: {sentence.id for sentence in sentences} for split, sentences in splits.items()}
+
+    whole = ids_by_split(range(1000))
+    part = ids_by_split(range(999, 300, -1))
+    assert all(part[split] < whole[split] for split in whole)
+    assert [len(ids) for ids in whole.values()] == pytest.approx([600, 200, 200], abs=40)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Layer")
+def test_the_study_reads_each_treebank_once_and_scores_as_the_functions_do(load, folder):
+    study = load()
+    with mock.patch.object(BatchedEncoder, "_pieces", autospec=True, side_effect=BatchedEncoder._pieces) as read:
+        transfer = studies.language_transfer(study)
+    assert read.call_count == 2 * 2 * 75  # two languages, by the model and by its untrained twin
+    scores = studies.language_scores(study)
+    assert scores.groupby("language").task.unique().map(list).to_dict() == {
+        "en": ["Number", "trees"],
+        "fi": ["Case", "Number", "trees"],
+    }
+    at_home = transfer[transfer.fitted_on == transfer.scored_on]
+    assert at_home.score.tolist() == scores[scores.best].score.tolist()
+
+    encoder = encoders.load(folder)
+    english, finnish = (studies.language_sentences(study, language) for language in ("en", "fi"))
+    expected = probes.words(encoder, data.word_task("Case", **finnish), [1, 2])
+    columns = ["accuracy", "low", "word_form", "layer_0", "untrained", "control_task"]
+    case_rows = scores[scores.task == "Case"].reset_index()
+    pd.testing.assert_frame_equal(case_rows[columns], expected[columns], atol=0.03)
+
+    tree_probe = probes.tree_probe(
+        encoder, english["train"], english["dev"], [1, 2], 3, max_epochs=2, learning_rate=0.03
+    )
+    [by_hand] = tree_probe.score(finnish["test"], tree_probe.best_layer).itertuples()
+    [row] = transfer.query("task == 'trees' and fitted_on == 'en' and scored_on == 'fi'").itertuples()
+    assert (row.score, row.own_baseline) == pytest.approx((by_hand.uuas, by_hand.chain_uuas), abs=0.02)
+    assert studies.language_comparisons(study).empty
+    assert (
+        "fitted on en"
+        in views.transfer_explorer(transfer, partial(studies.transfer_examples, study)).figure.layout.title.text
+    )
+
+
+def keys(study):
+    return {job.key for job in list_jobs(study, {"transfer": studies.language_transfer}).jobs}
+
+
+def test_a_further_model_or_language_only_adds_jobs(load, folder):
+    before = keys(load())
+    more_languages = keys(load("across_languages.treebanks=[{language: tr}, {language: fi}, {language: en}]"))
+    more_models = keys(load(f"across_languages.models=[{{source: {folder}, dtype: bfloat16}}, {{source: {folder}}}]"))
+    assert (len(before), len(more_languages - before), len(more_models - before)) == (2 + 4, 1 + 5, 2 + 4)
+    assert before <= more_languages & more_models
+
+
+def test_checkpoints_of_one_model_are_named_by_their_commits(load):
+    study = load("across_languages.models=[{source: a/b, revision: step1}, {source: a/b, revision: step2}]")
+    with mock.patch(
+        "polyprobe.studies.study.current_commit", side_effect=lambda name, revision: f"commit of {revision}"
+    ):
+        jobs = {columns["model"]: job.inputs["source"].inputs["revision"] for columns, job in transfer_jobs(study)}
+    assert jobs == {"a/b@step1": "commit of step1", "a/b@step2": "commit of step2"}
+
+
+def test_a_profiles_own_files_start_in_its_folder_and_are_named_in_the_source(write):
+    path = write("deep/mine.yaml", "extends: quick\nacross_languages: {treebanks: [{language: et, test: et.conllu}]}")
+    study = studies.load(path)
+    assert study.source("treebanks").startswith("Our measurement.")
+    assert "et.conllu" in study.source("treebanks")
+    with pytest.raises(InputError, match=r"deep/et\.conllu: no such file. Correct the path in the profile's"):
+        studies.language_tasks(study)
+
+
+def test_further_own_models_are_planned(load, folder):
+    def probe_jobs(*overrides):
+        jobs = list_jobs(load(f"your_model.source={folder}", *overrides)).jobs
+        return [job for job in jobs if job.step.name == "structural" and job.inputs["model"] == folder]
+
+    assert len(probe_jobs(f"your_model.others=[{{source: {folder}, dtype: bfloat16}}]")) == 2 * len(probe_jobs()) == 4
