@@ -64,6 +64,8 @@ nav:
           - how-to/publish.md
       - Your model:
           - how-to/probe-a-model.md
+          - how-to/across-languages.md
+          - how-to/fine-tune.md
           - how-to/arrays.md
           - how-to/opennmt.md
           - how-to/senteval.md
@@ -97,6 +99,7 @@ nav:
       - papers.md
       - marecek.md
       - budur.md
+      - word-probes.md
       - findings.md
       - captions-plan.md
   - Measurements:
@@ -104,6 +107,7 @@ nav:
       - performance.md
       - laptop-run.md
       - Its report: repository/reports/laptop/README.md
+      - Across languages: repository/reports/languages/README.md
   - Development:
       - Contributing: repository/CONTRIBUTING.md
       - architecture.md

@@ -2,16 +2,19 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import nbformat
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import pytest
 
 from polyprobe import studies, views
 from polyprobe.report.pages import write_report
 from polyprobe.report.summary import write_summary
+from polyprobe.views.saving import save_pngs
 
 expect = pytest.importorskip("playwright.sync_api").expect
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
@@ -35,20 +38,38 @@ def report(browser, tmp_path_factory):
     return write_report(folder, NOTEBOOKS, studies.load(), "")
 
 
+def check_first_screen(page):
+    assert page.locator("p").first.inner_text().startswith("This is a demonstration on generated data.")
+    topics = page.locator(".topics")
+    for text in ("Are Multilingual Neural", "Jörg Tiedemann", "Data and Representation for", "Christopher Potts"):
+        expect(topics).to_contain_text(text)
+    assert page.locator(".js-plotly-plot").first.bounding_box()["y"] < 600
+
+
+def check_fold(verdicts):
+    row = verdicts.get_by_role("row").filter(has_text="M39")
+    expect(row).to_be_hidden()
+    verdicts.locator("summary").click()
+    expect(row).to_be_visible()
+    expect(verdicts.locator("li")).to_contain_text("generated data gives no verdict. Run a profile on real text")
+
+
 def test_the_index_leads_with_findings_and_draws_every_figure(page, report):
     page.goto(report.as_uri())
     assert page.locator("h2").all_inner_texts()[:2] == ["Verdicts at this scale", "Findings"]
-    counts = "0 supported, 0 contradicted, 0 negligible, 0 inconclusive, 39 not run."
-    assert page.locator("li").first.inner_text().endswith(counts)
+    check_first_screen(page)
+    check_fold(page.locator(".verdicts").first)
     assert page.locator(".findings tr:has(.lines)").count() == len(NOTEBOOKS)
     committed = sum(count_result_figures(path) for path in NOTEBOOKS)
     expect(page.locator(".js-plotly-plot .gtitle")).to_have_count(committed, timeout=60_000)
     assert min(page.locator(".js-plotly-plot").evaluate_all(_DRAWN)) > 1
     numbered = [text for text in page.locator("h3").all_inner_texts() if text.startswith(("Figure", "Table"))]
-    first = [f"Figure {number}" for number in range(2, 9)] + ["Table 1"]
+    first = [f"Figure {number}" for number in range(2, 8)] + ["Table 1"]  # Figure 8 opens the report
     tables = ["Tables 1 and 7", *(f"Table {number}" for number in (2, 3, 4, 5, 6, 8, 9))]
     assert numbered == [*first, "Figure 1", "Figure 2", "Figure 3", *tables]
     assert page.locator("section").count() == page.locator("section:has-text('torch 9.9')").count()
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
 def test_links_lead_to_files_and_plotly_is_stored_once(page, report):
@@ -82,6 +103,16 @@ def test_saved_figures(page, tmp_path):
     expect(page.locator(".xtick text")).to_have_text(tokens)
     assert views.save(figure, tmp_path / "head.pdf").read_bytes().startswith(b"%PDF")
     assert views.save(figure, tmp_path / "head.PNG").read_bytes().startswith(b"\x89PNG")
+
+
+def test_chinese_has_glyphs_in_an_image_and_a_letter_with_none_gives_a_warning(browser, tmp_path):
+    if not shutil.which("fc-list") or not subprocess.run(["fc-list", ":lang=zh"], capture_output=True).stdout:
+        pytest.skip("fontconfig lists no Chinese font")
+    titles = ["猫", "狗", "\U00016e40"]  # The last is of a script that common fonts lack.
+    figures = {tmp_path / f"{place}.png": go.Figure(layout={"title": title}) for place, title in enumerate(titles)}
+    with pytest.warns(UserWarning, match="No font here has the letter \U00016e40"):
+        save_pngs(figures, scale=1)
+    assert len({path.read_bytes() for path in figures}) == 3  # Boxes would all look alike.
 
 
 def test_a_confusion_cell_shows_its_count_and_share(page, tmp_path):

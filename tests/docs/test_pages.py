@@ -8,22 +8,16 @@ A block that cannot run here has this line right above it: <!-- Not run by the t
 
 import itertools
 import logging
-import re
 import shutil
-import string
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import torch
-import transformers
+from pages import PYTHON_BLOCK, write_pud_stand_ins, write_tiny_bert
 
 from polyprobe import data, studies
 
 ROOT = Path(__file__).parents[2]
-PYTHON_BLOCK = re.compile(
-    r"^(?P<excuse><!-- Not run by the tests: .+? -->\n)?```python\n(?P<code>(?s:.*?))^```", re.MULTILINE
-)
 
 
 def runnable_blocks(page):
@@ -34,20 +28,6 @@ def runnable_blocks(page):
 
 
 PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))] if runnable_blocks(page)]
-
-
-def write_tiny_bert(folder):
-    """A BERT with random weights. It has the 12 layers that the pages ask for, and can spell any English word."""
-    words = sorted({word for sentence in data.examples() for word in sentence.words})
-    characters = list(string.ascii_letters + string.punctuation)
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *characters, *[f"##{c}" for c in characters]]
-    vocabulary = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
-    transformers.BertTokenizer(vocab=vocabulary, do_lower_case=False).save_pretrained(folder)
-    shape = transformers.BertConfig(
-        vocab_size=len(vocabulary), hidden_size=8, num_hidden_layers=12, num_attention_heads=2, intermediate_size=8
-    )
-    torch.manual_seed(0)
-    transformers.BertModel(shape).save_pretrained(folder)
 
 
 def write_treebank(path, sentences):
@@ -80,15 +60,19 @@ def folder(tmp_path_factory):
     write_treebank(folder / "train.conllu", sentences[:8])
     write_treebank(folder / "dev.conllu", sentences[8:10])
     write_treebank(folder / "test.conllu", sentences[10:])
+    write_pud_stand_ins(folder)
     write_probing_task(folder / "passive.txt")
     pairs = pd.DataFrame({"premise": ["The dog sleeps."], "hypothesis": ["The dog runs."], "label": ["contradiction"]})
-    data.write_nli(pairs, folder / "dev.jsonl")
+    for split in ("train", "dev", "test"):
+        data.write_nli(pairs, folder / f"{split}.jsonl")
     pairs.set_axis(["story", "claim", "answer"], axis="columns").to_csv(folder / "unusual.csv", index=False)
     return folder
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-@pytest.mark.filterwarnings("ignore:.*(one class|majority):UserWarning")  # A probe learns little from random weights.
+@pytest.mark.filterwarnings(
+    "ignore:.*(one class|majority|train lacks):UserWarning"
+)  # A probe learns little from random weights.
 def test_the_python_blocks_run(page, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(logging, "basicConfig", lambda **_: None)  # A page must not set up logging for later tests.

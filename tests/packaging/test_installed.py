@@ -5,6 +5,7 @@ pip installs the dependencies too and every notebook runs.
 """
 
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -15,6 +16,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from driving import browser_path, chromium, jupyter_lab, open_notebook, watched_page
+from pages import PYTHON_BLOCK, write_pud_stand_ins
 
 ROOT = Path(__file__).parents[2]
 FULL = bool(os.environ.get("POLYPROBE_FULL_INSTALL"))
@@ -40,12 +42,8 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["wheel", "git"])
-def programs(request, repository, tmp_path):
-    source = f"git+{repository.as_uri()}#egg=polyprobe"
-    if request.param == "wheel":
-        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, cwd=repository)
-        source = next(tmp_path.glob("*.whl")).as_uri()
+def install(source, tmp_path):
+    """Install into a new environment, and return its folder of programs."""
     venv.create(tmp_path / "env", symlinks=True, with_pip=FULL)
     python, options = tmp_path / "env" / "bin" / "python", ["--constraint", ROOT / "constraints.txt"]
     if not FULL:
@@ -60,21 +58,43 @@ def programs(request, repository, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def earlier_jobs(tmp_path_factory):
-    """The store that the first install filled, so that the second need not compute the same jobs."""
-    return tmp_path_factory.mktemp("earlier") / "store"
+def programs(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, cwd=repository)
+    return install(next(folder.glob("*.whl")).as_uri(), folder)
 
 
-def test_run_writes_the_report_and_init_gives_notebooks_that_open(programs, earlier_jobs, tmp_path):
+def package_files(programs):
+    [package] = programs.parent.glob("lib/*/site-packages/polyprobe")
+    files = [path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    return {path.relative_to(package): path.read_bytes() for path in files}
+
+
+def test_an_install_from_git_has_the_wheels_files(programs, repository, tmp_path):
+    from_git = install(f"git+{repository.as_uri()}#egg=polyprobe", tmp_path)
+    assert package_files(from_git) == package_files(programs)
+    assert run(from_git / "polyprobe", "--version", cwd=tmp_path).startswith("polyprobe ")
+
+
+def test_the_study_across_languages_runs_as_a_script_and_as_a_params_file(programs, tmp_path):
+    page = (ROOT / "docs/how-to/across-languages.md").read_text("utf-8")
+    script = PYTHON_BLOCK.search(page)["code"]
+    assert len(script.splitlines()) <= 15
+    write_pud_stand_ins(tmp_path)
+    assert run(programs / "python", "-c", script, cwd=tmp_path).count("difference") == 3
+
+    (tmp_path / "case.yaml").write_text(re.search("```yaml\n(.*?)```", page, re.DOTALL)[1])
+    run(programs / "polyprobe", "run", "--profile", "case.yaml", "--set", "compute.workers=1", cwd=tmp_path)
+    assert "Of 3 comparisons, mBERT wins" in (tmp_path / "reports/case/index.html").read_text("utf-8")
+
+
+def test_run_writes_the_report_and_init_gives_notebooks_that_open(programs, tmp_path):
     (work := tmp_path / "my work").mkdir()
-    if earlier_jobs.exists():
-        shutil.copytree(earlier_jobs, work / "store")
     before = set(programs.parent.rglob("*.parquet"))
     run(programs / "polyprobe", "run", *([] if FULL else ["--only", "00", "01"]), cwd=work)
     index = (work / "reports" / "quick" / "index.html").read_text("utf-8")
     assert index.count("<td>done</td>") == (16 if FULL else 2)
     assert (work / "store").is_dir()
-    shutil.copytree(work / "store", earlier_jobs, dirs_exist_ok=True)
     assert set(programs.parent.rglob("*.parquet")) == before
     root = run(
         programs / "python", "-c", "from polyprobe import config; print(config.load_catalog('official').root)", cwd=work

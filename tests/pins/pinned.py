@@ -35,6 +35,7 @@ PACKAGES = ["data", "text", "stats", "config", "nmt", "encoders", "probes", "sen
 RETURNED_CLASSES = {
     "your_model": "polyprobe.studies.own_model:Subject",
     "tree_probe": "polyprobe.probes.fitted_trees:TreeProbe",
+    "word_probe": "polyprobe.probes.label_probe:LabelProbe",
     "parse": "polyprobe.probes.fitted_trees:Parse",
     "table": "polyprobe.views.tables:Table",
     "explorer": "polyprobe.views._explorers.base:Explorer",
@@ -57,7 +58,9 @@ def job_keys(profile, catalog, store):
     with (
         mock.patch("polyprobe.studies.study.current_commit", return_value="0" * 40),
         mock.patch("polyprobe.studies.budur.morphology.require_parser"),
-        mock.patch.dict(os.environ, POLYPROBE_DATA=str(store / "data"), POLYPROBE_USER_DATA=str(store / "user-data")),
+        mock.patch.dict(
+            os.environ, {f"POLYPROBE_{name}": str(store / name) for name in ("DATA", "USER_DATA", "DOWNLOADS")}
+        ),
     ):
         name, *settings = profile.split()
         jobs = list_jobs(studies.load(name, catalog, [*settings, "nli.morphology.boun_url=null"], store=store)).jobs

@@ -1,6 +1,11 @@
 """Figures as files. Plotly writes HTML by itself; an image is drawn by Chrome or Chromium, which kaleido starts."""
 
 import html
+import json
+import shutil
+import subprocess
+import sys
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +14,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from polyprobe.errors import NotAvailable, file_error
+from polyprobe.errors import NotAvailable, file_error, warn
 from polyprobe.formats.files import PathLike, write_atomically
 
 # Plotly's toolbar above a figure: it has no logo and no upload, and its camera button saves SVG.
@@ -65,6 +70,7 @@ def save_pngs(figures: Mapping[Path, go.Figure], scale: float) -> None:
     orders = []
     for path, figure in figures.items():
         path.parent.mkdir(parents=True, exist_ok=True)
+        _warn_of_missing_glyphs(figure)
         orders.append({"fig": figure.to_dict(), "path": path, "opts": _image_options(figure, "png", scale)})
     with _kaleido() as kaleido:
         kaleido.write_fig_from_object_sync(orders, cancel_on_error=True, kopts=dict(_BROWSER_OPTIONS))
@@ -79,10 +85,24 @@ def _html_page(figure: go.Figure) -> str:
 
 
 def _draw_image(figure: go.Figure, file_format: str) -> bytes:
+    _warn_of_missing_glyphs(figure)
     scale = _PNG_SCALE if file_format == "png" else 1
     options = _image_options(figure, file_format, scale)
     with _kaleido() as kaleido:
         return kaleido.calc_fig_sync(figure.to_dict(), opts=options, kopts=dict(_BROWSER_OPTIONS))
+
+
+def _warn_of_missing_glyphs(figure: go.Figure) -> None:
+    """The browser draws an empty box for a letter that no font has. Linux lists its fonts through fontconfig."""
+    if sys.platform != "linux" or not shutil.which("fc-list"):
+        return
+    text = json.dumps(json.loads(figure.to_json()), ensure_ascii=False)
+    letters = sorted(letter for letter in set(text) if letter.isalpha() and not letter.isascii())
+    letter_of_script = {unicodedata.name(letter, "?").split()[0]: letter for letter in letters}
+    for letter in letter_of_script.values():
+        fonts = subprocess.run(["fc-list", f":charset={ord(letter):x}"], capture_output=True, check=False).stdout
+        if not fonts:
+            warn(f"No font here has the letter {letter}, so the image shows boxes. Install one, such as Noto's.")
 
 
 def _image_options(figure: go.Figure, file_format: str, scale: float) -> dict[str, Any]:
