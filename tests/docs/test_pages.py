@@ -70,9 +70,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-@pytest.mark.filterwarnings(
-    "ignore:.*(one class|majority|train lacks):UserWarning"
-)  # A probe learns little from random weights.
+# A probe learns little from random weights.
+@pytest.mark.filterwarnings("ignore:.*(one class|majority|train lacks):UserWarning")
 def test_the_python_blocks_run(page, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(logging, "basicConfig", lambda **_: None)  # A page must not set up logging for later tests.
