@@ -57,7 +57,7 @@ def read_task(folder):
 
 
 def morphology(root, name):
-    """Yield whether each figure is within the 95% sampling error of the published accuracy."""
+    """Yield each figure's distance from the published accuracy, in units of that one's 95% sampling error."""
     with tempfile.TemporaryDirectory() as folder:
         encoder = lower_layers(name, 6, folder)
     remember_batches(encoder)
@@ -72,7 +72,7 @@ def morphology(root, name):
                 f"{score.examples} words, word form {100 * score.word_form:.1f}",
                 flush=True,
             )
-            yield abs(100 * score.accuracy - published) <= error
+            yield abs(100 * score.accuracy - published) / error
 
 
 def trees(root, spacing, scale):
@@ -94,6 +94,8 @@ if __name__ == "__main__":
     transformers.logging.disable_progress_bar()
     root = Path(os.environ["POLYPROBE_DATA"])
     list(trees(root, spacing="text", scale="standard"))  # today's defaults, which the pilot did not have
-    agree = [*trees(root, spacing="words", scale="none"), *morphology(root, MBERT), *morphology(root, XLMR)]
-    print(f"{sum(agree)} of {len(agree)} figures agree.")
-    sys.exit(not all(agree))
+    trees_agree = list(trees(root, spacing="words", scale="none"))
+    distances = [*morphology(root, MBERT), *morphology(root, XLMR)]
+    print(f"{sum(distance <= 1 for distance in distances)} of {len(distances)} figures are within that error.")
+    # Both sides are estimates, so the error of their difference is √2 times as large. Beyond it, the script fails.
+    sys.exit(not all(trees_agree) or max(distances) > math.sqrt(2))

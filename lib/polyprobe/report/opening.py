@@ -17,7 +17,8 @@ LANGUAGES_FIGURE = "Word and tree probes in each language"  # its title in noteb
 _LANGUAGES_NOTEBOOK = "15"
 _MOST_CLAIMS_NAMED = 3  # for each verdict
 # The report's one figure is the first of these that it has. Each is the start of a title.
-_HEADLINE_FIGURES = (ARMS_TITLES[0], "Figure 8. Translation quality", LANGUAGES_FIGURE, "Figure")
+_FIGURES_OF_FINDINGS = (ARMS_TITLES[0], "The second paper's claims", "The first paper's claims")
+_OTHER_FIGURES = ("Figure 8. Translation quality", LANGUAGES_FIGURE, "Figure")  # all that a demonstration takes
 _DECIDED = {"supported": "supports", "contradicted": "contradicts", "negligible": "finds a negligible effect for"}
 
 
@@ -135,9 +136,9 @@ def describe_verdicts(table: Table) -> list[str]:
     return sentences
 
 
-def headline_figure(results: Sequence[Result]) -> Result | None:
+def headline_figure(results: Sequence[Result], study: Study) -> Result | None:
     figures = [result for result in results if result.block.table is None and not result.block.quotes_data]
-    for start in _HEADLINE_FIGURES:
+    for start in _OTHER_FIGURES if study.catalog.grammar else _FIGURES_OF_FINDINGS + _OTHER_FIGURES:
         for result in figures:
             if str(result.block.title).startswith(start):
                 return result

@@ -52,7 +52,7 @@ def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings
 
     current_sections = without_outdated_results(sections)
     results = list_results(current_sections)
-    headline = headline_figure(results)
+    headline = headline_figure(results, study)
     arrangement = arrange([result for result in results if result is not headline])
     index = _render(
         "index.html",

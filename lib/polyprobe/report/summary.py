@@ -144,7 +144,7 @@ def _read_authors_text(folder: Path, name: str) -> str:
 
 def _render_readme(folder: Path, sections: Sequence[Section], origins: dict[str, Origin], study: Study) -> str:
     results = list_results(sections)
-    headline = headline_figure(results)
+    headline = headline_figure(results, study)
     arrangement = arrange([result for result in results if result is not headline])
 
     templates = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), trim_blocks=True)
