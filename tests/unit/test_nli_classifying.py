@@ -57,6 +57,7 @@ def test_what_would_give_meaningless_answers_or_lose_files_is_refused(tmp_path, 
         nli.fine_tune(folder, PAIRS.assign(label=0), PAIRS, tmp_path / "out")
     with pytest.raises(InputError, match="would replace the one it starts from"):
         nli.fine_tune(folder, PAIRS, PAIRS, folder)
+    PAIRS.to_csv(tmp_path / "training.csv")  # the user's data, under the name of a model's history
     with pytest.raises(InputError, match="holds other files"):
         nli.fine_tune(folder, PAIRS, PAIRS, tmp_path)
     transformers.AutoConfig.from_pretrained(folder, id2label=dict(enumerate(WORDS))).save_pretrained(folder)

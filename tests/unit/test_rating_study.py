@@ -66,7 +66,9 @@ def test_a_later_sheet_corrects_an_earlier_one_and_the_form(folder, tmp_path):
     assert scores_of(folder) == [3, 1]
 
 
-@pytest.mark.parametrize("case", ["two sheets at once", "an old answer comes back", "a form of version 0.1.0"])
+@pytest.mark.parametrize(
+    "case", ["two sheets at once", "an old answer comes back", "an old sheet is renamed", "a form of version 0.1.0"]
+)
 def test_an_answer_of_unknown_order_is_asked_about_alone(case, folder, tmp_path):
     sheet = folder / "rater-1.csv"
     if case == "two sheets at once":
@@ -74,6 +76,9 @@ def test_an_answer_of_unknown_order_is_asked_about_alone(case, folder, tmp_path)
     elif case == "an old answer comes back":
         for scores in ([2], [3], [2, 5]):
             nli.merge_ratings(folder, fill_in(sheet, tmp_path / "mine.csv", scores))
+    elif case == "an old sheet is renamed":
+        for name, score in [("a", 2), ("b", 3), ("c", 2)]:
+            nli.merge_ratings(folder, fill_in(sheet, tmp_path / f"{name}.csv", [score, 5]))
     else:
         fill_in(sheet, sheet, [2, 5])
         records = [{"format": 1, "rater": 1}, {"item": pd.read_csv(sheet)["item"][0], "score": 3, "label": None}]
@@ -86,6 +91,22 @@ def test_an_answer_of_unknown_order_is_asked_about_alone(case, folder, tmp_path)
     assert "Which do you mean?" in form.text.value
     form.score.value = 2
     assert scores_of(folder) == [2, 5]
+
+
+def test_a_later_sheet_settles_two_that_disagree_and_other_files_are_left_alone(folder, tmp_path):
+    sheet = folder / "rater-1.csv"
+    nli.merge_ratings(folder, [fill_in(sheet, tmp_path / f"{score}.csv", [score]) for score in (3, 4)])
+    nli.merge_ratings(folder, fill_in(sheet, tmp_path / "rater_2026-03-01.csv", [4]))
+    (folder / "raters.txt").write_text("Send the sheets on Monday.")
+    (folder / "rater-1.ipynb").write_text('{"cells": []}')
+    assert scores_of(folder) == [4]
+
+
+def test_the_form_does_not_show_texts_that_have_lost_letters(folder, tmp_path):
+    table = pd.read_csv(folder / "rater-1.csv").assign(premise="Kar yağıyor.").drop(columns="instructions")
+    table.to_csv(tmp_path / "rater-1.csv", index=False, encoding="cp1254")
+    with pytest.raises(InputError, match="UTF-8"):
+        RatingForm(tmp_path, 1)
 
 
 def test_a_file_whose_rater_is_in_doubt_is_refused_and_nothing_is_merged(folder, tmp_path):

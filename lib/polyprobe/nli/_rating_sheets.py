@@ -20,7 +20,7 @@ from polyprobe.nli.rating_instructions import CHOICES, SCORES, SHEET_INSTRUCTION
 _QUESTION_COLUMNS = ["item", *TEXT_COLUMNS]
 _FIRST_COLUMNS = [*_QUESTION_COLUMNS, "score", "label"]  # A sheet of version 0.1.0 has only these.
 _COLUMNS = [*_FIRST_COLUMNS, "rater", "instructions"]
-_RATER_IN_NAME = re.compile(r"rater[\W_]*(\d+)", re.IGNORECASE)
+_RATER_IN_NAME = re.compile(r"rater[\W_]*(\d{1,3})(?!\d)", re.IGNORECASE)  # A longer number is a date.
 
 
 def _columns_without_header(cells: list[str], delimiter: str) -> list[str] | None:
@@ -61,7 +61,7 @@ def _read_rows(path: Path, dropped: Counter[str]) -> list[Record]:
 def read_questions(path: Path, rater: int) -> pd.DataFrame:
     """A sheet's items as rows of a plan, for a rater who has only the sheet. A pair's `gold` is not known."""
     rows = []
-    for line, record in _read_rows(path, Counter()):
+    for line, record in read_records(path, _LAYOUT, Counter()):  # These texts are shown, so no letter may be lost.
         texts = {name: unescape_formula(required_field(record, name, _LAYOUT, path, line)) for name in TEXT_COLUMNS}
         gold = "hidden" if texts["hypothesis"] else None
         rows.append({"item": _cell(record, "item", path, line), **texts, "gold": gold, "rater": rater})

@@ -97,8 +97,8 @@ def fine_tune(
     objective = _ChosenOnDev(classifier, tokenizer, train, dev.assign(fold="dev"), settings)
     history = fit(classifier, objective, settings, seed, Workspace(work_folder, device, report=lambda share: None))
 
-    write_text(folder / HISTORY_FILE, history.drop(columns="dev_loss").to_csv(index=False))
     models.save(classifier, tokenizer, folder)
+    write_text(folder / HISTORY_FILE, history.drop(columns="dev_loss").to_csv(index=False))
     for finished in folder.glob(f"{_WORK_PREFIX}*"):
         shutil.rmtree(finished)
     return folder
@@ -126,7 +126,8 @@ def _checked_folder(out: PathLike, model: PathLike) -> Path:
         raise file_error(folder, None, "this is a file", "Give `out` a new folder.")
     if folder.resolve() == as_path(model).resolve():
         raise file_error(folder, None, "the new model would replace the one it starts from", "Give `out` a new folder.")
-    if any(folder.glob("[!.]*")) and not (folder / HISTORY_FILE).exists():
+    holds_earlier_output = (folder / HISTORY_FILE).exists() and any(folder.glob("model*.safetensors"))
+    if any(folder.glob("[!.]*")) and not holds_earlier_output:
         raise file_error(folder, None, "this folder holds other files", "Give `out` a new or empty folder.")
     return folder
 

@@ -6,7 +6,7 @@
     returned/<hash>/...    a copy of each file that was merged, under the name that it came with
     returned/log.jsonl     when each of those came in
 
-Any other file with "rater" in its name is read as a sheet or a journal too.
+Any other sheet or journal with "rater" in its name is read too.
 """
 
 import json
@@ -95,7 +95,9 @@ def _visible_files(folder: Path) -> list[Path]:
 
 
 def _raters_files(folder: Path) -> list[Path]:
-    return [path for path in _visible_files(folder) if "rater" in path.name.lower()]
+    """Notebooks and notes are left alone. Any other file with a rater's number is read, or refused with the reason."""
+    named = [path for path in _visible_files(folder) if "rater" in path.name.lower() and path.suffix != ".ipynb"]
+    return [path for path in named if path.suffix.lower() in _SHEET_SUFFIXES or rater_in_name(path) is not None]
 
 
 def _is_journal(path: Path) -> bool:
@@ -186,13 +188,13 @@ def keep_returned_files(folder: Path, paths: Sequence[Path]) -> list[tuple[str, 
         earlier_times = [*times.values(), *(entry["time"] for entry in entries)]
         times |= dict.fromkeys(paths, max(time.time(), max(earlier_times, default=0) + _INSTANT))
 
-        known = {entry["sha256"] for entry in entries}
+        known = {(entry["file"], entry["sha256"]) for entry in entries}
         new_entries = {}
         for path, time_in in times.items():
             entry = {"file": path.name, "sha256": sha256_of(path), "rater": contents[path].rater, "time": time_in}
-            if entry["sha256"] not in known and contents[path].answer_count() > 0:
+            if (path.name, entry["sha256"]) not in known and contents[path].answer_count() > 0:
                 write_bytes(_copy_path(folder, entry), path.read_bytes())
-                known.add(entry["sha256"])
+                known.add((path.name, entry["sha256"]))
                 new_entries[path] = entry
         if new_entries:
             log.append(new_entries.values())

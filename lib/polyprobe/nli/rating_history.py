@@ -71,7 +71,7 @@ def _form_answers(records: Sequence[Mapping[str, Any]]) -> Iterator[tuple[Questi
 
 def _sheet_answers(sheets: Iterable[Sheet]) -> Iterator[tuple[Question, Answer]]:
     """Sheets that came in together have one time, so none of them is later than another."""
-    last_values: dict[Question, set[Value]] = {}
+    last_values: dict[Question, set[Value]] = defaultdict(set)  # several, if sheets that came together disagree
     all_values: dict[Question, set[Value]] = defaultdict(set)
     previous_time = _UNKNOWN_TIME
     in_order = sorted((sheet for sheet in sheets if sheet.values), key=lambda sheet: sheet.time)
@@ -79,10 +79,10 @@ def _sheet_answers(sheets: Iterable[Sheet]) -> Iterator[tuple[Question, Answer]]
         new_values: dict[Question, set[Value]] = defaultdict(set)
         for sheet in together:
             for question, value in sheet.values.items():
-                new_values[question].add(value)
-                if value not in last_values.get(question, ()):
+                if last_values[question] != {value}:
+                    new_values[question].add(value)
                     # An answer that was replaced and is back may be a change of mind, or an old copy of the sheet.
-                    is_back = value in all_values[question]
+                    is_back = value in all_values[question] - last_values[question]
                     yield question, Answer(value, sheet.name, _UNKNOWN_TIME if is_back else previous_time, time)
         last_values |= new_values
         for question, values in new_values.items():
