@@ -9,7 +9,7 @@ from typing import NamedTuple
 from polyprobe.report.runner import NOT_RUN
 from polyprobe.report.sections import ARMS_TITLES, BUDUR, MARECEK, Result, Section
 from polyprobe.studies import Study
-from polyprobe.studies.source_line import dataset_names
+from polyprobe.studies.source_line import dataset_names, is_generated
 from polyprobe.views.tables import Table
 from polyprobe.views.verdicts import TITLE as VERDICTS_TITLE
 
@@ -91,18 +91,30 @@ def introductions(sections: Sequence[Section], results: Sequence[Result], study:
                 (topic, _found_for_paper([result for result in results if result.section.paper == paper], study))
             )
     if not shown:
-        shown = [(_LANGUAGES, _findings(section)) for section in sections if section.number == _LANGUAGES_NOTEBOOK]
+        languages = [section for section in sections if section.number == _LANGUAGES_NOTEBOOK]
+        shown = [(_LANGUAGES, _with_warning(_findings(section), section)) for section in languages]
     return [Introduction(topic, found, _data_of(topic, study)) for topic, found in shown]
 
 
+def is_demonstration(sections: Sequence[Section], study: Study) -> bool:
+    """Notebook 15 alone, on the user's own treebanks, is none even if the catalog is a grammar."""
+    is_languages_only = all(section.number == _LANGUAGES_NOTEBOOK for section in sections if section.blocks)
+    return is_generated(study.profile, study.catalog, _LANGUAGES.roles if is_languages_only else ())
+
+
 def _data_of(topic: Topic, study: Study) -> str:
-    if study.catalog.grammar:
+    if is_generated(study.profile, study.catalog, topic.roles):
         return "Sentences that a small grammar generated."
     return "; ".join(dataset_names(study.profile, study.catalog, topic.roles)) + "."
 
 
 def _findings(section: Section) -> list[str]:
     return [line for block in section.blocks if block.is_finding for line in str(block.text).splitlines()]
+
+
+def _with_warning(found: list[str], section: Section) -> list[str]:
+    """A notebook that is incomplete, or has settings of its own, says so wherever it is quoted."""
+    return [section.warning, *found] if section.warning else found
 
 
 def _found_for_paper(results: Sequence[Result], study: Study) -> list[str]:
@@ -115,7 +127,7 @@ def _found_for_paper(results: Sequence[Result], study: Study) -> list[str]:
     readings = [
         line for line in _findings(verdicts[0].section) if has_arms and line.startswith(("Transformer:", "Attention"))
     ]
-    return [*readings, *describe_verdicts(verdicts[0].block.table)]
+    return _with_warning([*readings, *describe_verdicts(verdicts[0].block.table)], verdicts[0].section)
 
 
 def describe_verdicts(table: Table) -> list[str]:

@@ -17,7 +17,7 @@ from pygments.formatters import HtmlFormatter
 
 from polyprobe import __version__
 from polyprobe.formats.files import write_text
-from polyprobe.report.opening import claims_not_run, headline_figure, introductions
+from polyprobe.report.opening import claims_not_run, headline_figure, introductions, is_demonstration
 from polyprobe.report.sections import (
     Section,
     Settings,
@@ -58,6 +58,7 @@ def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings
         "index.html",
         study=study,
         sections=sections,
+        is_demonstration=is_demonstration(current_sections, study),
         introductions=introductions(current_sections, results, study),
         published=[name for name in _PUBLISHED_REPORTS if (folder.parent / name / "README.md").is_file()],
         headline=headline,

@@ -41,10 +41,15 @@ def source_line(profile: Profile, profile_label: str, catalog: Catalog, roles: S
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _kind_of_result(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> str:
+def is_generated(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> bool:
+    """Whether a grammar made any of the data in these roles."""
     uses_own_files_only = list(roles) == ["treebanks"] and not catalog_treebanks(profile, catalog)
-    is_generated = catalog.grammar is not None and not uses_own_files_only
-    kind = "Demonstration on generated data, not evidence." if is_generated else "Our measurement."
+    return catalog.grammar is not None and not uses_own_files_only
+
+
+def _kind_of_result(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> str:
+    generated = is_generated(profile, catalog, roles)
+    kind = "Demonstration on generated data, not evidence." if generated else "Our measurement."
     if _RATINGS not in roles:
         return kind
     origin = profile.nli.quality.ratings
