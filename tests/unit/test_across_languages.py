@@ -94,6 +94,9 @@ def test_the_study_reads_each_treebank_once_and_scores_as_the_functions_do(load,
     )
     [by_hand] = tree_probe.score(finnish["test"], tree_probe.best_layer).itertuples()
     [row] = transfer.query("task == 'trees' and fitted_on == 'en' and scored_on == 'fi'").itertuples()
+    layer_0 = probes.tree_probe(encoder, english["train"], english["dev"], 0, 3, max_epochs=2, learning_rate=0.03)
+    controls = scores.query("task == 'trees' and language == 'en'").layer_0.tolist()
+    assert controls == pytest.approx([layer_0.score(english["test"]).uuas.item()] * 2, abs=0.02)
     assert (row.score, row.own_baseline) == pytest.approx((by_hand.uuas, by_hand.chain_uuas), abs=0.02)
     assert studies.language_comparisons(study).empty
     assert (

@@ -36,7 +36,7 @@ def test_one_meaning_in_every_language(code, expected):
 def test_german_keeps_its_verb_second_and_turkish_knows_its_stems():
     clause = Clause(Entity("dog", plural=False), Event("wait", adverb="calmly"), fronted="adverb")
     assert load_language("de").text(Meaning(clause)) == "Ruhig wartet der Hund."
-    assert load_language("tr").words(Meaning(clause))[-2] == ("bekliyor", "bekle")
+    assert load_language("tr").words(Meaning(clause))[-2][:2] == ("bekliyor", "bekle")
 
 
 def test_english_trees_by_hand():

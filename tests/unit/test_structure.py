@@ -47,7 +47,7 @@ def test_the_steps_that_run_a_model_ask_for_a_gpu():
 
 
 def test_each_kind_of_model_as_a_jobs_inputs(tmp_path, monkeypatch):
-    monkeypatch.setattr("polyprobe.studies.study.current_commit", lambda name: "abc")
+    monkeypatch.setattr("polyprobe.studies.study.current_commit", lambda name, revision: "abc")
     study = load()
     job = Step("train", 1, print).job("mine")
     assert find_model(study, "someone/model").job_inputs() == {"model": "someone/model", "revision": "abc"}

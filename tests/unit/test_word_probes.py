@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from polyprobe import InputError, data, encoders, probes
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.probes import linear
+from polyprobe.probes.classifier_network import Split
 from polyprobe.probes.intervals import accuracy_interval
 from polyprobe.probes.word_probing import control_task
 
@@ -55,6 +56,18 @@ def test_the_linear_probe_is_scikit_learns(known, monkeypatch):
     score = probe.score(task, 1).iloc[0]
     assert score.macro_f1 == pytest.approx(f1_score(answers.label, answers.predicted, average="macro"))
     assert score.low < score.accuracy == (answers.label == answers.predicted).mean() < score.high
+
+
+def test_unscaled_states_with_two_huge_dimensions_are_solved_as_scikit_learn_does():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(5, size=2000)
+    features = rng.normal(size=(2000, 64)) + 2 * np.eye(64)[labels]
+    features[:, -2:] = rng.normal(200, 30, size=(2000, 2))
+    peer = LogisticRegression(C=1 / (0.1 * 2000), solver="newton-cholesky").fit(features, labels)
+    train = Split(torch.tensor(features).float(), torch.tensor(labels))
+    (weight, bias), _ = linear.solve_unscaled(train, 5, 0.1, 200)
+    ours = (train.features @ weight + bias)[0].softmax(dim=1)
+    np.testing.assert_allclose(ours, peer.predict_proba(features), atol=0.02)
 
 
 def test_the_controls(known):
@@ -153,6 +166,8 @@ def test_a_saved_probe_gives_the_same_answers_and_knows_its_model(kind, folder, 
     pd.testing.assert_frame_equal(loaded.predict(scored), probe.predict(scored), atol=1e-5)
     pd.testing.assert_frame_equal(loaded.score(scored), probe.score(scored), atol=1e-5)
 
+    with pytest.warns(UserWarning, match="another encoder: this one has fingerprint"):
+        probes.load(tmp_path / "new" / "probe", encoders.untrained(encoder))
     narrow = encoders.from_arrays([treebank[3].words], [np.ones((2, 5, 3))])
     with pytest.warns(UserWarning, match="fitted to another encoder"):
         misused = probes.load(tmp_path / "new" / "probe", narrow)

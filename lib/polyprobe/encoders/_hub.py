@@ -123,6 +123,10 @@ class HubEncoder(BatchedEncoder):
     def _embeddings(self) -> Tensor:
         return self._encoder.get_input_embeddings().weight
 
+    def _telling_weights(self) -> list[Tensor]:
+        """A checkpoint may lack the pooler, which is then drawn anew each time."""
+        return [weights for name, weights in self._encoder.named_parameters() if "pooler" not in name]
+
     def untrained_twin(self) -> "HubEncoder":
         model_class = type(self._model)
         with silence_transformers():

@@ -11,6 +11,7 @@ A `Written` is a list of words that also keeps the text they were cut from. A *t
 in `encode_text`. It is segmented by `_segment_text`, which a family overrides to give its tokenizer's exact tokens.
 """
 
+import hashlib
 import unicodedata
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,6 +46,7 @@ from polyprobe.training.device import autocast
 _WINDOW_SENTENCES = 512
 _WINDOW_SENTENCES_WITH_ATTENTION = 64
 _BATCH_TOKENS = 2048  # the most tokens in a batch, padding included
+_SAMPLED_WEIGHTS = 256  # of each matrix, for the fingerprint
 
 
 class Pieces(NamedTuple):
@@ -115,7 +117,18 @@ class BatchedEncoder(Encoder):
     def untrained_twin(self) -> "BatchedEncoder":
         """Return the same architecture and subwords, with the random weights that training would start from."""
 
+    @property
+    def fingerprint(self) -> str:
+        """A short hash of some of the weights, which tells two checkpoints of one model apart."""
+        matrices = [weights.detach().flatten() for weights in self._telling_weights()]
+        sample = torch.cat([matrix[:: max(1, len(matrix) // _SAMPLED_WEIGHTS)] for matrix in matrices])
+        rounded = sample.to(torch.bfloat16).float()  # so that a model loaded in bfloat16 has the same hash
+        return hashlib.sha256(rounded.cpu().numpy().tobytes()).hexdigest()[:12]
+
     # What a family may override.
+
+    def _telling_weights(self) -> list[Tensor]:
+        return [self._embeddings()]
 
     def _split_text(self, text: str) -> Written:
         """Split a typed string into words."""

@@ -21,9 +21,10 @@ _REMEMBERED_STEPS = 10  # from which L-BFGS estimates the curvature
 
 def search_linear(train: Split, dev: Split, classes: int, options: Classifier) -> SearchResult:
     """Solve for each of `options.weight_decay`. The first with the best accuracy on dev wins."""
+    solver = solve if options.scale == "standard" else solve_unscaled
     results = []
     for decay in options.weight_decay:
-        weights, iterations = solve(train, classes, decay, options.max_epochs)
+        weights, iterations = solver(train, classes, decay, options.max_epochs)
         [dev_accuracy] = accuracies(weights, dev)
         choice = {
             "hidden": 0,
@@ -36,8 +37,25 @@ def search_linear(train: Split, dev: Split, classes: int, options: Classifier) -
     return max(results, key=lambda result: result.choice["dev_accuracy"])
 
 
-def solve(train: Split, classes: int, decay: float, max_iterations: int) -> tuple[Weights, int]:
-    """The weights that minimise L, as `classifier_network` takes them, and the iterations that it took."""
+def solve_unscaled(train: Split, classes: int, decay: float, max_iterations: int) -> tuple[Weights, int]:
+    """Like `solve`, for features of any size. One huge feature would make its first steps so short that it stops.
+
+    With z = (x − μ) / s, the same L has the weights V = s W, the bias c = b + μ W and the decay λ / s².
+    """
+    variance, mean = torch.var_mean(train.features, dim=0, correction=0)  # each [dim]
+    spread = (variance + decay).sqrt()
+    spread[spread == 0] = 1
+    standard = Split((train.features - mean) / spread, train.labels)
+    (standard_weight, standard_bias), iterations = solve(standard, classes, decay / spread**2, max_iterations)
+    weight = standard_weight / spread[:, None]  # [1, dim, class]
+    return [weight, standard_bias - mean @ weight], iterations
+
+
+def solve(train: Split, classes: int, decay: float | Tensor, max_iterations: int) -> tuple[Weights, int]:
+    """The weights that minimise L, as `classifier_network` takes them, and the iterations that it took.
+
+    `decay` is one number, or one for each feature.
+    """
     features = train.features  # [example, dim]
     example_count, dim = features.shape
     weight = features.new_zeros(classes, dim)  # Wᵀ, since the products are faster with the classes first
@@ -50,7 +68,7 @@ def solve(train: Split, classes: int, decay: float, max_iterations: int) -> tupl
         slope = (log_probabilities.exp() - one_hot) / example_count
         weight.grad = slope @ features + decay * weight
         bias.grad = slope.sum(dim=1, keepdim=True)
-        return -(one_hot * log_probabilities).sum() / example_count + decay / 2 * weight.square().sum()
+        return -(one_hot * log_probabilities).sum() / example_count + (decay * weight.square()).sum() / 2
 
     optimizer = torch.optim.LBFGS(
         [weight, bias],

@@ -20,7 +20,7 @@ from polyprobe.runs.left_out import require
 PROBE_FILE = "probes.safetensors"
 _FORMAT = 1
 _HEADER_KEY = "polyprobe"
-_READING_OPTIONS = ("subwords", "pooling", "spacing", "precision")
+_READING_OPTIONS = ("subwords", "pooling", "spacing", "precision", "fingerprint")
 
 Record = dict[str, Any]  # whatever JSON holds
 
@@ -53,7 +53,7 @@ def read_probe(folder: PathLike) -> tuple[dict[str, np.ndarray], Record]:
 
 
 def describe_encoder(encoder: Any) -> Record:
-    """The model's name, and the options by which it is read, as far as the encoder has them."""
+    """The model's name, a hash of its weights and the options by which it is read, as far as the encoder has them."""
     if isinstance(getattr(encoder, "description", None), dict):  # `StoredStates` speak for the model that made them
         return dict(encoder.description)
     description = {option: str(getattr(encoder, option, "")) for option in _READING_OPTIONS}
@@ -64,7 +64,8 @@ def describe_encoder(encoder: Any) -> Record:
 def warn_of_other_encoder(fitted_to: Record, encoder: Any) -> None:
     """Two models may have one width, and a probe then gives the other one's states a meaningless score."""
     given = describe_encoder(encoder)
-    changes = [f"{key} {given[key]!r}, not {value!r}" for key, value in fitted_to.items() if given[key] != value]
+    shared = [key for key in fitted_to if key in given]
+    changes = [f"{key} {given[key]!r}, not {fitted_to[key]!r}" for key in shared if given[key] != fitted_to[key]]
     if changes:
         warn(f"The probe was fitted to another encoder: this one has {'; '.join(changes)}.")
 

@@ -7,6 +7,7 @@ are all that `transfer` needs, so no model is loaded again.
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from polyprobe.config.languages import TREES, WordClassifier
@@ -35,6 +36,16 @@ from polyprobe.training.device import pick_device
 
 TEST_STATES = "test-states.safetensors"
 
+_COMMON_COLUMNS = {
+    "task": str,
+    "layer": int,
+    "best": bool,
+    "score": float,
+    "low": float,
+    "high": float,
+    "baseline": float,
+    "warning": str,
+}
 _USUAL_LINES = 25_000  # of a CoNLL-U file that is not at hand
 _LINES_PER_SENTENCE = 25
 _USUAL_CLASSES = 17
@@ -108,17 +119,24 @@ def _fit_trees(
     scores = probe.score_quietly(splits["test"])
     if untrained_states is None:
         return scores
-    with parts_named("untrained"):
-        twin = fit_probes(untrained_states, splits["train"], splits["dev"], probe.best_layer, settings, seed, device)
-    untrained_uuas = twin.score_quietly(splits["test"]).set_index("layer").uuas
-    return scores.assign(layer_0=scores.set_index("layer").uuas.get(0), untrained=scores.layer.map(untrained_uuas))
+
+    def control_uuas(name: str, control_states: StoredStates, layer: int) -> float:
+        with parts_named(name):
+            control = fit_probes(control_states, splits["train"], splits["dev"], layer, settings, seed, device)
+            return control.score_quietly(splits["test"]).uuas.item()
+
+    layer_0 = scores.set_index("layer").uuas.get(0, np.nan)
+    if 0 in states.layers and 0 not in layers:
+        layer_0 = control_uuas("layer_0", states, 0)
+    untrained = {probe.best_layer: control_uuas("untrained", untrained_states, probe.best_layer)}
+    return scores.assign(layer_0=layer_0, untrained=scores.layer.map(untrained))
 
 
 def stack_tasks(tables: list[pd.DataFrame]) -> pd.DataFrame:
     """Join the tasks' scores, with the common columns first. There is no row if the treebank supports no task."""
-    common = ["task", "layer", "best", "score", "low", "high", "baseline", "warning"]
+    common = list(_COMMON_COLUMNS)
     if not tables:
-        return pd.DataFrame(columns=common).astype({"layer": int, "best": bool, "score": float, "warning": str})
+        return pd.DataFrame(columns=common).astype(_COMMON_COLUMNS)
     scores = pd.concat(tables, ignore_index=True)
     return scores[[*common, *scores.columns.drop(common)]]
 
