@@ -1,5 +1,7 @@
 """Word probes, probes as objects, and their comparison."""
 
+import warnings
+
 import hub_models
 import numpy as np
 import pandas as pd
@@ -11,10 +13,12 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import StandardScaler
 
 from polyprobe import InputError, data, encoders, probes
+from polyprobe.data.sentence import words_with_text
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.probes import linear
 from polyprobe.probes.classifier_network import Split
 from polyprobe.probes.intervals import accuracy_interval
+from polyprobe.probes.stored_states import read_once
 from polyprobe.probes.word_probing import control_task
 
 LABELS = np.array(["Nom", "Gen", "Ine"])
@@ -81,6 +85,15 @@ def test_the_controls(known):
     assert np.isnan(top.untrained)  # arrays have no twin
     forms = [sentence.split()[index] for sentence, index in zip(task.sentence, task["index"], strict=True)]
     assert control_task(task, seed=1).label.groupby(forms).nunique().max() == 1
+
+
+def test_words_that_share_a_subword_give_a_warning_unless_they_are_spaced(tmp_path, toy_text):
+    folder = hub_models.build("bert", tmp_path, toy_text)[0]
+    words = words_with_text(data.Sentence(["th", "e", "dog", "a"], ["X"] * 4, [2, 0, 2, 2], text="the dog a"))
+    with pytest.warns(UserWarning, match="50% of the words share a subword"):
+        read_once(encoders.load(folder), [words], [1])
+    with warnings.catch_warnings(action="error"):
+        read_once(encoders.load(folder, spacing="words"), [words], [1])
 
 
 def test_the_best_layer_ignores_test(known):

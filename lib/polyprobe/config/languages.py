@@ -18,13 +18,15 @@ class ListedModel(Section):
     name: Name | None = None  # as tables and figures show it
     revision: Name | None = None  # a branch, tag or commit on the hub
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"  # of the weights
+    spacing: Literal["text", "words"] = "text"  # as the sentence was written, or with a space before every word
 
     def shown_name(self) -> str:
         if self.name:
             return self.name
         revision = f"@{self.revision}" if self.revision else ""
         dtype = "" if self.dtype == "float32" else f" in {self.dtype}"
-        return f"{self.source}{revision}{dtype}"
+        spacing = "" if self.spacing == "text" else ", words spaced"
+        return f"{self.source}{revision}{dtype}{spacing}"
 
 
 class ListedTreebank(Section):

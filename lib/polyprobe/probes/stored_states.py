@@ -9,6 +9,7 @@ has a file of its own, with a row for each word, and a probe reads only the laye
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,12 +20,14 @@ from safetensors.numpy import save_file
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.loading import untrained
 from polyprobe.encoders.protocol import Encoded, Encoder, Layers, chosen_layers
+from polyprobe.errors import warn
 from polyprobe.probes.features import checked_states
 from polyprobe.probes.saved_probes import describe_encoder
 from polyprobe.text.written import reading_key
 
 _MAX_IDLE_BYTES = 2**32  # A model's states are dropped when new ones are added, if this much of them is not asked for.
 _BYTES_PER_VALUE = 4
+_MAX_SHARING = 0.05  # If more of the words share a subword with a neighbour, there is a warning.
 
 # For each model, its own states under None, and those of its untrained twin under the twin's seed.
 _LATEST: weakref.WeakKeyDictionary[Encoder, dict[int | None, "StoredStates"]] = weakref.WeakKeyDictionary()
@@ -138,9 +141,26 @@ def read_once(
     new_sentences = stored.missing(sentences)
     if new_sentences:
         model = encoder if untrained_seed is None else untrained(encoder, untrained_seed)
+        sharing_words = 0
         for words, encoded in zip(new_sentences, model.stream(new_sentences, stored.layers), strict=True):
             stored.add(words, checked_states(words, encoded))
+            sharing_words += _count_sharing_words(encoded)
+        share = sharing_words / sum(map(len, new_sentences))
+        if share > _MAX_SHARING and untrained_seed is None:
+            warn(
+                f"{share:.0%} of the words share a subword of {description['name']} with a neighbour, so a probe can "
+                'hardly tell them apart. Its score is then lower than with the option spacing="words".'
+            )
     return stored
+
+
+def _count_sharing_words(encoded: Encoded) -> int:
+    """How many words end in the subword in which the next one begins, or the reverse."""
+    sharing = set()
+    for index, ((_, last), (next_first, _)) in enumerate(pairwise(encoded.extents or [])):
+        if next_first <= last:
+            sharing |= {index, index + 1}
+    return len(sharing)
 
 
 def _can_extend(

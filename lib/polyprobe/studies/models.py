@@ -115,8 +115,10 @@ def find_listed_model(study: Study, listed: ListedModel) -> Model:
         raise InputError(f"{listed.source} is not on the hub, so it has no revision. Leave `revision` out.")
     else:
         model = find_model(study, path or listed.source)
-    if listed.dtype != "float32":  # the default stays out of the jobs' keys
+    if listed.dtype != "float32":  # the defaults stay out of the jobs' keys
         model = model.read_with(dtype=listed.dtype)
+    if listed.spacing != "text":
+        model = model.read_with(spacing=listed.spacing)
     return replace(model, name=listed.shown_name())
 
 
