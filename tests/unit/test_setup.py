@@ -108,8 +108,9 @@ def test_the_pins_allow_the_oldest_python_that_is_promised():
         ("gpu DEVICE=cpu", "polyprobe.selfcheck --device cpu"),
         ("unit", "--device cpu"),
         ("unit DEVICE=cuda", "--device cuda"),
-        ("run", '--profile "quick"'),
-        ("run FORCE=0", '--profile "quick"'),
+        ("run", "polyprobe run"),
+        ("run PROFILE=laptop", '--profile "laptop"'),
+        ("run FORCE=0", "polyprobe run"),
         ("run FORCE=1", "--force"),
     ],
 )
