@@ -312,7 +312,8 @@ def test_after_a_reload_it_works_and_after_a_restart_it_says_that_it_is_saved(ex
     open_notebook(page, page.url.partition("?")[0])
     expect(page.locator(".jp-RenderedPlotly").first).to_be_visible()
     expect(page.locator(".jp-RenderedPlotly").first).to_contain_text("A saved picture.")
-    # These two are JupyterLab's own complaints about the restart.
+    # These two are JupyterLab's own complaints about the restart. More may come for as long as the notebook is open.
+    page.goto("about:blank")
     page.errors[:] = [error for error in page.errors if not re.search("model not found|debugger state", error)]
 
 

@@ -99,7 +99,7 @@ def other_values(value, annotation):
     if isinstance(value, int | float):
         return [type(value)(2 * value or 1), value / 2 + 0.01]
     if isinstance(value, list):
-        return [value[:-1], value[::-1], [1], [2], [0.3], ["it"], ["google"]]
+        return [value[:-1], value[::-1], [1], [2], [0.3], ["it"], ["google"], [{"source": "tiny:target"}]]
     return [1, [1], [2], "stanza", "tiny:target"]
 
 

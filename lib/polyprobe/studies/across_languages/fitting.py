@@ -128,7 +128,8 @@ def _fit_trees(
     layer_0 = scores.set_index("layer").uuas.get(0, np.nan)
     if 0 in states.layers and 0 not in layers:
         layer_0 = control_uuas("layer_0", states, 0)
-    untrained = {probe.best_layer: control_uuas("untrained", untrained_states, probe.best_layer)}
+    best_layer = scores.layer[scores.best].item()
+    untrained = {best_layer: control_uuas("untrained", untrained_states, best_layer)}
     return scores.assign(layer_0=layer_0, untrained=scores.layer.map(untrained))
 
 
