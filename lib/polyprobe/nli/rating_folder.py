@@ -22,7 +22,7 @@ from polyprobe.errors import file_error, warn
 from polyprobe.formats.files import read_json, refuse_newer, sha256_of, write_bytes, write_json
 from polyprobe.formats.journal import Journal
 from polyprobe.nli._rating_sheets import rater_in_name, read_questions, read_sheet
-from polyprobe.nli.rating_history import PARTS, History, Question, Sheet, Value, history_of
+from polyprobe.nli.rating_history import INSTANT, PARTS, History, Question, Sheet, Value, history_of
 from polyprobe.nli.rating_instructions import CHOICES, SCORES
 
 FORMAT = 1  # of plan.json
@@ -31,7 +31,6 @@ PLAN_FILE = "plan.json"
 _RETURNED = "returned"
 _SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 _JOURNAL_START = b'{"format"'
-_INSTANT = 1e-3  # seconds; it keeps two times apart whatever the clock says
 
 
 class _Content(NamedTuple):
@@ -89,14 +88,14 @@ def _copy_path(folder: Path, entry: dict[str, Any]) -> Path:
     return folder / _RETURNED / entry["sha256"][:12] / entry["file"]
 
 
-def _visible_files(folder: Path) -> list[Path]:
+def visible_files(folder: Path) -> list[Path]:
     """Editors keep a lock file beside an open sheet, whose name starts with a dot or a tilde."""
     return sorted(path for path in folder.glob("[!.~]*") if path.is_file())
 
 
 def _raters_files(folder: Path) -> list[Path]:
     """Notebooks and notes are left alone. Any other file with a rater's number is read, or refused with the reason."""
-    named = [path for path in _visible_files(folder) if "rater" in path.name.lower() and path.suffix != ".ipynb"]
+    named = [path for path in visible_files(folder) if "rater" in path.name.lower() and path.suffix != ".ipynb"]
     return [path for path in named if path.suffix.lower() in _SHEET_SUFFIXES or rater_in_name(path) is not None]
 
 
@@ -141,7 +140,7 @@ def _unmerged_files(folder: Path, log: Sequence[dict[str, Any]]) -> dict[Path, f
     for path in paths:
         same_rater = [other for other in paths if rater_in_name(other) == rater_in_name(path)]
         dates = [other.stat().st_mtime for other in same_rater if not _is_journal(other)]
-        times[path] = max([last_merge + _INSTANT, *dates])
+        times[path] = max([last_merge + INSTANT, *dates])
     return times
 
 
@@ -168,7 +167,7 @@ def read_histories(
 
 def _warn_of_unread_files(folder: Path, log: Sequence[dict[str, Any]]) -> None:
     merged = {entry["sha256"] for entry in log}
-    for path in _visible_files(folder):
+    for path in visible_files(folder):
         is_read = "rater" in path.name.lower() or sha256_of(path) in merged
         if path.suffix.lower() in _SHEET_SUFFIXES and not is_read:
             warn(f"{path} is not read. If a rater sent it, add it with nli.merge_ratings.")
@@ -186,7 +185,7 @@ def keep_returned_files(folder: Path, paths: Sequence[Path]) -> list[tuple[str, 
         times = {path: time_in for path, time_in in _unmerged_files(folder, entries).items() if not _is_journal(path)}
         contents |= {path: _read_file(path, plan, Counter()) for path in times}
         earlier_times = [*times.values(), *(entry["time"] for entry in entries)]
-        times |= dict.fromkeys(paths, max(time.time(), max(earlier_times, default=0) + _INSTANT))
+        times |= dict.fromkeys(paths, max(time.time(), max(earlier_times, default=0) + INSTANT))
 
         known = {(entry["file"], entry["sha256"]) for entry in entries}
         new_entries = {}

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 PARTS = ("score", "label")
 FORM = "the form"
+INSTANT = 1e-3  # seconds; an answer or a sheet is dated at least this long after earlier ones, whatever the clock says
 
 Value = int | str
 Question = tuple[str, str]  # an item, and one of PARTS

@@ -10,7 +10,7 @@ import pandas as pd
 from polyprobe.errors import InputError, warn
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.nli._rating_sheets import write_sheet
-from polyprobe.nli.rating_folder import keep_returned_files, read_histories, read_plan, save_plan
+from polyprobe.nli.rating_folder import keep_returned_files, read_histories, read_plan, save_plan, visible_files
 from polyprobe.nli.rating_history import PARTS, Answer, standing_answers, standing_values
 
 _CORRECTED = "corrected"
@@ -85,7 +85,7 @@ def merge_ratings(folder: PathLike, returned: PathLike | Iterable[PathLike]) -> 
     """
     paths = []
     for path in map(as_path, [returned] if isinstance(returned, str | os.PathLike) else returned):
-        paths += sorted(file for file in path.glob("[!.~]*") if file.is_file()) if path.is_dir() else [path]
+        paths += visible_files(path) if path.is_dir() else [path]
     return pd.DataFrame(keep_returned_files(as_path(folder), paths), columns=["file", "rater", "answers", "new"])
 
 

@@ -74,8 +74,8 @@ def load(folder: PathLike, encoder: Encoder) -> LabelProbe | TreeProbe:
 
     Args:
         folder: The folder that `save` was given.
-        encoder: The model that the probe was fitted to, loaded with the same options. Another name or option gives a
-            warning, and another width is an error when the probe is used.
+        encoder: The model that the probe was fitted to, loaded with the same options. Another name, option or
+            checkpoint gives a warning, and another width is an error when the probe is used.
 
     Returns:
         The probe.

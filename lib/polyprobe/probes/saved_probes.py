@@ -20,7 +20,7 @@ from polyprobe.runs.left_out import require
 PROBE_FILE = "probes.safetensors"
 _FORMAT = 1
 _HEADER_KEY = "polyprobe"
-_READING_OPTIONS = ("subwords", "pooling", "spacing", "precision", "fingerprint")
+_DESCRIBED_ATTRIBUTES = ("subwords", "pooling", "spacing", "precision", "fingerprint")
 
 Record = dict[str, Any]  # whatever JSON holds
 
@@ -56,7 +56,7 @@ def describe_encoder(encoder: Any) -> Record:
     """The model's name, a hash of its weights and the options by which it is read, as far as the encoder has them."""
     if isinstance(getattr(encoder, "description", None), dict):  # `StoredStates` speak for the model that made them
         return dict(encoder.description)
-    description = {option: str(getattr(encoder, option, "")) for option in _READING_OPTIONS}
+    description = {option: str(getattr(encoder, option, "")) for option in _DESCRIBED_ATTRIBUTES}
     description["name"] = Path(str(getattr(encoder, "name", ""))).name  # a model may move to another folder
     return description
 

@@ -10,13 +10,12 @@ import ipywidgets as widgets
 from polyprobe.errors import InputError
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.nli.rating_folder import answers_journal, read_histories, read_plan_for_form
-from polyprobe.nli.rating_history import PARTS, Value, standing_values
+from polyprobe.nli.rating_history import INSTANT, PARTS, Value, standing_values
 from polyprobe.nli.rating_instructions import CHOICES, INSTRUCTIONS, SCORES
 from polyprobe.views._explorers.controls import row, set_visible
 from polyprobe.views._labels import escape_for_widget
 
 Item = dict[Any, Any]  # a row of the rating plan: a premise alone, or a pair of a premise and a hypothesis
-_INSTANT = 1e-3  # seconds; an answer is dated at least this long after those before it, whatever the clock says
 # JupyterLab gives a widget this class when its kernel is gone. A click would then seem to be saved, and be lost.
 _DISCONNECTED_STYLE = """
 .polyprobe-form.jupyter-widgets-disconnected > * { display: none !important; }
@@ -147,7 +146,7 @@ class RatingForm:
         if self._is_filling_in:
             return
         item_id = self._items[self._position]["item"]
-        self._last_time = max(time.time(), self._last_time + _INSTANT)
+        self._last_time = max(time.time(), self._last_time + INSTANT)
         record: dict[str, Any] = {"item": item_id, "score": None, "label": None}
         record |= {part: value, "time": self._last_time, "replaces": self._values.get((item_id, part), [])}
         try:
