@@ -176,11 +176,11 @@ def _export(arguments: argparse.Namespace) -> int:
     from polyprobe import studies
     from polyprobe.report.plan_listing import size_text
     from polyprobe.runs.exporting import export_jobs
-    from polyprobe.studies.planning.listing import list_needs
+    from polyprobe.studies.planning.listing import list_exports
 
     study = studies.load(arguments.profile, arguments.data, arguments.set)
     _say(repr(study))
-    counts = export_jobs(study.store, list_needs(study).jobs, arguments.file, arguments.content)
+    counts = export_jobs(study.store, list_exports(study), arguments.file, arguments.content)
     _say(f"Wrote {counts.written:,} jobs to {arguments.file} ({size_text(arguments.file.stat().st_size)}).")
     if counts.unfinished:
         _say(f"{counts.unfinished:,} of the study's jobs are not finished.")

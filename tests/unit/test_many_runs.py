@@ -13,7 +13,7 @@ from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.runs import pool
 from polyprobe.runs.job import Job, Step
 from polyprobe.runs.store import Store
-from polyprobe.studies.planning.listing import list_jobs
+from polyprobe.studies.planning.listing import list_exports, list_jobs, list_needs
 from polyprobe.studies.planning.usage import known_studies
 
 RELEASED = {
@@ -95,6 +95,18 @@ def test_the_papers_plan_needs_no_data_and_pays_for_nothing(tmp_path, monkeypatc
     assert (steps.count("translator"), steps.count("frozen-nli")) == (105 + 3 * 5, 105)  # three untrained of each shape
     assert steps.count("probe") >= 1050
     assert not os.listdir(tmp_path)
+
+
+def test_a_plan_and_an_export_leave_out_the_studies_of_other_notebooks(tmp_path):
+    def steps(jobs):
+        return {job.step.name for job in jobs}
+
+    first_study = studies.load(overrides=[*TINY, "notebooks=[4]"], store=tmp_path)
+    everything = studies.load(overrides=TINY, store=tmp_path)
+    assert {"probe", "frozen-nli"} <= steps(list_jobs(everything).jobs)
+    for jobs in (list_jobs(first_study).jobs, list_exports(first_study)):
+        assert steps(jobs) & {"probe", "frozen-nli"} == {"probe"}
+    assert "frozen-nli" in steps(list_needs(first_study).jobs)  # Clean-up still spares what `--only 14` made.
 
 
 @pytest.mark.parametrize(("profile", "digest"), RELEASED.items())

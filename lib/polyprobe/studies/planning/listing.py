@@ -109,11 +109,11 @@ class _PlannedStudy(Study):
 
 
 def list_jobs(study: Study, experiments: Mapping[str, Experiment] | None = None) -> Listing:
-    """The jobs of these experiments, by default of all. The builtin data is generated if it is missing."""
+    """The jobs of these experiments, by default those of the profile's notebooks. The builtin data is generated."""
     planned = _PlannedStudy(study, study.files.rooted_catalog, offline=False)
     if experiments is not None:
         return planned.list_jobs(experiments, skip_on=NotAvailable)
-    listing = planned.list_jobs(find_experiments(), skip_on=NotAvailable)
+    listing = planned.list_jobs(find_experiments(notebooks=study.profile.notebooks), skip_on=NotAvailable)
     return Listing(listing.jobs, listing.not_run | _unavailable_nli_models(planned))
 
 
@@ -131,14 +131,15 @@ def _unavailable_nli_models(study: Study) -> dict[str, str]:
     return reasons
 
 
-def list_needs(study: Study) -> Needs:
-    """The jobs that clean-up must keep for a study. Nothing is written, and the network is not used."""
+def list_needs(study: Study, notebooks: Sequence[int] = ()) -> Needs:
+    """The jobs that clean-up must keep for a study, or for some notebooks. It writes nothing, and uses no network."""
     catalog = study.catalog
     data_jobs = []
     if catalog.grammar:
         data_jobs = [grammar_job(catalog.grammar)]
         catalog = with_root(catalog, study.store.folder(data_jobs[0]))
-    listing = _PlannedStudy(study, catalog, offline=True).list_jobs(find_experiments(), skip_on=InputError)
+    experiments = find_experiments(notebooks=notebooks)
+    listing = _PlannedStudy(study, catalog, offline=True).list_jobs(experiments, skip_on=InputError)
     out_of_reach = {str(name) for job in listing.jobs for name in job.inputs_of_type(Absent)}
     if any(name.startswith(EXPERIMENT_PREFIX) for name in listing.not_run):
         own_models = study.profile.your_model
@@ -146,3 +147,10 @@ def list_needs(study: Study) -> Needs:
     if any(name.startswith("across languages") for name in listing.not_run) and study.catalog.treebanks:
         out_of_reach |= {model.source for model in study.profile.across_languages.models}
     return Needs(data_jobs + listing.jobs, out_of_reach)
+
+
+def list_exports(study: Study) -> list[Job]:
+    """The jobs of the profile's notebooks, and those of any other notebook that are finished."""
+    of_profile = list_needs(study, study.profile.notebooks).jobs
+    finished = [job for job in list_needs(study).jobs if study.store.manifest(job)]
+    return with_needs([*of_profile, *finished])
