@@ -54,7 +54,7 @@ def structure_by_layer(
             scores are shares from 0 to 1.
         title: The figure's title.
         source: The line below the figure that says where the numbers come from.
-        untrained: The same for the model with random weights, with one row for each layer.
+        untrained: The same for the model with random weights. Its line is a mean over seeds too.
 
     Returns:
         The figure.
@@ -81,7 +81,8 @@ def structure_by_layer(
         add_percent_line(figure, means[column], name, nth_colour(number), legend_group=name)
     add_control_level(figure, "neighbour chain", scores.layer.tolist(), 100 * scores.chain_uuas.iloc[0])
     if untrained is not None:
-        add_control_line(figure, "untrained model", untrained.layer.tolist(), (100 * untrained.uuas).tolist())
+        untrained_uuas = 100 * untrained.groupby("layer").uuas.mean()
+        add_control_line(figure, "untrained model", untrained_uuas.index.tolist(), untrained_uuas.tolist())
     figure.update_xaxes(title_text="layer")
     figure.update_yaxes(title_text="score (%)", range=[0, 102])
     set_layer_ticks(figure, scores.layer, max_ticks=25)
