@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from polyprobe import InputError, stats, studies
+from polyprobe import InputError, stats, studies, views
 from polyprobe.cli import main
 from polyprobe.config import load_profile
 from polyprobe.errors import WeightsLeftOut
 from polyprobe.runs.store import Store
 from polyprobe.stats.jackknife import widen_for_sentences
 from polyprobe.stats.power import describe_models_needed, units_needed
+from polyprobe.studies.marecek.arm_comparisons import compare_by_language, difference_within_languages
 from polyprobe.studies.marecek.arm_readings import outcome_and_note, read_arms
 from polyprobe.studies.marecek.arms import check_gates
 from polyprobe.studies.marecek.measures import measure_without_each_group
@@ -78,6 +79,53 @@ def test_intervals_cover_the_truth_where_those_over_models_alone_do_not(arm_by_s
     assert (covered["models"] < 360) == (arm_by_sentence > 0)
 
 
+def arm_of(name, languages, primary):
+    models = [f"{name}{number}" for number in range(len(primary))]
+    return pd.DataFrame({"architecture": "T", "arm": name, "model": models, "languages": languages, "primary": primary})
+
+
+def test_the_comparison_by_language_by_hand():
+    one_target = ["de", "de", "fr", "fr"]
+    arms = [arm_of("A", one_target, [49, 51, 59, 61]), arm_of("B", "de+fr", [58, 58, 60, 60])]
+    models = pd.concat([*arms, arm_of("C", one_target, [52, 54, 62, 64])])
+    same_without_each_group = models.merge(pd.DataFrame({"without": range(10)}), how="cross")
+    table = compare_by_language(models, same_without_each_group)
+
+    assert table.language.tolist() == ["all, held equal", "de", "fr"] * 2
+    assert table.effect.tolist() == pytest.approx([4, 9, -1, 1, 6, -4])
+    # B's mean has a variance of (4/3) / 4, and the mean of two languages one of (2/2 + 2/2) / 4. The degrees of freedom
+    # are (1/3 + 1/2)² / ((1/3)² / 3 + (1/2)² / 2) = 4.29, for which t is 2.705.
+    assert table.high[0] - table.effect[0] == pytest.approx(2.705 * (1 / 3 + 1 / 2) ** 0.5, abs=0.005)
+
+
+@pytest.mark.parametrize("seeds", [2, 3])
+def test_holding_the_language_equal_covers_the_truth_with_a_narrower_interval(seeds):
+    """The languages are up to 5 points apart, the seeds spread by 0.7, and the true gain is 1."""
+    rng = np.random.default_rng(0)
+    languages = np.repeat(["de", "fr", "cs"], seeds)
+    covered = Counter()
+    half_widths = Counter()
+    for _ in range(1000):
+        one_target = arm_of("A", languages, rng.normal(np.repeat([49, 53, 48], seeds), 0.7))
+        all_targets = arm_of("B", "de+fr+cs", rng.normal(51, 0.7, 3 * seeds))
+        estimates = {
+            "held equal": difference_within_languages(all_targets, one_target),
+            "Welch": stats.difference(all_targets.primary, one_target.primary),
+        }
+        for name, estimate in estimates.items():
+            covered[name] += estimate.low < 1 < estimate.high
+            half_widths[name] += (estimate.high - estimate.effect) / 1000
+    print(f"\nCoverage in 1,000 studies of {3 * seeds} models an arm: {dict(covered)}; {dict(half_widths)}")
+    assert 930 <= covered["held equal"] <= 975
+    assert half_widths["held equal"] < half_widths["Welch"] / 2
+
+
+def test_the_figure_names_the_language_of_each_model_that_has_one():
+    models = pd.concat([arm_of("A", ["de", "<b>"], [1, 2]), arm_of("B", "de+fr", [3]), arm_of("C", "fr", [4])])
+    dots = views.arms(models, "").data[::2]
+    assert [trace.text for trace in dots] == [("de", "&lt;b&gt;"), ("",), ("fr",)]
+
+
 @pytest.mark.parametrize(
     ("column", "row", "value", "holds"),
     [
@@ -131,6 +179,7 @@ def comparison(low, high):
 
 def test_an_inconclusive_comparison_says_what_it_lacks():
     assert comparison(-0.5, 3.5) == ("inconclusive", "at this effect, it would take about 15 more models")
+    assert comparison(-0.01, 3.5)[1].endswith("about 1 more model")
     assert comparison(np.nan, np.nan) == ("inconclusive", "too few models for an interval")
     assert comparison(0.5, 3.5) == ("above 0", "")
 
@@ -182,6 +231,7 @@ def test_arm_c_has_the_updates_of_arm_b_and_no_seed_is_shared(tiny):
     trained = tables.models[tables.models.arm != "untrained"]
     assert len(trained) == 12
     assert trained.own_seed.is_unique
+    assert trained.languages.tolist() == [name.split()[1] for name in trained.model]
     for _, models in trained.groupby("architecture"):
         updates = models.groupby("arm").updates
         assert updates.min()["B"] == updates.max()["B"] == updates.min()["C"] == updates.max()["C"] > updates.max()["A"]

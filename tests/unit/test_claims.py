@@ -12,6 +12,7 @@ from polyprobe.studies.budur import claims as budur
 from polyprobe.studies.marecek import claims as marecek
 from polyprobe.studies.marecek.measures import MeasuredModels, mean_over_tasks, task_weights
 from polyprobe.studies.marecek.scenarios import MAIN, UNTRAINED, specs
+from polyprobe.studies.steps.tasks import TaskRecord
 
 CODES = {"cs": 8, "de": 17, "el": 12, "fi": 5, "it": 14}
 HYPOTHESIS_ONLY = {"SNLI-TR": 50, "MultiNLI-TR": 35}  # percent; 40 elsewhere
@@ -52,6 +53,17 @@ def test_a_study_with_arms_says_how_many_more_models_a_claim_needs(monkeypatch):
     found = studies.verdicts(study, "marecek").set_index("id")
     assert (found.verdict["M1"], "more models" in found.note["M1"]) == ("supported", False)
     assert (found.verdict["M3"], "more models" in found.note["M3"]) == ("inconclusive", True)
+
+
+def test_a_claim_on_a_task_that_cannot_be_run_gives_that_tasks_reason(monkeypatch):
+    def without_depth(study, kind):
+        table, missing = planted(study, kind)
+        return MeasuredModels(table.drop(columns="Depth"), missing)
+
+    monkeypatch.setattr(marecek, "measure_models", without_depth)
+    too_small = TaskRecord({"status": "not run: only 7 sentences"}, job=None)
+    monkeypatch.setattr(marecek, "task_records", lambda study: {"Depth": too_small})
+    assert judged("marecek").note["M3"] == "Depth was not measured: only 7 sentences"
 
 
 @pytest.mark.slow

@@ -97,12 +97,12 @@ def test_a_teaching_cell_is_shown_on_its_own_page_only(tmp_path):
 
 
 def test_the_report_knows_the_titles_of_the_arms():
-    figure_title, table_title = ARMS_TITLES
+    figure_title, *table_titles = ARMS_TITLES
     models = pd.DataFrame({"architecture": "T", "arm": list("ABC"), "model": list("xyz"), "primary": [1, 2, 3]})
     assert views.arms(models, "").layout.title.text == figure_title
     code = "".join(cell.source for cell in nbformat.read(NOTEBOOKS[8], 4).cells)
-    assert f'"{table_title}"' in code
-    assert f'"{GATES_TITLE}"' in code
+    for title in [*table_titles, GATES_TITLE]:
+        assert f'"{title}"' in code
 
 
 def test_a_report_gives_the_arms_then_the_claims_then_the_gates(tmp_path):

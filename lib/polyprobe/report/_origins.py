@@ -65,11 +65,12 @@ def _new_origin(study: Study, paper: str, command: str) -> Origin:
 
 def _find_differences(run_value: Any, paper_value: Any, keys: tuple[str, ...] = ()) -> Iterator[list[str]]:
     """Compare the nested settings to which `keys` lead, and yield the rows of `Origin.differences`."""
-    if keys == ("name",):  # the profile's name is no setting
+    if keys in [("name",), ("notebooks",)]:  # No result depends on these.
         return
     if isinstance(run_value, dict) and isinstance(paper_value, dict):
         for key in run_value:
-            yield from _find_differences(run_value[key], paper_value.get(key), (*keys, key))
+            papers_setting = paper_value.get(key, "default")  # `added_later` leaves a default out.
+            yield from _find_differences(run_value[key], papers_setting, (*keys, key))
     elif run_value != paper_value:
         *parents, key = keys
         yield [".".join(parents), key, _format_setting(run_value), _format_setting(paper_value)]

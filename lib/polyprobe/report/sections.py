@@ -29,7 +29,11 @@ BUDUR = "Budur et al. 2020"
 _BEYOND = "Beyond the papers"
 
 # The titles that notebook 08 gives to the results of the three arms.
-ARMS_TITLES = ("More target languages, or more training?", "The arms compared, in points with 95% intervals")
+ARMS_TITLES = (
+    "More target languages, or more training?",
+    "The arms compared, in points with 95% intervals",
+    "The arms compared by language",
+)
 GATES_TITLE = "The gates"
 
 _VERDICTS = ("supported", "contradicted", "negligible", "inconclusive", NOT_RUN)

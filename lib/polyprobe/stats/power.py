@@ -30,4 +30,6 @@ def describe_models_needed(estimate: Estimate, expected: str, bound: float) -> s
     needed = units_needed(estimate, expected, bound)
     if math.isinf(needed):
         return "the effect lies on the bound, so no number of models would decide it"
-    return f"at this effect, it would take about {needed - estimate.units:,} more models"
+    missing = needed - estimate.units
+    noun = "model" if missing == 1 else "models"
+    return f"at this effect, it would take about {missing:,} more {noun}"

@@ -14,8 +14,8 @@ _ARMS = {
     "B": ("B: all targets", ORANGE),
     "C": ("C: one target,<br>B's updates", GREEN),
 }
-_SPREAD = 0.18  # how far the points of an arm reach to each side, where arms are 1 apart
-_NOTE = "A dot is one model, and a line is the mean of its arm. Each panel has its own scale."
+_SPREAD = 0.3  # how far the points of an arm reach to each side, where arms are 1 apart
+_NOTE = "A dot is one model, with its language if it has one. A line is an arm's mean. Each panel has its own scale."
 
 
 def arms(models: pd.DataFrame, source: str) -> go.Figure:
@@ -25,7 +25,8 @@ def arms(models: pd.DataFrame, source: str) -> go.Figure:
     helps, C lies as high as B. The heading gives the mean of the untrained models, which would lie far below.
 
     Args:
-        models: The `models` of `studies.arms`. It needs the columns architecture, arm, model and primary.
+        models: The `models` of `studies.arms`. It needs the columns architecture, arm, model and primary. If it has
+            `languages`, each model with one target is labelled with it.
         source: The line below the figure that says where the numbers come from.
 
     Returns:
@@ -57,21 +58,28 @@ def _heading(architecture: str, models: pd.DataFrame) -> str:
     return architecture if untrained.empty else f"{architecture} (untrained: {untrained.mean():.1f})"
 
 
+def _language_labels(models: pd.DataFrame) -> list[str]:
+    """The target of each model that has only one. Several are joined by "+", and get no label."""
+    return ["" if "+" in languages else escape_for_plotly(languages) for languages in models.get("languages", [])]
+
+
 def _add_arm(figure: go.Figure, models: pd.DataFrame, position: int, colour: str, column: int) -> None:
     offsets = np.linspace(-_SPREAD, _SPREAD, len(models)) if len(models) > 1 else np.zeros(len(models))
     figure.add_scatter(
         x=(position + offsets).tolist(),
         y=models.primary.round(2).tolist(),
-        text=models.model.map(escape_for_plotly).tolist(),
-        mode="markers",
+        text=_language_labels(models),
+        textposition="top center",
+        hovertext=models.model.map(escape_for_plotly).tolist(),
+        mode="markers+text",
         marker={"color": colour, "size": 8},
-        hovertemplate="%{text}: %{y}<extra></extra>",
+        hovertemplate="%{hovertext}: %{y}<extra></extra>",
         row=1,
         col=column,
     )
     mean = round(float(models.primary.mean()), 2)
     figure.add_scatter(
-        x=[position - 1.5 * _SPREAD, position + 1.5 * _SPREAD],
+        x=[position - 1.2 * _SPREAD, position + 1.2 * _SPREAD],
         y=[mean, mean],
         mode="lines",
         line={"color": NEAR_BLACK, "width": 2},

@@ -17,16 +17,14 @@ import pandas as pd
 from polyprobe import stats
 from polyprobe.config.marecek import Arms
 from polyprobe.errors import NotAvailable
-from polyprobe.stats.jackknife import widen_for_sentences
-from polyprobe.studies.marecek.arm_readings import outcome_and_note, read_arms
-from polyprobe.studies.marecek.measures import PRIMARY, measure_models, measure_without_each_group
-from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, TRANSFORMER, UNTRAINED
+from polyprobe.studies.marecek.arm_comparisons import LEVEL, compare_arms, compare_by_language
+from polyprobe.studies.marecek.arm_readings import read_arms
+from polyprobe.studies.marecek.measures import PRIMARY, PROBING_TASKS, measure_models, measure_without_each_group
+from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, TRANSFORMER, UNTRAINED, specs
 from polyprobe.studies.marecek.translation import training_jobs
 from polyprobe.studies.study import Study
 
-_LEVEL = 0.95
-_COMPARISONS = [("B", "A"), ("B", "C"), ("C", "A")]
-_PARTS = ["BLEU", "probing tasks"]
+_PARTS = ["BLEU", PROBING_TASKS]
 
 
 class ArmTables(NamedTuple):
@@ -35,6 +33,7 @@ class ArmTables(NamedTuple):
     models: pd.DataFrame
     comparisons: pd.DataFrame
     gates: pd.DataFrame
+    by_language: pd.DataFrame
 
     @property
     def readings(self) -> dict[str, str]:
@@ -60,29 +59,19 @@ def _models(study: Study) -> pd.DataFrame:
         if kind != UNTRAINED:
             history = study.gather(training_jobs(study, kind=kind), "history")
             table = table.join(history.groupby("model").agg(updates=("update", "max")), on="model")
+            table["languages"] = ["+".join(spec.languages) for spec in specs(study.profile, kind=kind)]
         tables.append(_with_arm(table, kind))
     models = _in_main_sizes(study, pd.concat(tables, ignore_index=True))
     if PRIMARY not in models or models[PRIMARY].isna().any():
         raise NotAvailable("a task of arms.primary could not be run on every model")
     bleu = list(models.filter(like="BLEU, "))
-    return models[["architecture", "arm", "model", "own_seed", "updates", PRIMARY, *bleu]].reset_index(drop=True)
+    columns = ["architecture", "arm", "model", "languages", "own_seed", "updates", PRIMARY, *bleu]
+    return models[columns].reset_index(drop=True)
 
 
-def _comparisons(study: Study, models: pd.DataFrame) -> pd.DataFrame:
-    tables = [_with_arm(measure_without_each_group(study, kind, ["probing tasks"]), kind) for kind in (MAIN, LONGER)]
-    partial_scores = _in_main_sizes(study, pd.concat(tables))
-    means = partial_scores.groupby(["architecture", "arm", "without"])[PRIMARY].mean()
-    rows = []
-    for architecture, of_architecture in models.groupby("architecture", sort=False):
-        values = {arm: of_arm[PRIMARY] for arm, of_arm in of_architecture.groupby("arm")}
-        for first, second in _COMPARISONS:
-            over_models = stats.difference(values[first], values[second], _LEVEL)
-            effects = means[architecture, first] - means[architecture, second]  # [group]
-            estimate = widen_for_sentences(over_models, effects, _LEVEL)
-            outcome, note = outcome_and_note(estimate, study.profile.controls.bound)
-            rows.append((architecture, f"{first} less {second}", *estimate[:3], estimate.units, outcome, note))
-    columns = ["architecture", "comparison", "effect", "low", "high", "models", "outcome", "note"]
-    return pd.DataFrame(rows, columns=columns)
+def _partial_scores(study: Study) -> pd.DataFrame:
+    """The primary measure of each trained model, without each group of sentences in turn."""
+    return pd.concat([measure_without_each_group(study, kind, [PROBING_TASKS]) for kind in (MAIN, LONGER)])
 
 
 def check_gates(models: pd.DataFrame, settings: Arms, min_bleu: float) -> pd.DataFrame:
@@ -102,7 +91,7 @@ def check_gates(models: pd.DataFrame, settings: Arms, min_bleu: float) -> pd.Dat
         gate = "Lowest BLEU of any model in any of its languages"
         rows.append((architecture, gate, lowest_bleu, min_bleu, lowest_bleu > min_bleu))
 
-        gain = stats.difference(trained[PRIMARY], untrained[PRIMARY], _LEVEL)
+        gain = stats.difference(trained[PRIMARY], untrained[PRIMARY], LEVEL)
         gate = "Trained less untrained on the primary measure, at the lower end of its 95% interval"
         rows.append((architecture, gate, gain.low, 0.0, gain.low > 0))
     return pd.DataFrame(rows, columns=["architecture", "gate", "found", "needed", "holds"])
@@ -125,11 +114,13 @@ def arms(study: Study) -> ArmTables:
         study: From `studies.load`, with a profile that has the section `arms`, such as "captions".
 
     Returns:
-        Three tables, in points from 0 to 100. `models` has a row for each model, untrained ones too, with its `arm`,
-        `updates`, `primary` measure and BLEU. `comparisons` has the `effect` of B less A, B less C and C less A for
-        each architecture, with a 95% interval (`low`, `high`) over both models and test sentences, and an
+        Four tables, in points from 0 to 100. `models` has a row for each model, untrained ones too, with its `arm`,
+        `languages`, `updates`, `primary` measure and BLEU. `comparisons` has the `effect` of B less A, B less C and
+        C less A for each architecture, with a 95% interval (`low`, `high`) over both models and test sentences, and an
         `outcome`: above 0, below 0, negligible or inconclusive. `gates` has what was `found` and `needed` for each
-        `gate`, and whether it `holds`. The attribute `readings` says in a sentence what each architecture shows.
+        `gate`, and whether it `holds`. `by_language` has B less A and B less C again, with the `language` held equal
+        and for each language alone. The attribute `readings` says in a sentence what each architecture shows, and
+        rests on `comparisons`.
 
     Raises:
         NotAvailable: If the profile has no `arms`, or a task of the primary measure cannot be run.
@@ -151,5 +142,10 @@ def arms(study: Study) -> ArmTables:
     if settings is None:
         raise NotAvailable("the profile has no section `arms`")
     models = _models(study)
-    gates = check_gates(models, settings, study.profile.controls.min_bleu)
-    return ArmTables(models, _comparisons(study, models), gates)
+    partial_scores = _partial_scores(study)
+    return ArmTables(
+        models=models,
+        comparisons=compare_arms(models, partial_scores, study.profile.controls.bound),
+        gates=check_gates(models, settings, study.profile.controls.min_bleu),
+        by_language=compare_by_language(models, partial_scores),
+    )

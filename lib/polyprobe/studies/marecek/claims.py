@@ -23,9 +23,10 @@ from polyprobe.studies.budgets import EQUAL_EPOCHS
 from polyprobe.studies.claim import Finding
 from polyprobe.studies.marecek import gates
 from polyprobe.studies.marecek.arms import failed_gates
-from polyprobe.studies.marecek.measures import measure_models, measure_without_each_group, measured_parts
+from polyprobe.studies.marecek.measures import PROBING_TASKS, measure_models, measure_without_each_group, measured_parts
 from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, OTHER_BUDGET, TRANSFORMER, UNTRAINED, specs
-from polyprobe.studies.study import Study
+from polyprobe.studies.steps.tasks import task_records
+from polyprobe.studies.study import Study, not_run
 
 _ARCHITECTURES = {"transformer": TRANSFORMER, "bridge": BRIDGE}
 _BLEU = "BLEU"
@@ -193,9 +194,16 @@ class MarecekTests:
             raise NotAvailable(f"the profile has no bridge of {sizes} heads")
         models = _select(self._trained, of, measure, less, heads)
         if models.empty:
-            reasons = "".join(f"; {part}: {reason}" for part, reason in self._missing_parts.items())
-            raise NotAvailable(f"{measure} was not measured{reasons}")
+            raise NotAvailable(f"{measure} was not measured{self._why_not_measured(measure)}")
         return models
+
+    def _why_not_measured(self, measure: str) -> str:
+        """The end of a sentence: a probing task's own reason, or else those of the study's missing parts."""
+        if measure in self._profile.probing.tasks and PROBING_TASKS not in self._missing_parts:
+            task = task_records(self._study)[measure]
+            if task.job is None:
+                return ": " + task.row["status"].removeprefix(not_run(""))
+        return "".join(f"; {part}: {reason}" for part, reason in self._missing_parts.items())
 
     def _effect_of_targets(
         self, effect: TargetEffect, models: pd.DataFrame, controls: pd.DataFrame, measure: str, less: str | None

@@ -20,6 +20,7 @@ from polyprobe.studies.steps.tasks import shortcut_jobs
 from polyprobe.studies.study import Study
 
 PRIMARY = "primary"  # the measure of a profile's `arms`
+PROBING_TASKS = "probing tasks"  # one of the parts of the study
 _TASK_GROUPS = {  # as in §4.1
     "syntactic tasks": ["BigramShift", "Depth", "TopConstituents"],
     "semantic tasks": ["SubjectNumber", "ObjectNumber", "Tense", "SemanticOddManOut", "CoordinationInversion"],
@@ -155,7 +156,7 @@ class _Part(NamedTuple):
 
 _PARTS = {
     "BLEU": _Part(_bleu_scores, sentence_groups.bleu, _bleu_measures),
-    "probing tasks": _Part(_probing_scores, sentence_groups.accuracies, _probing_measures),
+    PROBING_TASKS: _Part(_probing_scores, sentence_groups.accuracies, _probing_measures),
     "self-attention": _Part(_self_attention_scores, sentence_groups.self_attention, _self_attention_measures),
     "bridge phrases": _Part(_bridge_scores, sentence_groups.bridge_phrases, _bridge_measures),
     "structural probe": _Part(_structural_words, sentence_groups.structural_words, _structural_measures),
@@ -233,7 +234,7 @@ def model_measures(study: Study) -> pd.DataFrame:
 def _measures_with_training_length(study: Study, kind: str) -> pd.DataFrame:
     history = study.gather(training_jobs(study, kind=kind), "history")
     lengths = history.groupby("model").agg(updates=("update", "max"), epochs=("epoch", "max"))
-    measures = measure_models(study, kind, ["BLEU", "probing tasks", "structural probe"]).table
+    measures = measure_models(study, kind, ["BLEU", PROBING_TASKS, "structural probe"]).table
     return measures.join(lengths, on="model")
 
 
@@ -289,5 +290,5 @@ EXPERIMENTS = {
     **{f"{part} on the other budget": partial(_measure_controls, part, OTHER_BUDGET) for part in _PARTS},
     **{f"{part} in arm C": partial(_measure_controls, part, LONGER) for part in _PARTS},
     **{f"{part} by group of sentences": partial(_measure_groups, part, MAIN) for part in _PARTS},
-    "probing tasks by group of sentences in arm C": partial(_measure_groups, "probing tasks", LONGER),
+    "probing tasks by group of sentences in arm C": partial(_measure_groups, PROBING_TASKS, LONGER),
 }

@@ -1,0 +1,75 @@
+"""One arm less another on the primary measure, with 95% intervals over both models and test sentences.
+
+Both functions take two tables. `models` has a row for each model, with its `architecture`, `arm`, `languages` and
+primary measure. `partial_scores` has the same for each model and each group of sentences that it is scored `without`.
+"""
+
+import pandas as pd
+
+from polyprobe import stats
+from polyprobe.stats.jackknife import widen_for_sentences
+from polyprobe.studies.marecek.arm_readings import outcome_and_note
+from polyprobe.studies.marecek.measures import PRIMARY
+
+LEVEL = 0.95
+_COMPARISONS = [("B", "A"), ("B", "C"), ("C", "A")]
+_HELD_EQUAL = "all, held equal"
+
+
+def compare_arms(models: pd.DataFrame, partial_scores: pd.DataFrame, bound: float) -> pd.DataFrame:
+    """The planned comparisons. Welch's interval takes all the models of an arm as draws from one population."""
+    rows = []
+    for architecture, of_architecture in models.groupby("architecture", sort=False):
+        for first_arm, second_arm in _COMPARISONS:
+            first = of_architecture[of_architecture.arm == first_arm]
+            second = of_architecture[of_architecture.arm == second_arm]
+            over_models = stats.difference(first[PRIMARY], second[PRIMARY], LEVEL)
+            estimate = _over_sentences_too(over_models, first, second, partial_scores)
+            outcome, note = outcome_and_note(estimate, bound)
+            rows.append((architecture, f"{first_arm} less {second_arm}", *estimate[:3], estimate.units, outcome, note))
+    columns = ["architecture", "comparison", "effect", "low", "high", "models", "outcome", "note"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def compare_by_language(models: pd.DataFrame, partial_scores: pd.DataFrame) -> pd.DataFrame:
+    """Arm B less an arm with one target: first with the language held equal, and then against each language alone."""
+    rows = []
+    for architecture, of_architecture in models.groupby("architecture", sort=False):
+        all_targets = of_architecture[of_architecture.arm == "B"]
+        for arm in ("A", "C"):
+            one_target = of_architecture[of_architecture.arm == arm]
+            comparison = f"B less {arm}"
+
+            over_models = difference_within_languages(all_targets, one_target)
+            estimate = _over_sentences_too(over_models, all_targets, one_target, partial_scores)
+            rows.append((architecture, comparison, _HELD_EQUAL, *estimate[:3], estimate.units))
+
+            for language, of_language in one_target.groupby("languages", sort=False):
+                over_models = stats.difference(all_targets[PRIMARY], of_language[PRIMARY], LEVEL)
+                estimate = _over_sentences_too(over_models, all_targets, of_language, partial_scores)
+                rows.append((architecture, comparison, str(language), *estimate[:3], estimate.units))
+    return pd.DataFrame(rows, columns=["architecture", "comparison", "language", "effect", "low", "high", "models"])
+
+
+def difference_within_languages(all_targets: pd.DataFrame, one_target: pd.DataFrame) -> stats.Estimate:
+    """The mean of the models with all k targets, less the mean over languages of the models with one.
+
+        Δ = m_all − (m₁ + … + m_k) / k
+
+    The design fixes the languages, so a gap between m₁ and m₂ is no luck of the seeds. Δ is the slope in a regression
+    that holds each language's share of a model's targets equal, and its residuals leave such gaps out.
+    """
+    models = pd.concat([all_targets, one_target])
+    is_target = models.languages.str.get_dummies(sep="+")  # [model, language]
+    target_counts = is_target.sum(axis=1)
+    shares = is_target.div(target_counts, axis=0)
+    return stats.slope(models[PRIMARY], target_counts > 1, shares, LEVEL)
+
+
+def _over_sentences_too(
+    over_models: stats.Estimate, first: pd.DataFrame, second: pd.DataFrame, partial_scores: pd.DataFrame
+) -> stats.Estimate:
+    """Widen the interval of the `first` models' mean less the `second` ones'."""
+    scores = partial_scores.pivot(index="model", columns="without", values=PRIMARY)  # [model, group]
+    effects = scores.loc[first.model].mean() - scores.loc[second.model].mean()  # [group]
+    return widen_for_sentences(over_models, effects, LEVEL)
