@@ -105,6 +105,7 @@ nav:
   - Measurements:
       - validation.md
       - performance.md
+      - The captions study: repository/reports/captions/README.md
       - laptop-run.md
       - Its report: repository/reports/laptop/README.md
       - Across languages: repository/reports/languages/README.md

@@ -131,7 +131,7 @@ def test_no_probing_sentence_is_in_multi30k_and_each_is_tested_once(samples, tmp
 
 
 @pytest.mark.slow
-def test_every_committed_score_is_of_a_job_that_the_study_still_asks_for(samples, tmp_path, monkeypatch):
+def test_the_committed_scores_are_the_studys_and_remake_the_published_arms(samples, tmp_path, monkeypatch):
     """The scores cost hours of training, and a changed key would strand them."""
     monkeypatch.setenv("POLYPROBE_DATA", str(samples))
     monkeypatch.setenv("POLYPROBE_DOWNLOADS", str(tmp_path / "downloads"))
@@ -145,3 +145,9 @@ def test_every_committed_score_is_of_a_job_that_the_study_still_asks_for(samples
     imported = import_jobs(study.store.root, SCORES)
     found = [job for job in list_needs(study).jobs if study.store.manifest(job)]
     assert len(found) == imported.added > 0
+
+    published_models = ["seeds=[1, 2]", "scenarios.repeats=[3, 4, 5, 6]", "compute.workers=1"]
+    remade = studies.arms(studies.load("captions", overrides=published_models, store=study.store.root)).comparisons
+    published = pd.read_csv(SCORES.parent / "csv/08-the-arms-compared-in-points-with-95-intervals.csv")
+    interval = ["effect", "low", "high"]
+    assert remade[interval].to_numpy() == pytest.approx(published[interval].to_numpy(), abs=0.006)

@@ -1,9 +1,10 @@
-"""The verdicts in reports/laptop obey the rules, by the tables published beside them."""
+"""The published verdicts and comparisons obey the rules, by the tables published beside them."""
 
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from scipy.stats import ttest_ind
 
 from polyprobe import stats, studies
 
@@ -19,7 +20,9 @@ ACCURACY = {
 
 
 def table(name):
-    return pd.read_csv(ROOT / "reports/laptop/csv" / f"{name}.csv", index_col=0).drop(columns="provenance")
+    """Notebook 08 is published in reports/captions, and the second study in reports/laptop."""
+    report = "captions" if name.startswith("08") else "laptop"
+    return pd.read_csv(ROOT / "reports" / report / "csv" / f"{name}.csv", index_col=0).drop(columns="provenance")
 
 
 def gains(name):
@@ -41,10 +44,29 @@ def test_each_verdict_follows_from_its_interval_and_the_readme_counts_them(paper
     assert f"{len(published)} claims:** {line}." in (ROOT / "README.md").read_text("utf-8")
 
 
-def test_translators_that_share_a_seed_decide_nothing():
-    names = table("08-other-measures-of-each-model").index.to_series()
-    seeds = names[~names.str.contains("untrained")].str.rpartition(" ")[2]
-    assert seeds.is_unique or not table("08-verdicts-at-this-scale").verdict.isin(DECIDED).any()
+def test_the_published_translators_pass_the_gates_and_share_no_seed():
+    trained = table("08-the-models-of-the-arms").query("arm != 'untrained'")
+    assert trained["own seed"].is_unique
+    assert table("08-the-gates").holds.tolist() == [True] * 6
+
+
+def test_each_published_comparison_of_arms_contains_welchs_interval():
+    primary = table("08-the-models-of-the-arms").set_index("arm", append=True).primary.sort_index()
+    comparisons = table("08-the-arms-compared-in-points-with-95-intervals")
+    assert len(comparisons) == 6
+    for architecture, row in comparisons.iterrows():
+        first, second = (primary[architecture, arm] for arm in row.comparison.split(" less "))
+        low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
+        assert row.effect == pytest.approx(first.mean() - second.mean(), abs=0.02)
+        assert row.low < low < high < row.high
+
+
+@pytest.mark.parametrize("page", ["README.md", "reports/captions/README.md"])
+def test_the_answer_quotes_the_published_comparisons(page):
+    text = (ROOT / page).read_text("utf-8").replace("−", "-")
+    comparisons = table("08-the-arms-compared-in-points-with-95-intervals")
+    for _, row in comparisons.query("comparison == 'B less A'").iterrows():
+        assert f"{row.effect:.1f} points (95% interval {row.low:.1f} to {row.high:.1f})" in text
 
 
 def test_only_models_that_beat_the_hypothesis_alone_decide_a_claim():
