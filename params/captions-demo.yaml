@@ -4,6 +4,7 @@ extends: captions
 
 seeds: [1]
 scenarios: {languages: [de], targets: [1], repeats: []}
+bridge: {seeds: null}
 arms: null
 controls: {untrained: [1], shuffles: 5, verdicts: false}
 syntax: {udpipe: {sentences: 2000, iterations: 2}}

@@ -4,7 +4,7 @@ extends: paper
 data: captions
 notebooks: [1, 2, 3, 4, 5, 6, 7, 8]
 
-# Each arm has nine models of each architecture: three languages with three seeds, or all languages with nine.
+# Each arm has nine models: three languages with three seeds, or all languages with nine. See also bridge.seeds.
 seeds: [1, 2, 3]
 scenarios: {languages: [de, fr, cs], targets: [1, 3], repeats: [4, 5, 6, 7, 8, 9]}
 
@@ -36,6 +36,7 @@ transformer:
 
 bridge:
   heads: [10]
+  seeds: [1, 2, 3, 4, 5]  # 15 models in arms A and C, whose bridges differ twice as much as arm B's
   model: {encoder_layers: 1, decoder_layers: 1, width: 128, bridge_hidden: 256, dropout: 0.1}
   training:
     updates: null

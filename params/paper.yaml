@@ -67,6 +67,7 @@ transformer:
 bridge:
   heads: [10, 20, 40, 80]     # paper: §3.2
   every_scenario: null        # paper: all four sizes
+  seeds: null                 # ours
   model:
     encoder_layers: 2         # paper: footnote 3
     decoder_layers: 2         # paper: footnote 3

@@ -21,13 +21,32 @@ from polyprobe.studies.marecek.scenarios import LONGER, MAIN, specs
 from polyprobe.studies.marecek.sentence_groups import sums_without_each_group
 
 
-def test_the_captions_study_has_nine_models_in_each_arm():
+def test_the_captions_study_has_nine_models_in_each_arm_and_more_bridges_with_one_target():
     profile = load_profile("captions")
     models = [spec for kind in (MAIN, LONGER) for spec in specs(profile, kind=kind)]
     arms = Counter((spec.architecture, len(spec.languages), spec.budget) for spec in models)
-    assert list(arms.values()) == [9] * 6
-    assert len({spec.name for spec in models}) == 54
-    assert specs(load_profile("captions-demo"), kind=LONGER) == []
+    assert arms == {
+        ("Transformer", 1, "equal epochs"): 9,
+        ("Transformer", 3, "equal epochs"): 9,
+        ("Transformer", 1, "equal updates"): 9,
+        ("Attention Bridge", 1, "equal epochs"): 15,
+        ("Attention Bridge", 3, "equal epochs"): 9,
+        ("Attention Bridge", 1, "equal updates"): 15,
+    }
+    assert len({spec.name for spec in models}) == 66
+
+
+def test_the_captions_demo_trains_one_model_of_each_kind():
+    profile = load_profile("captions-demo")
+    models = [spec.name for kind in (MAIN, LONGER) for spec in specs(profile, kind=kind)]
+    assert models == ["transformer de seed 1", "bridge-10 de seed 1"]
+
+
+def test_the_bridges_seeds_replace_the_profiles_and_are_named_under_a_figure():
+    study = studies.load("quick", overrides=["bridge.seeds=[7, 8]", "scenarios.repeats=[]"])
+    assert {spec.seed for spec in specs(study.profile, "Attention Bridge")} == {7, 8}
+    assert {spec.seed for spec in specs(study.profile, "Transformer")} == {1}
+    assert study.source("parallel").endswith("seed 1, and for bridges 7, 8.")
 
 
 @pytest.mark.parametrize(

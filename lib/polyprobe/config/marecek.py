@@ -111,6 +111,7 @@ class Bridge(Section):
     # The sizes that get every scenario, the repeats and the controls. Any other size gets only two scenarios: the
     # first with the fewest targets, and the first with the most.
     every_scenario: Annotated[list[PositiveInt], Distinct] | None = None
+    seeds: Annotated[list[NonNegativeInt], Distinct] | None = added_later(None)  # None takes the profile's
     model: BridgeShape
     training: TranslationRecipe
 

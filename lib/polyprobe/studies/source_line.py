@@ -134,6 +134,8 @@ def _seeds(profile: Profile, roles: Sequence[str]) -> str:
     text = f"{noun} {_comma_list(profile.seeds)}"
     if "parallel" in roles and profile.scenarios.repeats:
         text += f", and with all targets {_comma_list(profile.scenarios.repeats)}"
+    if "parallel" in roles and profile.bridge.seeds:
+        text += f", and for bridges {_comma_list(profile.bridge.seeds)}"
     if "pretraining_text" in roles and profile.nli.morphology.seeds:
         text += f", and for parsers {_comma_list(profile.nli.morphology.seeds)}"
     return text

@@ -108,8 +108,15 @@ def specs(profile: Profile, architecture: str | None = None, kind: str = MAIN) -
     return models
 
 
+def _seeds(profile: Profile, bridge_heads: int) -> list[int]:
+    if bridge_heads and profile.bridge.seeds:
+        return profile.bridge.seeds
+    return profile.seeds
+
+
 def _languages_and_seeds(profile: Profile, bridge_heads: int, kind: str) -> list[tuple[Languages, int]]:
     """The models of one shape and kind."""
+    seeds = _seeds(profile, bridge_heads)
     settings = profile.scenarios
     all_scenarios = scenarios(settings.languages, settings.targets, settings.rotations)
     first_of_size: dict[int, Languages] = {}
@@ -122,20 +129,20 @@ def _languages_and_seeds(profile: Profile, bridge_heads: int, kind: str) -> list
         if kind != MAIN:
             return []
         end_sizes = sorted({min(first_of_size), max(first_of_size)})
-        return list(product([first_of_size[size] for size in end_sizes], profile.seeds))
+        return list(product([first_of_size[size] for size in end_sizes], seeds))
 
     if kind == UNTRAINED:
         one_target = all_scenarios[0][:1]
         return [(one_target, seed) for seed in profile.controls.untrained]
     if kind == LONGER:
         with_one_target = [languages for languages in all_scenarios if len(languages) == 1]
-        return list(product(with_one_target, profile.seeds)) if profile.arms else []
+        return list(product(with_one_target, seeds)) if profile.arms else []
     if kind == OTHER_BUDGET:
         # With one target the two budgets are the same.
         sizes = [size for size in profile.controls.other_budget if size in first_of_size and size > 1]
-        return [(first_of_size[size], profile.seeds[0]) for size in sizes]
+        return [(first_of_size[size], seeds[0]) for size in sizes]
 
     # There is only one scenario with all targets, so it gets further seeds.
     with_all_targets = [languages for languages in all_scenarios if len(languages) == len(settings.languages)]
-    models = [*product(all_scenarios, profile.seeds), *product(with_all_targets, settings.repeats)]
+    models = [*product(all_scenarios, seeds), *product(with_all_targets, settings.repeats)]
     return list(dict.fromkeys(models))
