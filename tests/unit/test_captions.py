@@ -146,8 +146,7 @@ def test_the_committed_scores_are_the_studys_and_remake_the_published_arms(sampl
     found = [job for job in list_needs(study).jobs if study.store.manifest(job)]
     assert len(found) == imported.added > 0
 
-    published_models = ["seeds=[1, 2]", "scenarios.repeats=[3, 4, 5, 6]", "bridge.seeds=null", "compute.workers=1"]
-    remade = studies.arms(studies.load("captions", overrides=published_models, store=study.store.root)).comparisons
+    remade = studies.arms(studies.load("captions", overrides="compute.workers=1", store=study.store.root)).comparisons
     published = pd.read_csv(SCORES.parent / "csv/08-the-arms-compared-in-points-with-95-intervals.csv")
     interval = ["effect", "low", "high"]
     assert remade[interval].to_numpy() == pytest.approx(published[interval].to_numpy(), abs=0.006)
