@@ -14,8 +14,9 @@ dependencies:
   - jinja2
   - joblib
   - jupyterlab
-  - nbconvert
-  - nltk
+  - langcodes>=3.5
+  - nbconvert>=7.16.5
+  - nltk>=3.9.1
   - numpy>=2
   - openpyxl
   - pandas
@@ -32,6 +33,7 @@ dependencies:
   - scikit-learn
   - scipy
   - sentencepiece
+  - statsmodels
   - submitit
   - tenacity
   - tokenizers

@@ -17,8 +17,9 @@ from harness import SMALL, assert_same_files, study_on
 from huggingface_hub import constants, get_session
 from pydantic import BaseModel
 
-from polyprobe import InputError, NotAvailable, encoders, hub, nli, studies, views
+from polyprobe import InputError, NotAvailable, encoders, nli, studies, views
 from polyprobe.cli import main
+from polyprobe.hub import files as hub
 from polyprobe.report import pages, selection
 from polyprobe.runs.job import Job, Step
 from polyprobe.runs.store import Store

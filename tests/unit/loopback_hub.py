@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from huggingface_hub import constants
 
-from polyprobe import hub
+from polyprobe.hub import files as hub
 
 
 class _Handler(BaseHTTPRequestHandler):

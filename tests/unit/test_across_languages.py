@@ -92,7 +92,12 @@ def test_the_study_reads_each_treebank_once_and_scores_as_the_functions_do(load,
     tree_probe = probes.tree_probe(
         encoder, english["train"], english["dev"], [1, 2], 3, max_epochs=2, learning_rate=0.03
     )
-    [by_hand] = tree_probe.score(finnish["test"], tree_probe.best_layer).itertuples()
+    layer = tree_probe.best_layer
+    refit = partial(
+        probes.tree_probe, encoder, english["train"], english["dev"], layer, 3, max_epochs=2, learning_rate=0.03
+    )
+    fits = [tree_probe, refit(seed=2), refit(seed=3)]
+    by_hand = pd.concat(fit.score(finnish["test"], layer) for fit in fits)[["uuas", "chain_uuas"]].mean()
     [row] = transfer.query("task == 'trees' and fitted_on == 'en' and scored_on == 'fi'").itertuples()
     layer_0 = probes.tree_probe(encoder, english["train"], english["dev"], 0, 3, max_epochs=2, learning_rate=0.03)
     controls = scores.query("task == 'trees' and language == 'en'").layer_0.tolist()

@@ -17,8 +17,9 @@ from hub_models import build
 from huggingface_hub import constants, hf_api
 from loopback import serving
 
-from polyprobe import NotAvailable, encoders, hub, nli, studies
+from polyprobe import NotAvailable, encoders, nli, studies
 from polyprobe.config.profile import Slurm
+from polyprobe.hub import files as hub
 from polyprobe.nli.models import load_classifier
 from polyprobe.runs import _slurm
 from polyprobe.runs.job import Step

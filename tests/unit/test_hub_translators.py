@@ -38,7 +38,7 @@ def test_each_family_is_told_its_target_language(family, opening, first, tmp_pat
     assert "".join(tokenizer.convert_ids_to_tokens(given)).startswith(opening)
     assert first is None or tokenizer.convert_ids_to_tokens(produced[1]) == first
     assert first is None or not result.hypothesis[0].startswith(first)
-    with pytest.raises(InputError, match="no single target language 'xx'"):
+    with pytest.raises(InputError, match="no target language 'xx'"):
         nli.translate(PAIRS, nli.translator(folder, "xx"), tmp_path / "other")
 
 

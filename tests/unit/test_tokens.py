@@ -123,8 +123,7 @@ def test_a_treebank_sentence_is_read_as_it_was_written(kind, tmp_path, write):
     seen = []
     encoder._encoder.register_forward_pre_hook(lambda _, __, named: seen.append(named["input_ids"]), with_kwargs=True)
     assert probes.attention(encoder, [sentence]).found.min() > 0
-    probes.structural(encoder, [sentence], [sentence], [sentence], [1], max_epochs=1)
-    assert [ids.tolist() for ids in seen] == [[tokenizer(sentence.text)["input_ids"]]] * 4
+    assert [ids.tolist() for ids in seen] == [[tokenizer(sentence.text)["input_ids"]]]
     assert "in dem" in views.attention_head(encoded, sentence, words=True).data[0].x
 
 

@@ -1,7 +1,5 @@
 """Word probes, probes as objects, and their comparison."""
 
-import warnings
-
 import hub_models
 import numpy as np
 import pandas as pd
@@ -13,12 +11,10 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import StandardScaler
 
 from polyprobe import InputError, data, encoders, probes
-from polyprobe.data.sentence import words_with_text
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.probes import linear
 from polyprobe.probes.classifier_network import Split
 from polyprobe.probes.intervals import accuracy_interval
-from polyprobe.probes.stored_states import read_once
 from polyprobe.probes.word_probing import control_task
 
 LABELS = np.array(["Nom", "Gen", "Ine"])
@@ -85,15 +81,6 @@ def test_the_controls(known):
     assert np.isnan(top.untrained)  # arrays have no twin
     forms = [sentence.split()[index] for sentence, index in zip(task.sentence, task["index"], strict=True)]
     assert control_task(task, seed=1).label.groupby(forms).nunique().max() == 1
-
-
-def test_words_that_share_a_subword_give_a_warning_unless_they_are_spaced(tmp_path, toy_text):
-    folder = hub_models.build("bert", tmp_path, toy_text)[0]
-    words = words_with_text(data.Sentence(["th", "e", "dog", "a"], ["X"] * 4, [2, 0, 2, 2], text="the dog a"))
-    with pytest.warns(UserWarning, match="50% of the words share a subword"):
-        read_once(encoders.load(folder), [words], [1])
-    with warnings.catch_warnings(action="error"):
-        read_once(encoders.load(folder, spacing="words"), [words], [1])
 
 
 def test_the_best_layer_ignores_test(known):
@@ -171,6 +158,8 @@ def test_a_saved_probe_gives_the_same_answers_and_knows_its_model(kind, folder, 
         probe = probes.tree_probe(encoder, treebank[:2], treebank[2:3], [2, 1], rank=3, max_epochs=2)
     else:
         scored = length_task(treebank[:2], treebank[2:3], scored)
+        if kind == "sentence":
+            scored = scored.drop(columns="index")
         fit = probes.word_probe if kind == "word" else probes.sentence_probe
         probe = fit(encoder, scored, [2, 1], hidden=[4], dropout=[0.0], weight_decay=[0.0], max_epochs=4)
     probe.save(tmp_path / "new" / "probe")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from polyprobe.config.marecek import Classifier, StructuralProbe
-from polyprobe.config.sections import Distinct, Fraction, Section, check_distinct
+from polyprobe.config.sections import Distinct, Fraction, Section, added_later, check_distinct
 
 TREES = "trees"  # the task of the structural probe; any other task is a label for `data.word_task`
 Name = Annotated[str, Field(min_length=1)]
@@ -66,6 +66,7 @@ class AcrossLanguages(Section):
     controls: bool = True  # whether the untrained model and the control task are probed too
     classifier: WordClassifier = WordClassifier()
     tree_probe: StructuralProbe = StructuralProbe()
+    fits: PositiveInt = added_later(3)  # of a probe that depends on its seed, in the layer that dev chose
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -58,12 +58,13 @@ class YourModel(Section):
     source: Annotated[str, Field(min_length=1)] = "google-bert/bert-base-cased"  # for `encoders.load`, or "tiny:..."
     others: list[ListedModel] = added_later([])  # further models, which are read and probed in the same way
     layers: Annotated[list[NonNegativeInt], Distinct] | None = None  # 0 is the embeddings, and None is all
-    # The next five go to `encoders.load`.
+    # The next six go to `encoders.load`.
     pooling: Literal["mean", "max", "last", "cls", "flatten"] = "mean"  # from subwords' states to a sentence's vector
     subwords: Literal["mean", "first", "last"] = "mean"  # from subwords' states to a word's state
     language: str | None = None  # the tag that a multilingual model puts on its source, such as tur_Latn
     subword_model: str | None = None  # for OpenNMT-py only
     spacing: Literal["text", "words"] = "text"  # read a sentence as it was written, or with a space before each word
+    dtype: Literal["float32", "bfloat16", "float16"] = added_later("float32")  # of the weights
     precision: Literal["float32", "bfloat16"] = "float32"  # of the states; attention and probes stay in float32
     across_papers: bool = True  # whether the notebook also runs its last part, on the profile's own models
     controls: bool = True  # whether it also probes the model untrained, and draws the other controls

@@ -26,6 +26,7 @@ class Sentence:
         words: The words, with each punctuation mark as a word of its own.
         upos: Each word's Universal Dependencies tag, such as "NOUN" or "PUNCT".
         heads: For each word, the number of the word that it depends on. Words count from 1, and 0 is the root.
+            None means that there is no dependency tree, so the sentence serves only for word tasks.
         spans: The phrases of two or more words as (first, last), counted from 0 and inclusive. None means that there
             is no phrase tree.
         xpos: Each word's tag in the treebank's own tag set, such as Penn's "NNS".
@@ -36,6 +37,7 @@ class Sentence:
         id: The treebank's name for the sentence. Translations of one sentence may share it.
         deprels: Each word's relation to its head, such as "nsubj" or "obl:tmod".
         feats: Each word's features, such as `{"Case": "Ine", "Number": "Sing"}`.
+        language: The code of its language, such as "fi". A model such as NLLB is told it.
 
     Raises:
         InputError: If the lists differ in length, the heads do not form one tree, a span lies outside the sentence,
@@ -50,7 +52,7 @@ class Sentence:
 
     words: list[str]
     upos: list[str]
-    heads: list[int]
+    heads: list[int] | None
     spans: frozenset[Span] | None = None
     xpos: list[str] | None = None
     lemmas: list[str] | None = None
@@ -59,6 +61,7 @@ class Sentence:
     id: str | None = field(default=None, compare=False)
     deprels: list[str] | None = field(default=None, compare=False)
     feats: list[dict[str, str]] | None = field(default=None, compare=False)
+    language: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.words, str) or len(self.words) == 0:
@@ -79,9 +82,10 @@ def _find_problem(sentence: Sentence) -> str | None:
         if values is not None and len(values) != count:
             return f"it has {count} words but {len(values)} {name}. Give one for each word."
 
-    if not all(isinstance(head, Integral) and 0 <= head <= count for head in sentence.heads):
-        return f"its heads are {list(sentence.heads)}. Give whole numbers: the words count from 1, and 0 is the root."
-    if not is_tree(sentence.heads):
+    heads = sentence.heads
+    if heads is not None and not all(isinstance(head, Integral) and 0 <= head <= count for head in heads):
+        return f"its heads are {list(heads)}. Give whole numbers: the words count from 1, and 0 is the root."
+    if heads is not None and not is_tree(heads):
         return "the heads do not form a tree. Give it one root and no cycle: the words count from 1, and 0 is the root."
     if sentence.spans and not all(0 <= first <= last < count for first, last in sentence.spans):
         return f"a span lies outside its {count} words. Give (first, last), counted from 0 and inclusive."
@@ -89,6 +93,16 @@ def _find_problem(sentence: Sentence) -> str | None:
     if sentence.text is not None and not sentence.offsets and not find_offsets(sentence.words, sentence.text):
         return "its words are not in its text. Give each word's (start, end) in the text as `offsets`."
     return None
+
+
+def heads_of(sentence: Sentence) -> list[int]:
+    """Return the heads, for whatever needs a dependency tree."""
+    if sentence.heads is None:
+        raise InputError(
+            f"The sentence {' '.join(sentence.words)!r:.80} has no dependency tree, which this needs. Give a treebank "
+            "whose HEAD column is filled in. Word tasks such as upos work without it."
+        )
+    return sentence.heads
 
 
 def is_tree(heads: Sequence[int]) -> bool:
@@ -123,8 +137,8 @@ def words_with_text(sentence: Sentence) -> Written:
     if sentence.text is not None:
         offsets = sentence.offsets or find_offsets(sentence.words, sentence.text)
         if offsets and text_spells_words(sentence.text, offsets, sentence.words):
-            return Written(sentence.words, sentence.text, offsets)
-    return written_with_spaces(sentence.words)
+            return Written(sentence.words, sentence.text, offsets, sentence.language)
+    return written_with_spaces(sentence.words, language=sentence.language)
 
 
 def text_spells_words(text: str, offsets: Offsets, words: Sequence[str]) -> bool:
@@ -149,4 +163,12 @@ def checked_sentences(sentences: Iterable[Sentence], name: str) -> list[Sentence
     for item in items:
         if not isinstance(item, Sentence):
             raise InputError(f"`{name}` holds a {type(item).__name__}, which has no tree. {remedy}")
+    return items
+
+
+def checked_trees(sentences: Iterable[Sentence], name: str) -> list[Sentence]:
+    """As `checked_sentences`, where each must have a dependency tree."""
+    items = checked_sentences(sentences, name)
+    for sentence in items:
+        heads_of(sentence)
     return items

@@ -3,21 +3,26 @@
 CoNLL-U has a line of ten fields for each word, and a blank line after each sentence. Two more kinds of line look like
 words but are not. A *range*, with an id such as `2-3`, gives the one token that several words were written as: German
 `im` for `in dem`. An *empty node*, with an id such as `4.1`, stands for a word that was left unsaid.
+
+CoNLL-U Plus has any of those fields and others, in the order that its first comment, `global.columns`, gives.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from polyprobe.data.phrase_trees import read_trees, spans, unescape
-from polyprobe.data.sentence import Sentence, is_tree
+from polyprobe.data.sentence import Sentence, heads_of, is_tree
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.files import PathLike
 from polyprobe.formats.lines import in_code_page, read_lines
 from polyprobe.text.written import Offsets
 
-_FIELD_COUNT = 10
+_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+_COLUMNS_COMMENT = re.compile(r"#\s*global\.columns\s*=(.*)")
+_UD_FILE_NAME = re.compile(r"([a-z]{2,3})_[a-z0-9]+-ud-")  # such as fi_tdt-ud-test.conllu
 _MAX_WORDS = 2000  # in a sentence; the probes hold a matrix of all pairs of words
 _RANGE_ID = re.compile(r"\d+-\d+")
 _EMPTY_NODE_ID = re.compile(r"\d+\.\d+")
@@ -46,18 +51,22 @@ class _Row(NamedTuple):
     misc: str
 
 
-def read_treebank(conllu: PathLike, trees: PathLike | None = None, *, encoding: str | None = None) -> list[Sentence]:
+def read_treebank(
+    conllu: PathLike, trees: PathLike | None = None, *, encoding: str | None = None, language: str | None = None
+) -> list[Sentence]:
     """Read a treebank of dependency trees, and optionally the phrase trees of the same sentences.
 
     Args:
-        conllu: A CoNLL-U file, which may be compressed. Its multiword ranges and empty nodes are not words.
+        conllu: A CoNLL-U or CoNLL-U Plus file, which may be compressed. Multiword ranges and empty nodes are not words.
         trees: A file of phrase trees in Penn brackets. Tree n belongs to sentence n, and must have the same words.
         encoding: The legacy code page of the files, such as "cp1254", if they are not Unicode.
+        language: The sentences' language, such as "fi". By default it is read from a file name in UD's form, such as
+            `fi_tdt-ud-test.conllu`, and is otherwise None.
 
     Returns:
         The sentences in the file's order. Their `spans` are None without `trees`. Each one's `text` is as it was
         written, going by its multiword ranges and its `SpaceAfter=No` marks. Its `id` is that of its comment
-        `sent_id`, or None.
+        `sent_id`, or None. Its `heads` are None if the file has none for it.
 
     Raises:
         InputError: If a line is not CoNLL-U, if a sentence's heads do not form a tree, or if the two files differ in
@@ -74,7 +83,10 @@ def read_treebank(conllu: PathLike, trees: PathLike | None = None, *, encoding: 
         (['Dogs', 'bark'], [2, 0], frozenset({(0, 1)}))
     """
     lines = read_lines(in_code_page(conllu, encoding))
-    sentences = list(parse_conllu(lines, conllu))
+    ud_name = _UD_FILE_NAME.match(Path(conllu).name)
+    if language is None and ud_name:
+        language = ud_name[1]
+    sentences = list(parse_conllu(lines, conllu, language))
     if not sentences:
         raise file_error(conllu, None, "no sentences", "Give a CoNLL-U file.")
     if all(set(sentence.words) == {_NO_VALUE} for sentence in sentences):
@@ -104,26 +116,30 @@ def _add_phrase_trees(
     return sentences_with_spans
 
 
-def parse_conllu(lines: Iterable[tuple[int, str]], path: PathLike) -> Iterator[Sentence]:
+def parse_conllu(lines: Iterable[tuple[int, str]], path: PathLike, language: str | None = None) -> Iterator[Sentence]:
     """Yield the sentences in (line number, text) lines of CoNLL-U. `path` names their source in error messages."""
     word_rows: list[_Row] = []
     range_rows: list[_Row] = []
     sentence_id = None
+    columns: Sequence[str] = _COLUMNS
     for number, line in lines:
         if line.startswith("#"):
             id_comment = _ID_COMMENT.fullmatch(line)
             if id_comment:
                 sentence_id = id_comment[1]
+            columns_comment = _COLUMNS_COMMENT.fullmatch(line)
+            if columns_comment:
+                columns = _checked_columns(columns_comment[1].upper().split(), path, number)
             continue
         if not line.strip():
             if word_rows:
-                yield _build_sentence(sentence_id, word_rows, range_rows, path)
+                yield _build_sentence(sentence_id, language, word_rows, range_rows, path)
                 sentence_id = None
             word_rows = []
             range_rows = []
             continue
 
-        row = _parse_row(number, line, path)
+        row = _parse_row(number, line, columns, path)
         if _RANGE_ID.fullmatch(row.id):
             range_rows.append(row)
         elif not _EMPTY_NODE_ID.fullmatch(row.id):
@@ -133,28 +149,37 @@ def parse_conllu(lines: Iterable[tuple[int, str]], path: PathLike) -> Iterator[S
                 path, word_rows[0].line, f"the sentence has over {_MAX_WORDS:,} words", "Split or remove it."
             )
     if word_rows:  # the file has no blank line after its last sentence
-        yield _build_sentence(sentence_id, word_rows, range_rows, path)
+        yield _build_sentence(sentence_id, language, word_rows, range_rows, path)
 
 
-def _parse_row(number: int, line: str, path: PathLike) -> _Row:
+def _checked_columns(columns: list[str], path: PathLike, number: int) -> list[str]:
+    if not {"ID", "FORM"} <= set(columns) or len(set(columns)) < len(columns):
+        raise file_error(path, number, f"the columns are {' '.join(columns)}", "Name ID and FORM, and none twice.")
+    return columns
+
+
+def _parse_row(number: int, line: str, columns: Sequence[str], path: PathLike) -> _Row:
     fields = [field.strip(" ") for field in line.rstrip("\t ").split("\t")]
-    if len(fields) != _FIELD_COUNT:
+    if len(fields) != len(columns):
         raise file_error(
-            path, number, f"{len(fields)} fields", f"A CoNLL-U word has {_FIELD_COUNT}, separated by tabs."
+            path, number, f"{len(fields)} fields", f"A CoNLL-U word has {len(columns)}, separated by tabs."
         )
+    if columns != _COLUMNS:
+        by_column = dict(zip(columns, fields, strict=True))
+        fields = [by_column.get(column, _NO_VALUE) for column in _COLUMNS]
     return _Row(number, *fields)
 
 
 def _build_sentence(
-    sentence_id: str | None, word_rows: Sequence[_Row], range_rows: Sequence[_Row], path: PathLike
+    sentence_id: str | None, language: str | None, word_rows: Sequence[_Row], range_rows: Sequence[_Row], path: PathLike
 ) -> Sentence:
     _check_word_rows(word_rows, path)
     words = [row.form for row in word_rows]
     upos = [row.upos.upper() for row in word_rows]
-    heads = [int(row.head) for row in word_rows]
+    heads = _parse_heads(word_rows, path)
 
     first_line = word_rows[0].line
-    if not is_tree(heads):
+    if heads is not None and not is_tree(heads):
         raise file_error(path, first_line, "the heads do not form a tree", "Give the sentence one root and no cycle.")
     # One underscore, or a row of them that is tagged as punctuation, can be real text.
     if len(words) > 1 and set(words) == {_NO_VALUE} and not set(upos) <= {"PUNCT", "SYM"}:
@@ -172,7 +197,18 @@ def _build_sentence(
         id=sentence_id,
         deprels=[row.relation for row in word_rows],
         feats=[_parse_features(row.features) for row in word_rows],
+        language=language,
     )
+
+
+def _parse_heads(rows: Sequence[_Row], path: PathLike) -> list[int] | None:
+    """None for a sentence that was tagged, and not parsed."""
+    if all(row.head == _NO_VALUE for row in rows):
+        return None
+    for row in rows:
+        if not _HEAD_NUMBER.fullmatch(row.head) or int(row.head) > len(rows):
+            raise file_error(path, row.line, f"the head is {row.head!r}", f"Give a number from 0 to {len(rows)}.")
+    return [int(row.head) for row in rows]
 
 
 def _parse_features(field: str) -> dict[str, str]:
@@ -190,8 +226,6 @@ def _check_word_rows(rows: Sequence[_Row], path: PathLike) -> None:
         if row.id != str(expected_id):
             remedy = "Number words from 1, and put a blank line between sentences."
             raise file_error(path, row.line, f"word id {row.id!r} where {expected_id} was due", remedy)
-        if not _HEAD_NUMBER.fullmatch(row.head) or int(row.head) > len(rows):
-            raise file_error(path, row.line, f"the head is {row.head!r}", f"Give a number from 0 to {len(rows)}.")
         if not row.form.strip():
             raise file_error(path, row.line, "the word is empty", "Fill in its form.")
         if row.form in _QUOTED_BY_SPREADSHEET:
@@ -260,7 +294,7 @@ def _offsets_in_token(words: list[str], token: str) -> Offsets:
 def as_conllu(sentence: Sentence) -> str:
     """The sentence's lines in CoNLL-U, with words, tags and heads only. Every relation is `root` or `dep`."""
     xpos_tags = sentence.xpos or [_NO_VALUE] * len(sentence.words)
-    rows = zip(sentence.words, sentence.upos, xpos_tags, sentence.heads, strict=True)
+    rows = zip(sentence.words, sentence.upos, xpos_tags, heads_of(sentence), strict=True)
     lines = []
     for word_id, (word, upos, xpos, head) in enumerate(rows, start=1):
         relation = "root" if head == 0 else "dep"

@@ -9,6 +9,7 @@ A word task is any table with these four columns. The others are optional, and `
     word           that word. It is checked against `index`.
     text, offsets  the sentence as it was written, and each word's start:end in it. Chinese, for one, has no spaces.
     sentence_id    the treebank's name for the sentence
+    language       its code, if it is known
 
 A word may hold a space itself, as the number `10 000` does. In `sentence`, that is a no-break space.
 """
@@ -50,18 +51,19 @@ def sentence_columns(sentence: Sentence) -> dict[str, str]:
     }
 
 
-def read_sentence(sentence: str, text: Any = None, offsets: Any = None) -> Written:
+def read_sentence(sentence: str, text: Any = None, offsets: Any = None, language: Any = None) -> Written:
     """The reverse of `sentence_columns`. The text is not used once `sentence` has been edited to other words."""
     words = [word for word in sentence.split(" ") if word]
+    language = language if isinstance(language, str) else None
     if not isinstance(text, str) or not isinstance(offsets, str):
-        return written_with_spaces(words)
+        return written_with_spaces(words, language=language)
     pairs = [pair.split(":") for pair in offsets.split()]
     places = [(int(start), int(end)) for start, end in pairs]
     if len(places) == len(words):
         words = [_as_in_text(word, text[start:end]) for word, (start, end) in zip(words, places, strict=True)]
     if text_spells_words(text, places, words):
-        return Written(words, text, places)
-    return written_with_spaces(words)
+        return Written(words, text, places, language)
+    return written_with_spaces(words, language=language)
 
 
 def _as_in_text(word: str, in_text: str) -> str:
@@ -80,10 +82,10 @@ def is_word_task(task: pd.DataFrame) -> bool:
 def locate_words(task: pd.DataFrame) -> WordRows:
     """Check a task's columns sentence and index, and find each row's word. Rows are named by the table's own index."""
     _check_columns(task)
-    text_columns = ["sentence", "text", "offsets"] if {"text", "offsets"} <= set(task.columns) else ["sentence"]
+    text_columns = [name for name in ("sentence", "text", "offsets", "language") if name in task]
     numbers = task.groupby(text_columns, sort=False, dropna=False).ngroup().to_numpy()
     _, first_rows = np.unique(numbers, return_index=True)
-    sentences = [read_sentence(*cells) for cells in task[text_columns].iloc[first_rows].itertuples(index=False)]
+    sentences = [read_sentence(**cells) for cells in task[text_columns].iloc[first_rows].to_dict("records")]
 
     indices = pd.to_numeric(task["index"], errors="coerce").to_numpy(float)
     lengths = np.array([len(words) for words in sentences])[numbers]

@@ -14,7 +14,7 @@ from polyprobe.errors import InputError
 Labeller = Callable[[Sentence, int], Any]  # from a sentence and a word's index to its label, or None
 
 _NO_VALUE = "_"  # CoNLL-U's mark for an empty field
-_COLUMNS = ["split", "label", "sentence", "index", "word", "lemma", "sentence_id", "text", "offsets"]
+_COLUMNS = ["split", "label", "sentence", "index", "word", "lemma", "sentence_id", "text", "offsets", "language"]
 
 
 def word_task(
@@ -41,8 +41,8 @@ def word_task(
 
     Returns:
         A row for each word: its `split` and `label`, its `sentence` with spaces between the words, and its `index`
-        there. The other columns are the `word`, its `lemma`, the `sentence_id`, and the `text` as it was written with
-        the words' `offsets` in it. The table's `attrs["dropped"]` counts the words that were left out, by reason.
+        there. The other columns are the `word`, its `lemma`, the `sentence_id`, the `text` as it was written with
+        the words' `offsets` in it, and its `language`. `attrs["dropped"]` counts the words left out, by reason.
 
     Raises:
         InputError: If no sentences are given, or no word has the label. The message names the features that there are.
@@ -109,7 +109,12 @@ def _unless_empty(field: str) -> str | None:
 
 def _labelled_words(split: str, sentence: Sentence, labeller: Labeller) -> Iterator[dict[str, Any]]:
     """A row for each word of the sentence that has a label."""
-    shared_columns = {"split": split, "sentence_id": sentence.id, **sentence_columns(sentence)}
+    shared_columns = {
+        "split": split,
+        "sentence_id": sentence.id,
+        "language": sentence.language,
+        **sentence_columns(sentence),
+    }
     for index, word in enumerate(sentence.words):
         label = labeller(sentence, index)
         if label is not None:

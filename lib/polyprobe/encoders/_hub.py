@@ -1,10 +1,11 @@
 """The encoder of a Hugging Face model: an encoder such as BERT, a translator's encoder, or a decoder such as GPT-2.
 
-`open_hub` loads the model (`_hub_loading.py`), wraps its tokenizer (`_hub_tokens.py`) and tests how it behaves
+`open_hub` loads the model (`hub.loading`), wraps its tokenizer (`_hub_tokens.py`) and tests how it behaves
 (`_hub_traits.py`). `HubEncoder` puts those together.
 """
 
 import copy
+import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -12,27 +13,34 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from polyprobe.encoders._hub_facts import auto_class_name, is_classifier, neutral_opening_ids
 from polyprobe.encoders._hub_labels import pair_axis, translation_axis
-from polyprobe.encoders._hub_loading import (
-    is_classifier,
-    load_model,
-    load_tokenizer,
-    neutral_opening_ids,
-)
 from polyprobe.encoders._hub_tokens import SPACINGS, TextReader
 from polyprobe.encoders._hub_traits import Traits, find_traits, has_square_attention
 from polyprobe.encoders.alignment import SPECIAL
 from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_attention
-from polyprobe.encoders.protocol import Attended, Tokens
+from polyprobe.encoders.protocol import Attended, Encoded, Tokens
 from polyprobe.errors import InputError, NoAttention, suggest
-from polyprobe.hub import encoder_of, language_cue, max_tokens, silence_transformers, target_languages
+from polyprobe.hub.files import cause_of, silence_transformers
+from polyprobe.hub.languages import SourceLanguages, feed_language_embeddings, language_cue, target_languages
+from polyprobe.hub.loading import (
+    embedding_table,
+    encoder_of,
+    family_of,
+    load_config,
+    load_model,
+    max_tokens,
+    text_model_of,
+)
 from polyprobe.nmt.search import length_limit
 from polyprobe.nmt.vocabulary import pad
-from polyprobe.text.written import Written
-from polyprobe.training.device import pick_device
+from polyprobe.text.languages import require_english
+from polyprobe.text.written import Written, as_written
+from polyprobe.training.device import is_out_of_memory, pick_device
 
 _DTYPES = ("float32", "bfloat16", "float16")
 _DECODER_VIEW_BEAM = 4
+_FINGERPRINT_SAMPLE = "Émile's DOGS don't bark at 学生, 12 times."
 
 
 def open_hub(
@@ -53,46 +61,118 @@ def open_hub(
         raise InputError(f"A model cannot be loaded as '{dtype}'. {suggest(dtype, _DTYPES)}")
     torch_device = pick_device(device)
 
-    tokenizer = load_tokenizer(name, revision, language)
-    model = load_model(name, revision, dtype).to(torch_device).eval()
-    encoder = encoder_of(model)
-    vocabulary_size = len(encoder.get_input_embeddings().weight)
-    reader = TextReader(name, tokenizer, spacing)
-    reader.check(vocabulary_size)
-    with silence_transformers():
-        traits = find_traits(encoder, vocabulary_size)
-    return HubEncoder(name, model, tokenizer, reader, traits, pooling, subwords)
+    config = load_config(name, revision)
+    # The default kernel of attention gives no weights, and no error either.
+    options = {"attn_implementation": "eager", "dtype": getattr(torch, dtype)}
+    whole_model, tokenizer, _ = load_model(name, revision, config, auto_class_name(config), **options)
+    return HubEncoder(name, text_model_of(whole_model), tokenizer, pooling, subwords, language, spacing, torch_device)
 
 
 class HubEncoder(BatchedEncoder):
-    """Its layers are transformers' `hidden_states`: the embeddings, and then each block."""
+    """Its layers are the embeddings, and then the output of each block. As in transformers, the top one may be normed.
+
+    Attributes:
+        language: The language that every sentence is read as. If it is None, each is read as its own.
+    """
 
     _limit: int
 
     def __init__(
-        self, name: str, model: Any, tokenizer: Any, reader: TextReader, traits: Traits, pooling: str, subwords: str
+        self,
+        name: str,
+        model: Any,
+        tokenizer: Any,
+        pooling: str,
+        subwords: str,
+        language: str | None,
+        spacing: str,
+        device: torch.device,
     ) -> None:
-        self._model = model
-        self._encoder = encoder_of(model)
+        self.name = name
+        self.language = language
+        self.spacing = spacing
         self._tokenizer = tokenizer
-        self._reader = reader
-        self._traits = traits
-        self._ignores_padding = traits.ignores_padding
+        self._readers: dict[str | None, TextReader] = {}
+        self._hold(model)
+        self.move_to(device)
+        self._source_languages.select_any()
+        self._select_language(language)
+
+        self._traits = self._find_traits()
+        self._ignores_padding = self._traits.ignores_padding
+        self.has_final_norm = self._traits.has_final_norm
         self._limit = max_tokens(model, tokenizer)
-        self.spacing = reader.spacing
         if model.config.is_encoder_decoder:
             self.target_languages = target_languages(model.config, tokenizer)
 
-        opens_with_special_token = len(reader.ids_before) > 0
+        opens_with_special_token = len(self._reader.ids_before) > 0
         self._opening_ids = []
-        if traits.is_causal and not opens_with_special_token:
+        if self._traits.is_causal and not opens_with_special_token:
             # A causal model gives its first token much of its attention and a huge state, whatever that token is. So a
             # token is put in front, to keep that from happening to a word.
             self._opening_ids = neutral_opening_ids(model.config, tokenizer)
-        if opens_with_special_token and not traits.is_causal:
+        if opens_with_special_token and not self._traits.is_causal:
             # A causal model cannot pool by `cls`, because its first token sees nothing of the sentence.
             self._poolings = (*self._poolings, "cls")
-        super().__init__(name, range(model.config.num_hidden_layers + 1), pooling, subwords)
+        super().__init__(name, range(self._traits.block_count + 1), pooling, subwords)
+
+    def _hold(self, model: Any) -> None:
+        self._model = model
+        self.network = model
+        self._encoder = encoder_of(model)
+        self._source_languages = SourceLanguages(self.name, model, self._tokenizer)
+
+    def _find_traits(self) -> Traits:
+        vocabulary_size = len(embedding_table(self.name, self._model))
+        try:
+            with silence_transformers():
+                return find_traits(self._encoder, vocabulary_size)
+        except Exception as error:  # A model that needs more than token ids fails in a way of its own.
+            if isinstance(error, RuntimeError) and is_out_of_memory(error):
+                raise
+            raise InputError(
+                f"{self.name} is a {family_of(self._model)}, which gives no states for a plain sentence "
+                f"({cause_of(error)}). Write an Encoder for it; docs/own-model.md shows how."
+            ) from error
+
+    @cached_property
+    def tokenizer_fingerprint(self) -> str:
+        """A short hash of the vocabulary and of how a sample is cut, which tells two tokenizers apart."""
+        vocabulary = sorted(self._tokenizer.get_vocab().items())
+        sample = self._tokenizer(_FINGERPRINT_SAMPLE, add_special_tokens=False)["input_ids"]
+        return hashlib.sha256(repr((vocabulary, sample)).encode()).hexdigest()[:12]
+
+    def _select_language(self, language: str | None) -> None:
+        """Read this language from now on. With None, the model goes on with the one that it has."""
+        if language is not None:
+            self._source_languages.select(language)
+        code = self._source_languages.selected
+        if code not in self._readers:  # Each language has its own frame.
+            reader = TextReader(self.name, self._tokenizer, self.spacing)
+            reader.check()
+            self._readers[code] = reader
+        self._reader = self._readers[code]
+
+    def _select_language_of(self, language: str | None, texts: list[str]) -> None:
+        """Get ready to read texts whose own `language` may be unknown."""
+        if not self._source_languages.codes:
+            return
+        if self.language is None and language is None:
+            require_english(self.name, texts)
+        self._select_language(self.language or language or "en")
+
+    def _encode_window(
+        self, window: dict[int, list[str]], layers: tuple[int, ...], attention: bool, as_typed: bool
+    ) -> dict[int, Encoded]:
+        """The model reads one language at a time."""
+        by_language: dict[str | None, dict[int, list[str]]] = {}
+        for number, words in window.items():
+            by_language.setdefault(as_written(words).language, {})[number] = words
+        results: dict[int, Encoded] = {}
+        for language, sentences in by_language.items():
+            self._select_language_of(language, [" ".join(words) for words in sentences.values()])
+            results |= super()._encode_window(sentences, layers, attention, as_typed)
+        return results
 
     def segment(self, words: list[str]) -> Pieces:
         return self._reader.read_words(words, self._opening_ids)
@@ -114,8 +194,10 @@ class HubEncoder(BatchedEncoder):
         output = self._encoder(**tensors, output_hidden_states=True, output_attentions=attention)
 
         states_by_layer = output.hidden_states  # each [batch, token, width]
-        shapes = {states.shape for states in states_by_layer}
-        if len(states_by_layer) != len(self.layers) or len(shapes) > 1:
+        if not self._traits.lists_embeddings:  # Such a model lists its top block twice: before and after the norm.
+            embedded = self._encoder.get_input_embeddings()(tensors["input_ids"])
+            states_by_layer = (embedded, *states_by_layer[:-2], states_by_layer[-1])
+        if any(states.shape[:2] != tensors["input_ids"].shape for states in states_by_layer):
             raise InputError(f"{self.name} does not keep one state per token and layer. Write an Encoder for it.")
         states = torch.stack([states_by_layer[layer] for layer in layers], dim=1)  # [batch, layer, token, width]
         return Output(states, stack_attention(output.attentions, layers) if attention else None)
@@ -130,15 +212,19 @@ class HubEncoder(BatchedEncoder):
     def untrained_twin(self) -> "HubEncoder":
         model_class = type(self._model)
         with silence_transformers():
-            twin = model_class(copy.deepcopy(self._model.config))
-        twin.to(self._model.device, self._model.dtype).eval()
-        return HubEncoder(self.name, twin, self._tokenizer, self._reader, self._traits, self.pooling, self.subwords)
+            model = model_class(copy.deepcopy(self._model.config))
+        feed_language_embeddings(model)
+        twin = copy.copy(self)  # It shares the tokenizer and the traits.
+        twin._hold(model.to(self._model.dtype).eval())  # noqa: SLF001
+        twin.move_to(self._model.device)
+        return twin
 
     @torch.no_grad()
     def decoder_attention(self, words: list[str], language: str | None) -> Attended:
         """Translate by beam search, and then feed the translation to the decoder again to read its attention."""
         if not self.target_languages or not self._model.can_generate():
             return super().decoder_attention(words, language)
+        self._select_language_of(as_written(words).language, [" ".join(words)])
         cue = language_cue(self._model.config, self._tokenizer, language or self.target_languages[0], code=None)
         pieces = self._insert_prefix(self._pieces(1, words, as_typed=True), cue.prefix)
         self._check_length("With its language prefix, the sentence", len(pieces.ids))
@@ -155,6 +241,7 @@ class HubEncoder(BatchedEncoder):
     def pair_attention(self, premise: str, hypothesis: str) -> tuple[Attended, list[int | None]]:
         if not self._can_read_pairs():
             return super().pair_attention(premise, hypothesis)
+        self._select_language_of(None, [premise, hypothesis])
         self._require_square_attention()
         encoding = self._tokenizer(premise, hypothesis, split_special_tokens=True, verbose=False)
         self._check_length("The pair", len(encoding["input_ids"]))
@@ -184,7 +271,7 @@ class HubEncoder(BatchedEncoder):
 
     def _require_square_attention(self) -> None:
         if not self._has_square_attention:
-            family = type(self._model.config).__name__.removesuffix("Config")
+            family = family_of(self._model)
             raise NoAttention(
                 f"{self.name} is a {family}, which does not give attention from every token to every token; "
                 "its states can still be probed"

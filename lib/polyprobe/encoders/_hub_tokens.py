@@ -8,11 +8,18 @@ them, such as [CLS] and [SEP], are its *frame*.
 from functools import partial
 from typing import Any, NamedTuple
 
-from polyprobe.encoders.alignment import SPECIAL, Extents, extents_by_offsets, extents_by_prefixes, word_ids_of
+from polyprobe.encoders.alignment import (
+    SPECIAL,
+    Extents,
+    extents_by_offsets,
+    extents_by_prefixes,
+    joined_words,
+    word_ids_of,
+)
 from polyprobe.encoders.batched import Pieces
 from polyprobe.errors import InputError
 from polyprobe.text.subwords import WORD_START
-from polyprobe.text.written import Written, as_written, split_as_treebank, written_with_spaces
+from polyprobe.text.written import Written, as_written, parts_of, split_as_treebank, written_with_spaces
 
 SPACINGS = ("text", "words")  # A sentence is read as it was written, or with a space before every word.
 BYTE_LEVEL_SPACE = "Ġ"  # how a byte-level tokenizer spells a space
@@ -61,8 +68,8 @@ class TextReader:
         self.ids_after: list[int] = sample["input_ids"][body_positions[-1] + 1 :]
         self._sample_type_ids: list[int] | None = sample.get("token_type_ids")
 
-    def check(self, vocabulary_size: int) -> None:
-        """Check on a sample that frame and body together are the tokenizer's own ids, and that the model has those."""
+    def check(self) -> None:
+        """Check on a sample that frame and body together are the tokenizer's own ids."""
         their_ids = self._tokenizer(_SAMPLE)["input_ids"]
         body = self._body(split_as_treebank(_SAMPLE), specials_are_text=True)
         our_ids = self._add_frame(body, self.ids_before, self.ids_after).ids
@@ -77,24 +84,26 @@ class TextReader:
                 f"{self._name} would not get its tokenizer's own ids, because {cause}. For {_SAMPLE!r} the tokenizer "
                 f"gives {their_ids}, and polyprobe {our_ids}. {remedy}; docs/own-model.md has more."
             )
-        if max(our_ids) >= vocabulary_size:
-            raise InputError(
-                f"The tokenizer of {self._name} gives the id {max(our_ids)}, but the model has {vocabulary_size} "
-                "embeddings. Save the model's own tokenizer with it."
-            )
 
     def read_words(self, words: list[str], opening_ids: list[int]) -> Pieces:
         """Tokenise a sentence for the probes, with `opening_ids` in front of its frame.
 
         A word that spells a special token, such as [SEP], stays text. A word that the tokenizer drops gets the unknown
-        token.
+        token. If the sentence asks for its `words_apart`, no two of them share a token.
         """
-        sentence = (
-            written_with_spaces(words, self._space_before_first_word) if self.spacing == "words" else as_written(words)
-        )
+        sentence = as_written(words)
+        wants_words_apart = sentence.words_apart
+        if self.spacing == "words":
+            sentence = written_with_spaces(words, self._space_before_first_word)
         body = self._body(sentence, specials_are_text=True)
+        cuts: set[int] = set()
+        while wants_words_apart and joined_words(body.extents):  # A cut can make the words beside it join anew.
+            cuts |= joined_words(body.extents)
+            body = self._body_in_parts(sentence, cuts)
         body = self._fill_dropped_words(body)
-        return self._add_frame(body, opening_ids + self.ids_before, self.ids_after)
+        pieces = self._add_frame(body, opening_ids + self.ids_before, self.ids_after)
+        on_either_side = cuts | {word - 1 for word in cuts}
+        return pieces._replace(set_apart=tuple(sorted(on_either_side)))
 
     def read_text(self, sentence: Written) -> Pieces:
         """Tokenise a typed string into exactly the tokens that the tokenizer gives it."""
@@ -151,6 +160,17 @@ class TextReader:
         else:
             extents = extents_by_prefixes(ids, sentence, partial(self._ids, specials_are_text=specials_are_text))
         return _Body(self.labels(encoding, [sentence.text]), ids, extents)
+
+    def _body_in_parts(self, sentence: Written, cuts: set[int]) -> _Body:
+        """Tokenise as if a space, which no token can reach across, stood in front of each word in `cuts`."""
+        whole = _Body([], [], [])
+        for part in parts_of(sentence, cuts, before=self._space_before_first_word):
+            body = self._body(part, specials_are_text=True)
+            start = len(whole.ids)
+            whole.tokens.extend(body.tokens)
+            whole.ids.extend(body.ids)
+            whole.extents.extend((start + first, start + last) for first, last in body.extents)
+        return whole
 
     def _fill_dropped_words(self, body: _Body) -> _Body:
         """Give the unknown token, if there is one, to each word that has no token, such as a zero-width space."""

@@ -1,9 +1,10 @@
 """How a Hugging Face model behaves, found by running it on a few tokens. No list of families could be complete."""
 
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _HALF = 4  # The test sentence has two halves of this many tokens.
 _CAUSAL_TOLERANCE = 1e-6  # Both tolerances are shares of a state's norm. Inputs of one length are rounded alike.
@@ -11,36 +12,77 @@ _MIN_PADDING_TOLERANCE = 1e-4  # Inputs of different lengths are not rounded ali
 
 
 class Traits(NamedTuple):
+    block_count: int
     is_causal: bool  # A token sees only the tokens before it.
     ignores_padding: bool  # A sentence has the same states when it is padded to the length of a longer one.
+    lists_embeddings: bool  # Its `hidden_states` begin with the embeddings. Mamba's begin with the first block.
+    has_final_norm: bool  # The last of its `hidden_states` has passed a norm that belongs to no block.
 
 
 @torch.no_grad()
 def find_traits(encoder: Any, vocabulary_size: int) -> Traits:
-    """Test whether the states of a sentence's first half change with its second half, or with padding."""
+    """Test how the states of one half of a sentence change with its other half, and with padding."""
     first_id = vocabulary_size // 2  # Ids from the middle of a vocabulary are ordinary tokens, not special ones.
     sentence = torch.arange(first_id, first_id + 2 * _HALF) % vocabulary_size
-    first_half = sentence[:_HALF]
+    first_half, second_half = sentence.split(_HALF)
+    states = _states(encoder, sentence)  # [layer, token, width]
 
-    with_own_ending = _first_half_states(encoder, sentence)
-    with_other_ending = _first_half_states(encoder, torch.cat([first_half, first_half]))
-    is_causal = not _differ(with_own_ending, with_other_ending, _CAUSAL_TOLERANCE)
+    with_other_ending = _states(encoder, torch.cat([first_half, first_half]))
+    is_causal = not _differ(states[-1, :_HALF], with_other_ending[-1, :_HALF], _CAUSAL_TOLERANCE)
 
-    alone = _first_half_states(encoder, first_half)
-    with_padding = _first_half_states(encoder, sentence, mask_second_half=True)
+    with_other_opening = _states(encoder, torch.cat([second_half, second_half]))
+    sees_context_at_once = _differ(states[0, _HALF:], with_other_opening[0, _HALF:], _CAUSAL_TOLERANCE)
+    # Embeddings may see context too, as MobileBERT's do, but then they are no block's output.
+    lists_embeddings = not (sees_context_at_once and _is_output_of(_blocks(encoder), encoder, sentence, layer=0))
+
+    alone = _states(encoder, first_half)
+    with_padding = _states(encoder, sentence, mask_second_half=True)
     rounding = max(_MIN_PADDING_TOLERANCE, 8 * torch.finfo(encoder.dtype).eps)
-    ignores_padding = not _differ(alone, with_padding, rounding)
-    return Traits(is_causal, ignores_padding)
+    ignores_padding = not _differ(alone[-1], with_padding[-1, :_HALF], rounding)
+
+    has_final_norm = _is_output_of(_norms_outside_blocks(encoder), encoder, sentence, layer=-1)
+    return Traits(len(states) - 1, is_causal, ignores_padding, lists_embeddings, has_final_norm)
 
 
-def _first_half_states(encoder: Any, ids: Tensor, mask_second_half: bool = False) -> Tensor:
-    """Return the top layer's states `[token, width]` for the first `_HALF` of the ids."""
+def _blocks(encoder: Any) -> list[nn.Module]:
+    """A block is an item of a list, so its name ends in its number, as in `layers.3`."""
+    return [module for name, module in encoder.named_modules() if name.rpartition(".")[2].isdecimal()]
+
+
+def _norms_outside_blocks(encoder: Any) -> list[nn.Module]:
+    norms = []
+    for name, module in encoder.named_modules():
+        is_in_block = any(part.isdecimal() for part in name.split("."))
+        if "Norm" in type(module).__name__ and not is_in_block:
+            norms.append(module)
+    return norms
+
+
+def _is_output_of(modules: list[nn.Module], encoder: Any, ids: Tensor, layer: int) -> bool:
+    """Tell whether one of the modules gives exactly the states that `hidden_states` has in this place."""
+    outputs = []
+
+    def keep_output(module: nn.Module, arguments: Any, output: Any) -> None:
+        outputs.append(output[0] if isinstance(output, tuple) else output)
+
+    with ExitStack() as hooks:
+        for module in modules:
+            hooks.enter_context(module.register_forward_hook(keep_output))
+        states = _states(encoder, ids)[layer]
+    return any(isinstance(output, Tensor) and torch.equal(output.squeeze(0), states) for output in outputs)
+
+
+def _states(encoder: Any, ids: Tensor, mask_second_half: bool = False) -> Tensor:
+    """Return transformers' `hidden_states` for one sentence, as `[layer, token, width]`."""
     input_ids = ids[None].to(encoder.device)  # [1, token]
     mask = torch.ones_like(input_ids)
     if mask_second_half:
         mask[:, _HALF:] = 0
     output = encoder(input_ids=input_ids, attention_mask=mask, output_hidden_states=True)
-    return output.hidden_states[-1][0, :_HALF]
+    shapes = {states.shape for states in output.hidden_states}
+    if len(shapes) > 1 or shapes.pop()[:-1] != input_ids.shape:
+        raise ValueError("it does not keep one state of one width for each token and layer")
+    return torch.cat(list(output.hidden_states))
 
 
 def _differ(first: Tensor, second: Tensor, tolerance: float) -> bool:

@@ -47,6 +47,8 @@ class OpenNMTEncoder(BatchedEncoder):
         self._options = _read_options(checkpoint, path)
         self.model: Any = _build_encoder(checkpoint, self._options, path).to(pick_device(device))
         self._is_transformer = self._options.encoder_type == "transformer"
+        self.network = self.model
+        self.has_final_norm = self._is_transformer
 
         self._ids = {token: token_id for token_id, token in enumerate(checkpoint["vocab"]["src"])}
         subword_files = SubwordFiles(path, self._options, subword_model)
@@ -88,8 +90,9 @@ class OpenNMTEncoder(BatchedEncoder):
 
     def untrained_twin(self) -> "OpenNMTEncoder":
         twin = copy.copy(self)  # It shares the vocabulary and the subwords.
-        twin.model = copy.deepcopy(self.model)
+        twin.model = copy.deepcopy(self.model).cpu()  # The seed governs only the CPU's random numbers.
         _initialise(twin.model, self._options.param_init)
+        twin.network = twin.model.to(self._embeddings().device)
         return twin
 
 

@@ -84,6 +84,17 @@ def word_ids_of(extents: Extents, token_count: int) -> list[int]:
     return word_ids
 
 
+def joined_words(extents: Extents) -> set[int]:
+    """Find the words that begin in a token which an earlier word has too."""
+    joined = set()
+    last_taken = -1
+    for word, (first, last) in enumerate(extents):
+        if first <= min(last, last_taken):
+            joined.add(word)
+        last_taken = max(last_taken, last)
+    return joined
+
+
 def extents_of(word_ids: Sequence[int]) -> Extents:
     """Find the extents of a sentence in which no two words share a token."""
     positions = np.flatnonzero(np.asarray(word_ids) != SPECIAL)  # of the tokens that belong to a word

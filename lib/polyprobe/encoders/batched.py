@@ -15,13 +15,13 @@ import hashlib
 import unicodedata
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from polyprobe.encoders._pooling import SUBWORD_MERGES, sentence_vectors, word_states
 from polyprobe.encoders.alignment import SPECIAL, Extents, extents_of
@@ -39,7 +39,7 @@ from polyprobe.encoders.protocol import (
 from polyprobe.errors import InputError, NotAvailable, suggest
 from polyprobe.nmt.vocabulary import batch_by_tokens
 from polyprobe.text.written import Written, as_written, split_as_treebank
-from polyprobe.training.device import autocast
+from polyprobe.training.device import autocast, is_out_of_memory
 
 # `stream` reads this many sentences at a time (a window), sorts them by length and holds their results in memory.
 # Attention weights take more memory, so their window is smaller.
@@ -56,6 +56,7 @@ class Pieces(NamedTuple):
     ids: list[int]
     word_ids: list[int]  # each token's word, or SPECIAL
     extents: Extents | None = None  # These may be left out if no two words share a token.
+    set_apart: tuple[int, ...] = ()  # as in `Encoded`
 
 
 class Output(NamedTuple):
@@ -76,11 +77,15 @@ class BatchedEncoder(Encoder):
             would make ties among the weights.
         row_labels: The labels of the attention's rows, where those are not the tokens but a bridge's heads.
         target_languages: The languages that `decoder_attention` can translate into.
+        has_final_norm: Whether the top layer's states have passed a norm after their block, as GPT-2's have.
+        network: The torch module that holds the weights, if they are the encoder's alone and so never change.
     """
 
     precision = "float32"
     row_labels: list[str] | None = None
     target_languages: Sequence[str] = ()
+    has_final_norm = False
+    network: nn.Module | None = None
     _poolings: tuple[str, ...] = ("mean", "max", "last")
     _limit: int | None = None  # the most tokens that a sentence may have
     _ignores_padding = True  # If the model does not, only sentences of one length share a batch.
@@ -158,6 +163,27 @@ class BatchedEncoder(Encoder):
         """Do what `encode_text` does, for typed strings that are already split into words."""
         return list(self._stream(sentences, layers, attention, as_typed=True))
 
+    @contextmanager
+    def making_room(self) -> Iterator[torch.device]:
+        """Keep the weights on the CPU for a while, so that another model fits on their device, which is yielded."""
+        device = self._embeddings().device
+        self.move_to("cpu")
+        try:
+            yield device
+        finally:
+            self.move_to(device)
+
+    def move_to(self, device: torch.device | str) -> None:
+        if self.network is None:
+            return
+        try:
+            self.network.to(device)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            remedy = "Load it with dtype='bfloat16', or use the CPU."
+            raise InputError(f"The weights of {self.name} do not fit into the GPU's memory. {remedy}") from None
+
     def bags_of_subwords(self, sentences: Iterable[Sequence[str]]) -> np.ndarray:
         """Average the embeddings of each sentence's subwords, `[sentence, width]`. This control knows no word order."""
         table = self._embeddings().detach().float().cpu().numpy()  # [vocabulary, width]
@@ -195,7 +221,7 @@ class BatchedEncoder(Encoder):
             batch_numbers = [numbers[index] for index in batch]
             batch_words = [window[number] for number in batch_numbers]
             batch_pieces = [pieces[index] for index in batch]
-            encoded = self._encode_batch(batch_words, batch_pieces, layers, attention)
+            encoded = self._encode_within_memory(batch_words, batch_pieces, layers, attention)
             results.update(zip(batch_numbers, encoded, strict=True))
         return results
 
@@ -223,6 +249,25 @@ class BatchedEncoder(Encoder):
             batches += batch_by_tokens(same_length, lengths, _BATCH_TOKENS)
         return batches
 
+    def _encode_within_memory(
+        self, sentences: list[list[str]], batch: list[Pieces], layers: tuple[int, ...], attention: bool
+    ) -> list[Encoded]:
+        """Encode a batch or, if the GPU's memory is too small for it, each of its halves."""
+        try:
+            return list(self._encode_batch(sentences, batch, layers, attention))
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+        # Only outside `except` are the failed batch's tensors free.
+        if len(batch) == 1:
+            raise InputError(
+                f"The GPU's memory is too small for {self.name} and one sentence of {len(batch[0].ids)} tokens. Load "
+                "it with dtype='bfloat16', ask for fewer layers, or use the CPU."
+            )
+        half = len(batch) // 2
+        first_half = self._encode_within_memory(sentences[:half], batch[:half], layers, attention)
+        return first_half + self._encode_within_memory(sentences[half:], batch[half:], layers, attention)
+
     def _encode_batch(
         self, sentences: list[list[str]], batch: list[Pieces], layers: tuple[int, ...], attention: bool
     ) -> Iterator[Encoded]:
@@ -249,6 +294,7 @@ class BatchedEncoder(Encoder):
                 rows=rows,
                 words=list(sentences[index]),
                 extents=extents[index],
+                set_apart=pieces.set_apart,
             )
 
     def _pool(self, output: Output, batch: list[Pieces], extents: list[Extents]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -285,6 +331,26 @@ def stack_attention(blocks: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
     return torch.stack(chosen, dim=1)
 
 
+def weights_version(encoder: Encoder) -> tuple[int, ...] | None:
+    """Return a value that stays the same for as long as an encoder gives the same states, which may then be reused.
+
+    It is None where that cannot be known: for a user's own encoder, and for a model on which a user has put a hook.
+    """
+    network = encoder.network if isinstance(encoder, BatchedEncoder) else None
+    if network is None:
+        return None
+    for module in network.modules():
+        hooks = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]  # noqa: SLF001
+        if not all(getattr(hook, "__module__", "").startswith(("polyprobe.", "transformers.")) for hook in hooks):
+            return None
+    return tuple(weights._version for weights in network.parameters())  # noqa: SLF001  # It counts a tensor's edits.
+
+
+def normed_layer(encoder: Encoder) -> int | None:
+    """Return the number of the layer whose states have passed the model's final norm, if there is one."""
+    return max(encoder.layers) if getattr(encoder, "has_final_norm", False) else None
+
+
 def encode_as_typed(encoder: Encoder, sentence: Written) -> Encoded:
     """Give all layers and their attention for one typed string whose words are known, from any kind of encoder."""
     if isinstance(encoder, BatchedEncoder):
@@ -308,4 +374,4 @@ def _to_nfc(sentence: Written) -> Written:
 
     words = [unicodedata.normalize("NFC", word) for word in sentence]
     offsets = [(new_offset(start), new_offset(end)) for start, end in sentence.offsets]
-    return Written(words, unicodedata.normalize("NFC", sentence.text), offsets)
+    return Written(words, unicodedata.normalize("NFC", sentence.text), offsets, sentence.language, sentence.words_apart)

@@ -23,6 +23,8 @@ from polyprobe.encoders.protocol import Encoder
 from polyprobe.encoders.translators import TranslatorEncoder
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.files import PathLike
+from polyprobe.formats.folders import finish_replacing
+from polyprobe.hub.loading import ADAPTER_FILE
 from polyprobe.nmt.translator import DESCRIPTION_FILE, Translator
 
 Model = Encoder | PathLike | Callable[[], Encoder]  # an encoder, its name or path, or a function that makes it
@@ -51,7 +53,8 @@ def load(
             out, or the special token that opens the sentence (`cls`). An Attention Bridge takes the `mean` of the rows
             of its matrix M, which has a row for each bridge head, or all of them end to end (`flatten`).
         subwords: How a word's state is made: the `mean`, `first` or `last` of its subwords.
-        language: The tag that a multilingual model puts on its source. By default, that of English. For an
+        language: For a model that must be told what it reads, such as NLLB or XLM: the language of every sentence, as
+            "tr" or by the model's own name for it. By default each sentence's own `language`, or else English. For an
             OpenNMT-py checkpoint, it is the prefix or suffix of one of the corpora that it was trained on.
         subword_model: The BPE codes or the SentencePiece model of an OpenNMT-py checkpoint. Give it if it has moved,
             or if it was applied before training.
@@ -59,7 +62,7 @@ def load(
         revision: A branch, tag or commit of a model on the Hugging Face hub.
         dtype: The type of a Hugging Face model's weights: `float32`, `bfloat16` or `float16`.
         spacing: How a Hugging Face model gets a sentence: as it was written (`text`), or with a space before every
-            word (`words`).
+            word (`words`). With either, word and tree probes set apart the words that would share a subword.
 
     Returns:
         The encoder, on that device.
@@ -77,7 +80,7 @@ def load(
         (2, 3)
     """
     path = local_path(name_or_path)
-    is_hugging_face = path is None or (path / "config.json").is_file()
+    is_hugging_face = path is None or (path / "config.json").is_file() or (path / ADAPTER_FILE).is_file()
     if revision and path is not None:
         raise InputError(f"{path} is on this machine, so it has no revision. Leave `revision` out.")
     if not is_hugging_face and (dtype != "float32" or spacing not in SPACINGS):
@@ -126,9 +129,17 @@ def untrained(encoder: Encoder, seed: int = 1) -> Encoder:
     """
     if not isinstance(encoder, BatchedEncoder):
         raise InputError("Only an encoder from encoders.load has an untrained twin.")
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
+    with torch.random.fork_rng(devices=[]):  # By default, this would start CUDA on every GPU.
+        torch.default_generator.manual_seed(seed)
         return encoder.untrained_twin()
+
+
+def untrained_on(device: torch.device, encoder: Encoder, seed: int) -> Encoder:
+    """Make the untrained twin of an encoder that is on the CPU, so that the device holds only the twin."""
+    twin = untrained(encoder, seed)
+    assert isinstance(twin, BatchedEncoder)
+    twin.move_to(device)
+    return twin
 
 
 def local_path(name_or_path: PathLike) -> Path | None:
@@ -140,6 +151,7 @@ def local_path(name_or_path: PathLike) -> Path | None:
     if not str(name_or_path).strip():
         raise InputError(f"No model is named. {_WHAT_TO_GIVE}")
     if path.exists():
+        finish_replacing(path)
         return path.absolute()
     if isinstance(name_or_path, str) and _could_be_hub_name(name_or_path):
         return None

@@ -34,6 +34,7 @@ class Encoded:
         words: The labels of `states`.
         extents: Each word's first and last subword. They are needed where words share a subword, since `word_ids`
             names only the first of those words.
+        set_apart: The words that would have shared a subword, had a word or tree probe not asked for them apart.
 
     Examples:
         One layer, and two words of one subword each:
@@ -55,6 +56,7 @@ class Encoded:
     rows: list[str] | None = None
     words: list[str] | None = None
     extents: Extents | None = None
+    set_apart: tuple[int, ...] = ()
 
     @property
     def attention_layers(self) -> tuple[int, ...]:

@@ -25,6 +25,8 @@ class TranslatorEncoder(BatchedEncoder):
 
     def __init__(self, translator: Translator, pooling: str = "mean", subwords: str = "mean") -> None:
         self.translator = translator
+        self.network = translator.model
+        self.has_final_norm = not translator.bridge_heads
         self.target_languages = translator.languages
         top_layer = translator.shape.encoder_layers
         if translator.bridge_heads:

@@ -1,7 +1,5 @@
 """Fine-tune and predict from tables of pairs, with no study. `finetuning` has the method."""
 
-import hashlib
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +9,14 @@ import torch
 from polyprobe.config.budur import FineTuning
 from polyprobe.config.loading import validate_options
 from polyprobe.data.nli_pairs import LABELS, has_text, labelled
-from polyprobe.errors import InputError, file_error, warn
-from polyprobe.formats.files import PathLike, as_path, write_text
-from polyprobe.hub import max_tokens
-from polyprobe.nli import finetuning, models
+from polyprobe.errors import InputError, warn
+from polyprobe.formats.files import PathLike, as_path
+from polyprobe.hub.loading import max_tokens
+from polyprobe.nli import _model_folder, finetuning, models
 from polyprobe.runs.job import Workspace
 from polyprobe.training.device import pick_device
 from polyprobe.training.loop import fit
 
-HISTORY_FILE = "training.csv"
-_WORK_PREFIX = ".training-"
 # Budur et al.'s recipe, which is also that of the profile `paper`.
 _RECIPE = {"batch_size": 8, "max_length": 128, "learning_rate": 2e-5, "warmup": 0.0, "beta2": 0.999, "evaluations": 6}
 _EPOCHS = 3
@@ -42,6 +38,7 @@ def fine_tune(
     out: PathLike,
     *,
     revision: str | None = None,
+    language: str | None = None,
     seed: int = 1,
     device: str = "auto",
     **recipe: Any,
@@ -56,9 +53,11 @@ def fine_tune(
         train: A table with the columns premise, hypothesis and label, as from `data.read_nli`. Pairs with no label or
             no text are left out, with a warning.
         dev: Another such table, which only chooses the weights.
-        out: A new or empty folder. It gets the model, its tokenizer and `training.csv`, which has a row for each time
-            that dev was scored. A model that this function wrote there earlier is replaced.
+        out: A new or empty folder. It gets the model, its tokenizer, `training.csv` with a row for each time that dev
+            was scored, and `fine-tuning.json`, which records the source model, the seed, the recipe and the data. A
+            model with such a record is replaced as a whole, and any other files beside it stay.
         revision: A branch, tag or commit of a model on the hub.
+        language: The pairs' language, such as "tr", only for a model that must be told it, such as XLM or mBART.
         seed: Fixes the new classifier's weights, the order of the pairs and the dropout.
         device: `"auto"`, `"cpu"`, `"cuda"` or `"mps"`.
         **recipe: Keys of a profile's `nli.training`. The defaults are Budur et al.'s: `epochs=3`, `batch_size=8`,
@@ -82,25 +81,29 @@ def fine_tune(
     settings = validate_options(FineTuning, _RECIPE | length | recipe)
     train = _usable_pairs(train, "train")
     dev = _usable_pairs(dev, "dev")
-    folder = _checked_folder(out, model)
+    folder = _model_folder.checked_folder(out, model)
     torch_device = pick_device(device)
+    _warn_of_weak_data(train, dev)
 
+    source = _model_folder.describe_source(model, revision)
     torch.manual_seed(seed)
-    classifier, tokenizer = models.load_classifier(str(as_path(model)), revision)
+    classifier, tokenizer = models.load_classifier(str(as_path(model)), source.get("commit"))
+    models.select_language(classifier, tokenizer, train, language)
     classifier.to(torch_device)
     settings = settings.model_copy(update={"max_length": min(settings.max_length, max_tokens(classifier, tokenizer))})
 
-    # The checkpoint's folder is named after the inputs, so that another call never goes on from it.
-    inputs = [str(model), str(revision), str(seed), settings.model_dump_json(), train.to_json(), dev.to_json()]
-    work_folder = folder / (_WORK_PREFIX + hashlib.sha256(repr(inputs).encode()).hexdigest()[:16])
-    work_folder.mkdir(parents=True, exist_ok=True)
+    record = {
+        "source": source,
+        "seed": int(seed),
+        "language": language,
+        "recipe": settings.model_dump(mode="json"),
+        "train": _model_folder.describe_pairs(train),
+        "dev": _model_folder.describe_pairs(dev),
+    }
+    workspace = Workspace(_model_folder.work_folder(folder, record), device, report=lambda share: None)
     objective = _ChosenOnDev(classifier, tokenizer, train, dev.assign(fold="dev"), settings)
-    history = fit(classifier, objective, settings, seed, Workspace(work_folder, device, report=lambda share: None))
-
-    models.save(classifier, tokenizer, folder)
-    write_text(folder / HISTORY_FILE, history.drop(columns="dev_loss").to_csv(index=False))
-    for finished in folder.glob(f"{_WORK_PREFIX}*"):
-        shutil.rmtree(finished)
+    history = fit(classifier, objective, settings, seed, workspace)
+    _model_folder.save(folder, classifier, tokenizer, history.drop(columns="dev_loss"), record)
     return folder
 
 
@@ -119,17 +122,14 @@ def _usable_pairs(pairs: pd.DataFrame, name: str) -> pd.DataFrame:
     return usable
 
 
-def _checked_folder(out: PathLike, model: PathLike) -> Path:
-    """Refuse a folder in which saving would destroy something."""
-    folder = as_path(out).absolute()
-    if folder.is_file():
-        raise file_error(folder, None, "this is a file", "Give `out` a new folder.")
-    if folder.resolve() == as_path(model).resolve():
-        raise file_error(folder, None, "the new model would replace the one it starts from", "Give `out` a new folder.")
-    holds_earlier_output = (folder / HISTORY_FILE).exists() and any(folder.glob("model*.safetensors"))
-    if any(folder.glob("[!.]*")) and not holds_earlier_output:
-        raise file_error(folder, None, "this folder holds other files", "Give `out` a new or empty folder.")
-    return folder
+def _warn_of_weak_data(train: pd.DataFrame, dev: pd.DataFrame) -> None:
+    missing_labels = [label for label in LABELS if label not in set(train.label)]
+    if missing_labels:
+        warn(f"`train` has no pair labelled {' or '.join(missing_labels)}, so the model will never learn to say that.")
+    texts = ["premise", "hypothesis"]
+    repeated = len(dev[texts].merge(train[texts].drop_duplicates()))
+    if repeated:
+        warn(f"{repeated} of the {len(dev)} pairs in `dev` are also in `train`, so dev_accuracy rewards remembering.")
 
 
 def predict(
@@ -137,6 +137,7 @@ def predict(
     pairs: pd.DataFrame,
     *,
     revision: str | None = None,
+    language: str | None = None,
     max_length: int | None = None,
     device: str = "auto",
 ) -> pd.DataFrame:
@@ -148,6 +149,7 @@ def predict(
         model: A name on the hub, or a folder.
         pairs: A table with the columns premise and hypothesis. It needs no labels.
         revision: A branch, tag or commit of a model on the hub.
+        language: The pairs' language, such as "tr", only for a model that must be told it, such as XLM or mBART.
         max_length: The most subwords of a pair that are read. By default, all that the model takes.
         device: `"auto"`, `"cpu"`, `"cuda"` or `"mps"`.
 
@@ -175,6 +177,7 @@ def predict(
         raise InputError(f"Row {is_empty.idxmax()} has an empty premise or hypothesis. Fill it in, or drop the row.")
     torch_device = pick_device(device)
     classifier, tokenizer = models.load_trained_classifier(str(as_path(model)), revision)
+    models.select_language(classifier, tokenizer, pairs, language)
     classifier.to(torch_device).eval()
 
     model_limit = max_tokens(classifier, tokenizer)

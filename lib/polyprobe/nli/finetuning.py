@@ -102,11 +102,15 @@ def predict(
 
 def pair_logits(model: Any, tokenizer: Any, premises: list[str], hypotheses: list[str], max_length: int) -> Tensor:
     """Return the logits `[pair, class]`. The batch is padded to its longest pair, or packed where that saves work."""
+    if len(premises) > 1 and not getattr(model, "ignores_padding", True):  # `models` has tested that
+        pairs = zip(premises, hypotheses, strict=True)
+        return torch.cat([pair_logits(model, tokenizer, [first], [second], max_length) for first, second in pairs])
     if takes_ready_masks(model) and model.training and model.config.hidden_size >= _MIN_WIDTH_TO_PACK:
         return packed_logits(model, tokenizer(premises, hypotheses, truncation=True, max_length=max_length))
-    inputs = tokenizer(premises, hypotheses, padding=True, truncation=True, max_length=max_length)
+    inputs = tokenizer(premises, hypotheses, padding=len(premises) > 1, truncation=True, max_length=max_length)
     tensors = {name: move(pad(rows), model.device) for name, rows in inputs.items()}  # each [pair, token]
-    tensors["attention_mask"] = padding_mask(model, tensors["attention_mask"])
+    if "attention_mask" in tensors:  # FNet takes none
+        tensors["attention_mask"] = padding_mask(model, tensors["attention_mask"])
     return model(**tensors).logits
 
 

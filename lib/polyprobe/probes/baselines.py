@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from polyprobe.data.phrase_trees import Span
-from polyprobe.data.sentence import Sentence, checked_sentences
+from polyprobe.data.sentence import Sentence, checked_trees, heads_of
 from polyprobe.errors import InputError, suggest
 from polyprobe.probes.gold_trees import (
     DEPENDENCIES,
@@ -100,7 +100,7 @@ def attention_baselines(
     """
     if over not in _UNITS:
         raise InputError(f"Baselines cannot be built over '{over}'. {suggest(over, _UNITS)}")
-    treebank = checked_sentences(sentences, "sentences")
+    treebank = checked_trees(sentences, "sentences")
     if word_ids is not None and len(word_ids) != len(treebank):
         raise InputError(f"There are {len(treebank)} sentences but {len(word_ids)} lists of word_ids. Give one each.")
 
@@ -128,7 +128,7 @@ def _score_baselines(sentence: Sentence, alignment: Alignment, tree_end: int, wh
 
     A baseline tree is built over the tokens from 0 to `tree_end`. Any later tokens hang from its root.
     """
-    edges = edge_matrix(sentence.heads, alignment)
+    edges = edge_matrix(heads_of(sentence), alignment)
     for control, offset in _NEIGHBOUR_HEADS.items():
         # Each token gives a weight of 1. The first or last token has no such neighbour, so its weight is a miss.
         hit = edges.diagonal(offset).sum()

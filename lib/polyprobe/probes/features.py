@@ -11,7 +11,7 @@
 import math
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, wraps
 from itertools import accumulate, islice, pairwise
 from typing import Any, TypeVar
@@ -19,10 +19,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from polyprobe.encoders.batched import weights_version
 from polyprobe.encoders.protocol import Encoded, Encoder
 from polyprobe.errors import InputError
-from polyprobe.runs.checkpoints import compute_or_resume
-from polyprobe.text.written import as_written, reading_key
+from polyprobe.runs.checkpoints import Part, compute_or_resume
+from polyprobe.text.written import reading_key, with_words_apart
 
 _IN_MEMORY = 2**26  # the most values that an array holds in memory: 256 MB of float32
 # Sentences in a block. It is a multiple of the number that an encoder sorts into batches at a time (see
@@ -37,7 +38,7 @@ _CACHES: WeakKeyDictionary[Encoder, dict[Any, Any]] = WeakKeyDictionary()
 
 
 def cache_features(encoder: Encoder) -> Encoder:
-    """Reuse the latest features of `encoder` from now on, and return it. Its weights must not change afterwards."""
+    """Reuse the latest features of `encoder` from now on, for as long as its weights stay the same, and return it."""
     _CACHES[encoder] = {}
     return encoder
 
@@ -51,8 +52,11 @@ def _cache_latest(size: int) -> Callable[[Extractor[Result]], Extractor[Result]]
             # `encoder in _CACHES` would fail for a user's encoder that is not hashable.
             if not any(encoder is cached_encoder for cached_encoder in _CACHES):
                 return extract(encoder, sentences, layers)
+            version = weights_version(encoder)
+            if version is None:
+                return extract(encoder, sentences, layers)
             cache = _CACHES[encoder]
-            key = (extract, tuple(map(reading_key, sentences)), tuple(layers))
+            key = (extract, version, tuple(map(reading_key, sentences)), tuple(layers))
             if key not in cache:
                 while len(cache) >= size:  # free the memory before more is taken
                     oldest_key = next(iter(cache))
@@ -76,7 +80,7 @@ def sentence_vectors(encoder: Encoder, sentences: Sequence[Sequence[str]], layer
 
     vectors = np.empty(0, np.float32)
     start = 0
-    for block in _BlockReader(encoder, distinct_sentences, layers, by_word=False):
+    for block, _ in _BlockReader(encoder, distinct_sentences, layers, by_word=False):
         _, sentence_count, dim = block.shape
         if start == 0:  # the first block tells us `dim`
             vectors = _allocate(len(layers), len(sentences), dim)
@@ -86,9 +90,17 @@ def sentence_vectors(encoder: Encoder, sentences: Sequence[Sequence[str]], layer
     return vectors
 
 
+class WordStates(list[np.ndarray]):
+    """Each sentence's states [layer, word, dim]. `set_apart` counts the words that would have shared a subword."""
+
+    def __init__(self, states: Iterable[np.ndarray], set_apart: int) -> None:
+        super().__init__(states)
+        self.set_apart = set_apart
+
+
 @_cache_latest(size=3)  # train, dev and test
-def word_states(encoder: Encoder, sentences: Sequence[Sequence[str]], layers: Sequence[int]) -> list[np.ndarray]:
-    """Each sentence's states [layer, word, dim].
+def word_states(encoder: Encoder, sentences: Sequence[Sequence[str]], layers: Sequence[int]) -> WordStates:
+    """Each sentence's states, with subwords of its own for each word.
 
     They are views of one array [layer, all words, dim], so that a probe on one layer reads one stretch of memory.
     """
@@ -96,13 +108,17 @@ def word_states(encoder: Encoder, sentences: Sequence[Sequence[str]], layers: Se
     total_words = boundaries[-1]
     states = np.empty(0, np.float32)
     start = 0
-    for block in _BlockReader(encoder, list(map(as_written, sentences)), layers, by_word=True):
+    set_apart = 0
+    for block, set_apart_in_block in _BlockReader(
+        encoder, list(map(with_words_apart, sentences)), layers, by_word=True
+    ):
         _, word_count, dim = block.shape
         if start == 0:  # the first block tells us `dim`
             states = _allocate(len(layers), total_words, dim)
         states[:, start : start + word_count] = block
         start += word_count
-    return [states[:, first:end] for first, end in pairwise(boundaries)]
+        set_apart += set_apart_in_block
+    return WordStates((states[:, first:end] for first, end in pairwise(boundaries)), set_apart)
 
 
 def _allocate(*shape: int) -> np.ndarray:
@@ -119,7 +135,7 @@ def _allocate(*shape: int) -> np.ndarray:
 
 
 class _BlockReader:
-    """Yields an encoder's output for one block of sentences at a time, as an array [layer, row, dim].
+    """Yields an encoder's output for one block of sentences at a time: [layer, row, dim], and the words set apart.
 
     A row is a word if `by_word` is set, and a sentence otherwise. A block that has a checkpoint is not encoded again.
     """
@@ -133,19 +149,24 @@ class _BlockReader:
         self._stream: Iterator[Encoded] = iter(())
         self._stream_position: int | None = None  # the sentence that the stream gives next
 
-    def __iter__(self) -> Iterator[np.ndarray]:
+    def __iter__(self) -> Iterator[tuple[np.ndarray, int]]:
         for start in range(0, len(self._sentences), _BLOCK_SIZE):
             block = self._sentences[start : start + _BLOCK_SIZE]
             checkpoint_name = (block, list(self._layers), self._by_word)
-            yield compute_or_resume(checkpoint_name, partial(self._encode_block, block, start))["rows"]
+            part = compute_or_resume(checkpoint_name, partial(self._encode_block, block, start))
+            yield part["rows"], part.get("set_apart", 0)  # Older checkpoints are of models that set no word apart.
 
-    def _encode_block(self, block: Sequence[list[str]], start: int) -> dict[str, np.ndarray]:
+    def _encode_block(self, block: Sequence[list[str]], start: int) -> Part:
         if self._stream_position != start:
             self._stream = iter(self._encoder.stream(self._sentences[start:], self._layers))
         self._stream_position = start + _BLOCK_SIZE
         outputs = islice(self._stream, _BLOCK_SIZE)
-        rows = [self._checked_rows(words, encoded) for words, encoded in zip(block, outputs, strict=True)]
-        return {"rows": np.concatenate(rows, axis=1, dtype=np.float32)}
+        rows = []
+        set_apart = 0
+        for words, encoded in zip(block, outputs, strict=True):
+            rows.append(self._checked_rows(words, encoded))
+            set_apart += len(encoded.set_apart)
+        return {"rows": np.concatenate(rows, axis=1, dtype=np.float32), "set_apart": set_apart}
 
     def _checked_rows(self, words: Sequence[str], encoded: Encoded) -> np.ndarray:
         """One sentence's word states [layer, word, dim], or its vectors as [layer, 1, dim]."""

@@ -13,7 +13,8 @@ from polyprobe.formats.files import PathLike
 from polyprobe.probes.classifier import grid_search
 from polyprobe.probes.features import sentence_vectors
 from polyprobe.probes.fitted_trees import TreeProbe
-from polyprobe.probes.label_probe import LabelProbe, Vectors
+from polyprobe.probes.label_probe import LabelProbe, RowFacts, Vectors
+from polyprobe.probes.rounds import refuse_word_task
 from polyprobe.probes.saved_probes import read_probe, warn_of_other_encoder
 from polyprobe.probes.word_probing import WordProbe
 
@@ -23,11 +24,12 @@ class SentenceProbe(LabelProbe):
     _search = staticmethod(grid_search)
 
     @staticmethod
-    def _vectors(encoder: Encoder, rows: pd.DataFrame, layers: Sequence[int]) -> Vectors:
+    def _vectors(encoder: Encoder, rows: pd.DataFrame, layers: Sequence[int]) -> tuple[Vectors, RowFacts]:
         if not all(isinstance(text, str) and text.strip() for text in rows.sentence):
             raise InputError("Each sentence of a task is one string, with spaces between its words. Mend the others.")
+        refuse_word_task(rows)
         vectors = sentence_vectors(encoder, [text.split() for text in rows.sentence], layers)  # [layer, row, width]
-        return lambda layer: vectors[layers.index(layer)].copy()
+        return lambda layer: vectors[layers.index(layer)].copy(), {}
 
 
 def sentence_probe(
@@ -74,14 +76,14 @@ def load(folder: PathLike, encoder: Encoder) -> LabelProbe | TreeProbe:
 
     Args:
         folder: The folder that `save` was given.
-        encoder: The model that the probe was fitted to, loaded with the same options. Another name, option or
-            checkpoint gives a warning, and another width is an error when the probe is used.
+        encoder: The model that the probe was fitted to, loaded with the same options. Another name, option,
+            checkpoint or tokenizer gives a warning, and another width is an error when the probe is used.
 
     Returns:
         The probe.
 
     Raises:
-        InputError: If there is no probe in the folder, or the encoder lacks one of its layers.
+        InputError: If the folder has no probe or a damaged one, or the encoder lacks one of its layers.
 
     Examples:
         >>> from polyprobe import data, probes, studies

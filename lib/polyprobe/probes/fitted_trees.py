@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from polyprobe.config.marecek import StructuralProbe
-from polyprobe.data.sentence import Sentence, checked_sentences, words_with_text
+from polyprobe.data.sentence import Sentence, checked_trees, words_with_text
 from polyprobe.data.word_rows import sentence_columns
+from polyprobe.encoders.batched import normed_layer
 from polyprobe.encoders.loading import Model, as_encoder
 from polyprobe.encoders.protocol import Encoder, Layers, Words, checked_words, pick_layers
 from polyprobe.errors import InputError
@@ -20,17 +21,18 @@ from polyprobe.formats.files import PathLike
 from polyprobe.probes._scaling import rescale
 from polyprobe.probes.features import word_states
 from polyprobe.probes.intervals import accuracy_interval
+from polyprobe.probes.overlap import IdAndText, find_overlap
 from polyprobe.probes.saved_probes import (
     Record,
     check_width,
     describe_encoder,
     read_probe,
-    shared_ids_warning,
     write_probe,
 )
 from polyprobe.probes.sentence_probing import give_warnings
 from polyprobe.probes.structural_training import squared_depths, squared_distances
 from polyprobe.probes.tree_metrics import check_tags, compare_trees, directed_tree, found_edges, summarise
+from polyprobe.text.written import with_words_apart
 
 # A saved probe has a layer's matrices under the key "3", and its median length under "median/3".
 _MEDIAN_PREFIX = "median/"
@@ -73,7 +75,7 @@ class TreeProbe:
             model: The encoder, or what to load it from when it is first needed.
             matrices: For each layer, `[2, dim, rank]`: Bᵀ of the distance probe, and then Bᵀ of the depth probe.
             medians: For each layer, the median length of its training states, if the states were scaled by it.
-            record: The `settings`, each layer's `dev_uuas`, the `sentence_ids` of train and dev, and the `encoder`'s
+            record: The `settings`, each layer's `dev_uuas`, what `overlap.remember` keeps, and the `encoder`'s
                 description. A probe that version 0.1.0 stored has none, and so has no best layer.
         """
         self.layers = tuple(matrices)
@@ -116,7 +118,7 @@ class TreeProbe:
         """
         if not isinstance(layer, Integral) or layer not in self.layers:
             raise InputError(f"Layer {layer} was not probed. Choose from {list(self.layers)}.")
-        [encoded] = self.open_encoder().encode([checked_words(1, words)], [layer])
+        [encoded] = self.open_encoder().encode([with_words_apart(checked_words(1, words))], [layer])
         distances, depths = self.distances_and_depths(encoded.states[0], layer)
         return Parse(distances, depths, directed_tree(distances, depths))
 
@@ -129,8 +131,8 @@ class TreeProbe:
 
         Returns:
             The table of `probes.structural`, in which `chain_uuas` is the neighbour chain of these very sentences.
-            It also has the 95% interval of `uuas` from `low` to `high`, the `dev_uuas`, `best` for the layer that dev
-            chose, and a `warning` if the probe was fitted on sentences with the same ids.
+            It also has the 95% interval of `uuas` from `low` to `high`, the `dev_uuas`, and `best` for the layer that
+            dev chose.
 
         Raises:
             InputError: If the sentences lack UD's tags, or the encoder has another width than the probe.
@@ -141,14 +143,12 @@ class TreeProbe:
 
     def score_quietly(self, sentences: Sequence[Sentence], layers: Layers = None) -> pd.DataFrame:
         """As `score`, with any warning in the table alone."""
-        sentences = checked_sentences(sentences, "sentences")
+        sentences = checked_trees(sentences, "sentences")
         scores, counts, _ = score_probes(self, sentences, self._settings, layers)
         intervals = [_uuas_interval(counts[counts.layer == layer]) for layer in scores.layer]
         scores[["low", "high"]] = intervals
         scores["dev_uuas"] = scores.layer.map(self._dev_uuas)
         scores["best"] = scores.layer == self.best_layer
-        scored_ids = [sentence.id for sentence in sentences]
-        scores["warning"] = shared_ids_warning(self._record.get("sentence_ids", []), scored_ids)
         return scores
 
     def predict(self, sentences: Sequence[Sentence], layers: Layers = None) -> pd.DataFrame:
@@ -165,7 +165,7 @@ class TreeProbe:
         Raises:
             InputError: If the sentences lack UD's tags, or the encoder has another width than the probe.
         """
-        sentences = checked_sentences(sentences, "sentences")
+        sentences = checked_trees(sentences, "sentences")
         check_tags(sentences, self._settings.punctuation)
         layers = pick_layers(self.layers, layers)
         all_states = word_states(self.open_encoder(), list(map(words_with_text, sentences)), layers)
@@ -179,6 +179,11 @@ class TreeProbe:
         edges = pd.DataFrame(rows, columns=["layer", "label", "predicted", "sentence", "index", "other_index"])
         edges.insert(1, "example", edges.groupby("layer").cumcount())
         return edges.sort_values(["layer", "example"], ignore_index=True)
+
+    def overlap_columns(self, sentences: Sequence[Sentence]) -> dict[str, float | str]:
+        """How many of these sentences the probe was fitted on, and the warning if there are any."""
+        overlap = find_overlap(self._record, ids_and_texts(sentences))
+        return {"overlap": overlap.sentences, "warning": overlap.warning}
 
     def open_encoder(self) -> Encoder:
         """The encoder that was probed. It is loaded on the first call."""
@@ -225,6 +230,10 @@ class TreeProbe:
         return cls(model, matrices, medians, record)
 
 
+def ids_and_texts(sentences: Sequence[Sentence]) -> list[IdAndText]:
+    return [(sentence.id, " ".join(sentence.words)) for sentence in sentences]
+
+
 def _uuas_interval(counts: pd.DataFrame) -> tuple[float, float]:
     """From one layer's rows of `compare_trees`, which count each sentence's `edges` and `edges_right`."""
     if counts.edges.sum() == 0:
@@ -253,6 +262,8 @@ def score_probes(
     reading = describe_encoder(encoder)
     method["subwords"] = reading["subwords"]
     method["spacing"] = reading["spacing"]
+    method["set_apart"] = test_states.set_apart
+    method |= probe.overlap_columns(test)
 
     score_rows = []
     sentence_tables = []
@@ -261,7 +272,8 @@ def score_probes(
         predictions = [probe.distances_and_depths(states[place], layer) for states in test_states]
         distances, depths = zip(*predictions, strict=True)
         by_sentence, by_word = compare_trees(test, distances, depths, settings.punctuation)
-        score_rows.append({"layer": layer, **summarise(by_sentence, by_word), **method})
+        final_norm = layer == normed_layer(encoder)
+        score_rows.append({"layer": layer, **summarise(by_sentence, by_word), **method, "final_norm": final_norm})
         sentence_tables.append(by_sentence.assign(layer=layer))
         word_tables.append(by_word.assign(layer=layer))
     return StructuralTables(

@@ -19,6 +19,8 @@ _EXAMPLE_COLUMNS = ("label", "sentence", "index")  # two tables must agree in th
 def accuracy_interval(is_right: ArrayLike, sentences: ArrayLike) -> tuple[float, float]:
     """The 95% interval of the share of right answers, given each example's sentence.
 
+    `is_right` is [example], or [seed, example] for an interval that also covers the luck of fitting.
+
     The bootstrap has none for fewer than 20 sentences, or if all score alike. The interval is then Clopper and
     Pearson's, with each sentence counted as a single example.
     """
@@ -41,7 +43,8 @@ def compare(first: pd.DataFrame, second: pd.DataFrame, *, level: float = 0.95) -
     The two may differ in their model, their layer, their pooling or the data that they were fitted to. With dᵢ = 1
     where only the first is right, −1 where only the second is, and 0 elsewhere, the difference is the mean of dᵢ. Its
     interval and p come from `stats.paired_difference`, which resamples sentences. They cover the choice of test
-    sentences, and not that of the training sentences or of a seed.
+    sentences, and not that of the training sentences. They cover the luck of fitting if a table has the predictions of
+    several seeds, with a column `seed`.
 
     Choose the layers on dev, as a probe's `best_layer` is. Picking the largest of many differences here overstates it.
 
@@ -84,7 +87,9 @@ def _by_layer(predictions: pd.DataFrame, name: str) -> dict[int, pd.DataFrame]:
     has_columns = isinstance(predictions, pd.DataFrame) and set(columns) <= set(predictions.columns)
     if not has_columns or predictions.empty or predictions[columns].isna().any(axis=None):
         raise InputError(f"`{name}` needs rows with a {', '.join(columns)}. Give a table from a probe's `predict`.")
-    if predictions.duplicated(["layer", "example"]).any():
+    if "seed" not in predictions:
+        predictions = predictions.assign(seed=0)
+    if predictions.duplicated(["layer", "seed", "example"]).any():
         raise InputError(f"`{name}` has an example twice in one layer. Give the rows of one model and one task.")
     by_example = predictions.set_index("example").sort_index()
     return {layer: by_example[by_example.layer == layer] for layer in sorted(predictions.layer.unique().tolist())}
@@ -98,13 +103,24 @@ def _pair_layers(first: list[int], second: list[int]) -> list[tuple[int, int]]:
     return list(zip(first, second, strict=True))
 
 
+def right_by_seed(predictions: pd.DataFrame) -> np.ndarray:
+    """[seed, example]: 1 for a right answer and 0 for a wrong one, from rows that are indexed by their example."""
+    is_right = predictions.label.astype(str) == predictions.predicted.astype(str)
+    table = predictions.assign(is_right=is_right.astype(float)).pivot(columns="seed", values="is_right")
+    if table.isna().any(axis=None):
+        raise InputError("The seeds of a table differ in their examples. Give each probe's `predict` the same task.")
+    return table.to_numpy().T
+
+
 def _compare_one_layer(first: pd.DataFrame, second: pd.DataFrame, level: float) -> dict[str, float]:
+    first_is_right = right_by_seed(first)
+    second_is_right = right_by_seed(second)
+    first = first[~first.index.duplicated()]
+    second = second[~second.index.duplicated()]
     _check_same_examples(first, second)
-    first_is_right = (first.label.astype(str) == first.predicted.astype(str)).to_numpy(float)
-    second_is_right = (second.label.astype(str) == second.predicted.astype(str)).to_numpy(float)
     sentences = first.get("sentence", second.get("sentence"))
     estimate = paired_difference(first_is_right, second_is_right, sentences, level)
-    if np.ptp(first_is_right - second_is_right) == 0:
+    if np.ptp(first_is_right[:, None] - second_is_right) == 0:
         estimate = _constant_difference(estimate.effect, estimate.units, level)
     return {
         "difference": estimate.effect,

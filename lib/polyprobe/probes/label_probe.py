@@ -14,8 +14,9 @@ import pandas as pd
 import torch
 
 from polyprobe.config.marecek import Classifier
+from polyprobe.encoders.batched import normed_layer
 from polyprobe.encoders.protocol import Encoder, Layers, chosen_layers, pick_layers
-from polyprobe.errors import InputError
+from polyprobe.errors import InputError, NotAvailable
 from polyprobe.formats.files import PathLike
 from polyprobe.formats.tables import cell_text
 from polyprobe.probes._layer_groups import compute_or_resume_group, layer_groups
@@ -23,7 +24,8 @@ from polyprobe.probes._scaling import standardising_terms
 from polyprobe.probes.classifier import SearchResult
 from polyprobe.probes.classifier_network import Split, predict_with_confidence
 from polyprobe.probes.intervals import accuracy_interval
-from polyprobe.probes.saved_probes import Record, check_width, describe_encoder, shared_ids_warning, write_probe
+from polyprobe.probes.overlap import IdAndText, find_overlap, remember
+from polyprobe.probes.saved_probes import Record, check_width, describe_encoder, write_probe
 from polyprobe.probes.sentence_probing import give_warnings
 from polyprobe.runs.checkpoints import Part
 from polyprobe.training.device import move, pick_device
@@ -31,6 +33,7 @@ from polyprobe.training.device import move, pick_device
 RARE_BELOW = 10  # a label with fewer training examples than this is rare
 
 Vectors = Callable[[int], np.ndarray]  # from a layer to the vectors [row, width] of some rows of a task
+RowFacts = dict[str, np.ndarray]  # further columns of the predictions, each [row]
 _COPIED_COLUMNS = ("sentence", "index", "text", "offsets")  # from a task into its predictions, for the explorers
 
 
@@ -62,10 +65,13 @@ class Training(NamedTuple):
     """What a probe keeps of its task and its fitting. A saved probe stores these field names."""
 
     label_counts: dict[str, int]  # in train. The order of the labels is that of the classifiers' outputs.
-    sentence_ids: list[str]  # of train and dev
     label_of_form: dict[str, str]  # for words only: the commonest label of each form in train
     choices: list[Record]  # for each layer, the winner of the grid
     encoder: Record  # from `describe_encoder`
+    sentence_ids: list[str]  # This and the next two are from `overlap.remember`.
+    sentence_lengths: list[int] | None = None
+    sentence_hashes: list[str] | None = None
+    languages: Sequence[str] = ()  # of the training rows, as far as they are known
 
 
 class LabelProbe:
@@ -94,7 +100,7 @@ class LabelProbe:
     # What each kind of probe must supply.
 
     @staticmethod
-    def _vectors(encoder: Encoder, rows: pd.DataFrame, layers: Sequence[int]) -> Vectors:
+    def _vectors(encoder: Encoder, rows: pd.DataFrame, layers: Sequence[int]) -> tuple[Vectors, RowFacts]:
         """Encode the rows of a task."""
         raise NotImplementedError
 
@@ -109,8 +115,8 @@ class LabelProbe:
     def _label_of_form(train: pd.DataFrame) -> dict[str, str]:
         return {}
 
-    def _baselines(self, test: pd.DataFrame) -> dict[str, float]:
-        """The accuracy of answers that need no model."""
+    def _further_columns(self, test: pd.DataFrame, answers: pd.DataFrame) -> dict[str, float]:
+        """The accuracy of answers that need no model, and whatever else this kind of probe says of all layers."""
         return {"majority": float((test.label == self._commonest_label()).mean())}
 
     # What all kinds share.
@@ -127,7 +133,7 @@ class LabelProbe:
         label_counts = count_labels(train)
         rows = pd.concat([train, dev])
         labels = label_counts.index.get_indexer(pd.Index(rows.label))  # [row]: −1 for a label that train lacks
-        vectors = cls._vectors(encoder, rows, layers)
+        vectors, _ = cls._vectors(encoder, rows, layers)
 
         def fit_group(group: list[int]) -> list[Part]:
             return cls._fit_group(list(map(vectors, group)), labels, len(train), options, seed, torch_device)
@@ -141,10 +147,11 @@ class LabelProbe:
                 classifiers[layer] = LayerClassifier.from_arrays([part[name] for name in sorted(part)])
         training = Training(
             label_counts={str(label): int(count) for label, count in label_counts.items()},
-            sentence_ids=sorted(sentence_ids(rows)),
             label_of_form=cls._label_of_form(train),
             choices=choices,
             encoder=describe_encoder(encoder),
+            languages=sorted(_languages(train)),
+            **remember(_ids_and_texts(rows)),
         )
         return cls(encoder, classifiers, training)
 
@@ -157,16 +164,16 @@ class LabelProbe:
 
         Returns:
             A row for each `layer` and `example`, which is the row's number in `task`. It has the gold `label`, the
-            `predicted` one with its probability as `confidence`, and the `sentence`. A word has its `index` too. The
-            table goes into `probes.compare` and `views.confusion_explorer`.
+            `predicted` one with its probability as `confidence`, and the `sentence`. A word has its `index` too, and
+            whether it was `set_apart`. The table goes into `probes.compare` and `views.confusion_explorer`.
 
         Raises:
             InputError: If the task has no test rows, or the encoder has another width than the probe.
         """
         test = rows_of_split(task, "test")
         layers = pick_layers(self.layers, layers)
-        vectors = self._vectors(self._encoder, test, layers)
-        copied = {name: test[name].to_numpy() for name in _COPIED_COLUMNS if name in test}
+        vectors, of_each_row = self._vectors(self._encoder, test, layers)
+        copied = {name: test[name].to_numpy() for name in _COPIED_COLUMNS if name in test} | of_each_row
         tables = []
         for layer in layers:
             classes, confidences = self._classifiers[layer].predict(vectors(layer))
@@ -183,6 +190,9 @@ class LabelProbe:
     def score(self, task: pd.DataFrame, layers: Layers = None) -> pd.DataFrame:
         """Score the probe on the test rows of a task.
 
+        Languages differ in their labels. So a task in another `language` than the probe's is scored only on the rows
+        whose label the probe knows, and `coverage` is their share.
+
         Args:
             task: The task that the probe was fitted on, or another of its kind, as in another language.
             layers: One of the probe's layers, such as `best_layer`, or several. By default, all of them.
@@ -195,7 +205,11 @@ class LabelProbe:
             - `majority`: the accuracy of always answering with the commonest training label
             - `word_form`, for words: that of answering with the form's commonest training label, or else with that one
             - `rare`: the examples whose label has fewer than 10 training examples. They count like any other.
-            - `unseen`: those of them whose label is not in train at all. They count as wrong.
+            - `unseen`: the test rows whose label is not in train at all. In the probe's language they count as wrong.
+            - `coverage`: the share of the test rows that are scored
+            - `overlap`: the test sentences that are also in train or dev
+            - `set_apart`, for words: the examples that would have shared a subword in the text as written
+            - `final_norm`: whether the layer's states have passed the model's final norm
             - `best`: whether this is `best_layer`, by its `dev_accuracy`
             - `hidden`, `dropout`, `weight_decay`, `epochs`: the winner of the grid
             - `warning`: why the score may mislead, or empty. It is also raised as a `UserWarning`.
@@ -203,27 +217,39 @@ class LabelProbe:
         Raises:
             InputError: If the task has no test rows, or the encoder has another width than the probe.
         """
-        scores = self.score_predictions(task, self.predict(task, layers))
+        scores = self.score_quietly(task, layers)
         give_warnings(scores)
         return scores
 
-    def score_predictions(self, task: pd.DataFrame, predictions: pd.DataFrame) -> pd.DataFrame:
-        """The table of `score`, from what `predict` gave for the task."""
-        test = rows_of_split(task, "test")
+    def score_quietly(self, task: pd.DataFrame, layers: Layers = None) -> pd.DataFrame:
+        """As `score`, with any warning in the table alone."""
+        predictions = self.predict(task, layers)
+        all_test = rows_of_split(task, "test")
+        is_seen = all_test.label.isin(self.labels)
+        test = all_test[is_seen] if self._is_other_language(all_test) else all_test
+        predictions = predictions[predictions.example.isin(test.example)]
+        if test.empty:
+            raise NotAvailable(f"The probe knows none of this task's labels, only {', '.join(self.labels):.80}.")
+
         training_counts = test.label.map(self._training.label_counts).fillna(0)
+        overlap = find_overlap(self._training._asdict(), _ids_and_texts(test))
         shared_columns = {
             "examples": len(test),
             "sentences": test.sentence.nunique(),
-            **self._baselines(test),
+            **self._further_columns(test, predictions.drop_duplicates("example")),
             "rare": int((training_counts < RARE_BELOW).sum()),
-            "unseen": int((training_counts == 0).sum()),
+            "unseen": int((~is_seen).sum()),
+            "coverage": len(test) / len(all_test),
+            "overlap": overlap.sentences,
         }
         rows = []
         for layer in predictions.layer.unique().tolist():
             answers = predictions[predictions.layer == layer]
             row = {"layer": layer, **_accuracy_columns(answers), **shared_columns}
+            row["final_norm"] = layer == normed_layer(self._encoder)
             row["best"] = layer == self.best_layer
-            rows.append(row | self._choices[layer] | {"warning": self._warning(test, answers)})
+            reasons = [overlap.warning, *self._reasons_for_doubt(test, answers)]
+            rows.append(row | self._choices[layer] | {"warning": "; ".join(filter(None, reasons))})
         return pd.DataFrame(rows)
 
     def save(self, folder: PathLike) -> None:
@@ -244,7 +270,9 @@ class LabelProbe:
         for layer in record["layers"]:
             names = sorted(name for name in arrays if name.startswith(f"{layer}/"))
             classifiers[layer] = LayerClassifier.from_arrays([arrays[name] for name in names])
-        return cls(encoder, classifiers, Training(*(record[field] for field in Training._fields)))
+        return cls(
+            encoder, classifiers, Training(**{field: record[field] for field in Training._fields if field in record})
+        )
 
     @classmethod
     def _fit_group(
@@ -283,8 +311,12 @@ class LabelProbe:
     def _commonest_label(self) -> str:
         return max(self.labels, key=lambda label: self._training.label_counts[label])
 
-    def _warning(self, test: pd.DataFrame, answers: pd.DataFrame) -> str:
-        reasons = [shared_ids_warning(self._training.sentence_ids, sentence_ids(test))]
+    def _is_other_language(self, test: pd.DataFrame) -> bool:
+        languages = _languages(test)
+        return bool(languages and self._training.languages) and languages.isdisjoint(self._training.languages)
+
+    def _reasons_for_doubt(self, test: pd.DataFrame, answers: pd.DataFrame) -> list[str]:
+        reasons = []
         if answers.predicted.nunique() == 1 and test.label.nunique() > 1:
             reasons.append("the probe predicts one class only")
         unseen = test.label[~test.label.isin(self.labels)]
@@ -293,7 +325,7 @@ class LabelProbe:
                 f"{len(unseen)} of {len(test)} test rows have a label that train lacks, such as "
                 f"{unseen.mode()[0]!r}, and count as wrong"
             )
-        return "; ".join(reason for reason in reasons if reason)
+        return reasons
 
 
 def rows_of_split(task: pd.DataFrame, split: str) -> pd.DataFrame:
@@ -325,8 +357,14 @@ def count_labels(train: pd.DataFrame) -> pd.Series:
     return counts
 
 
-def sentence_ids(rows: pd.DataFrame) -> set[str]:
-    return set(map(str, rows.sentence_id.dropna().unique())) if "sentence_id" in rows else set()
+def _ids_and_texts(rows: pd.DataFrame) -> list[IdAndText]:
+    """Each of the rows' sentences once."""
+    sentences = rows.reindex(columns=["sentence_id", "sentence"]).drop_duplicates()
+    return [(None if pd.isna(name) else str(name), text) for name, text in sentences.itertuples(index=False)]
+
+
+def _languages(rows: pd.DataFrame) -> set[str]:
+    return set(map(str, rows.language.dropna().unique())) if "language" in rows else set()
 
 
 def _accuracy_columns(answers: pd.DataFrame) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from polyprobe.data.probing_tasks import SPLITS
+from polyprobe.data.word_rows import is_word_task
 from polyprobe.errors import InputError
 from polyprobe.formats.tables import cell_text
 
@@ -73,12 +74,23 @@ def number_task(task: pd.DataFrame, *, with_sentences: bool) -> NumberedTask:
     """
     _check_columns(task, with_sentences)
     _check_splits(task)
+    if with_sentences:
+        refuse_word_task(task)
     classes, labels = np.unique([cell_text(label) for label in task.label], return_inverse=True)
     rounds = make_rounds(task)
     if any(len(set(labels[rows.train])) < 2 for rows in rounds):
         raise InputError("The training split has one label only. Shuffle a task before you shorten it.")
     sentences = task.sentence.to_numpy(object) if with_sentences else None
     return NumberedTask(classes.astype(object), labels, rounds, sentences)
+
+
+def refuse_word_task(task: pd.DataFrame) -> None:
+    """A sentence's vector would be scored against the label of one of its words."""
+    if is_word_task(task):
+        raise InputError(
+            "This is a word task: its column `index` names a word in each sentence. Give it to probes.words or "
+            "probes.word_probe. To probe the sentences' vectors all the same, drop that column."
+        )
 
 
 def _check_columns(task: pd.DataFrame, with_sentences: bool) -> None:

@@ -24,7 +24,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from polyprobe.data.phrase_trees import Span
-from polyprobe.data.sentence import Sentence, checked_sentences, words_with_text
+from polyprobe.data.sentence import Sentence, checked_trees, heads_of, words_with_text
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.protocol import Encoder, chosen_layers
 from polyprobe.errors import InputError, NoAttention
@@ -89,7 +89,7 @@ def attention(encoder: Encoder, sentences: Iterable[Sentence], *, whole_sentence
         1        raw      1     1  2.0    3.0   2.0
     """
     layers = [layer for layer in chosen_layers(encoder, layers=None) if layer != 0]  # 0 is the embeddings
-    treebank = checked_sentences(sentences, "sentences")
+    treebank = checked_trees(sentences, "sentences")
     if isinstance(encoder, BatchedEncoder) and encoder.row_labels:  # the rows are a bridge's heads, and not tokens
         raise NoAttention("an Attention Bridge has no self-attention; probes.bridge_phrases reads its heads")
     return count_heads(_stream_examples(encoder, treebank, layers), layers, whole_sentence=whole_sentence)
@@ -169,7 +169,7 @@ def count_heads(
         counts: _Counts = {}
         if sentence.spans is not None:
             counts.update(_phrase_counts(peaks, sentence.spans, alignment, readings, whole_sentence))
-        counts.update(_dependency_counts(weights, peaks, edge_matrix(sentence.heads, alignment), readings))
+        counts.update(_dependency_counts(weights, peaks, edge_matrix(heads_of(sentence), alignment), readings))
         for measure, values in counts.items():
             totals[measure] = totals.get(measure, 0) + values
     if not totals:

@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike
 from polyprobe.config.loading import validate_options
 from polyprobe.config.marecek import Classifier
 from polyprobe.encoders.arrays import as_array
+from polyprobe.encoders.batched import normed_layer
 from polyprobe.encoders.protocol import Encoder, Layers, chosen_layers, pick_layers
 from polyprobe.errors import InputError, warn
 from polyprobe.probes._layer_groups import compute_or_resume_group, layer_groups
@@ -27,7 +28,8 @@ from polyprobe.probes._scaling import standardise
 from polyprobe.probes.classifier import SearchResult, grid_search
 from polyprobe.probes.classifier_network import Split, predict_with_confidence
 from polyprobe.probes.features import sentence_vectors
-from polyprobe.probes.rounds import NumberedTask, Round, number_task
+from polyprobe.probes.overlap import find_overlap, remember
+from polyprobe.probes.rounds import NumberedTask, Round, make_rounds, number_task
 from polyprobe.training.device import move, pick_device
 
 # `grid_search`, or a function like it
@@ -76,10 +78,13 @@ def sentence(
         always answering with the commonest training label. The winner of the grid has `hidden`, `dropout`,
         `weight_decay`, `epochs`, `dev_accuracy` and `train_accuracy`; with folds, the settings are those of the first
         round, and the two accuracies are means. `settings_tried`, `scale`, `rounds` and `pooling` record the method.
-        `warning` says why a score should not be trusted, and is empty otherwise. It is also raised as a `UserWarning`.
+        `overlap` counts the test sentences that are also in train or dev, and `final_norm` marks states that have
+        passed the model's final norm. `warning` says why a score should not be trusted, and is empty otherwise.
+        It is also raised as a `UserWarning`.
 
     Raises:
-        InputError: If the task lacks a column or a split, has a single training label, or does not fit the vectors.
+        InputError: If the task lacks a column or a split, has a single training label, is a word task, or does not fit
+            the vectors.
 
     Examples:
         >>> import numpy as np
@@ -94,13 +99,29 @@ def sentence(
     """
     settings = validate_options(Classifier, classifier)
     if is_encoder(encoder):
-        scores = fit_task(cast(Encoder, encoder), task, layers, settings, seed, device).scores
+        model = cast(Encoder, encoder)
+        scores = fit_task(model, task, layers, settings, seed, device).scores
+        scores["final_norm"] = scores.layer == normed_layer(model)
     else:
         numbered = number_task(task, with_sentences=False)
         features = vectors_by_layer(encoder, len(task), layers)
         scores = fit_layers(features, numbered, settings, seed, device).scores.assign(pooling="given")
+    if "sentence" in task:
+        scores = with_overlap(scores, task)
     give_warnings(scores)
     return scores
+
+
+def with_overlap(scores: pd.DataFrame, task: pd.DataFrame) -> pd.DataFrame:
+    """Count the test sentences that the probe was also fitted on, and add that to the `warning`."""
+    sentences = [(None, str(text)) for text in task.sentence]
+    overlaps = []
+    for rows in make_rounds(task):
+        fitted_on = remember(sentences[row] for row in [*rows.train, *rows.dev])
+        overlaps.append(find_overlap(fitted_on, [sentences[row] for row in rows.test]))
+    worst = max(overlaps)
+    warnings = ["; ".join(filter(None, [warning, worst.warning])) for warning in scores.warning]
+    return scores.assign(overlap=sum(overlap.sentences for overlap in overlaps), warning=warnings)
 
 
 def is_encoder(encoder_or_vectors: Any) -> bool:

@@ -16,14 +16,16 @@ import torch
 
 from polyprobe.config.loading import validate_options
 from polyprobe.config.marecek import StructuralProbe
-from polyprobe.data.sentence import Sentence, checked_sentences, words_with_text
+from polyprobe.data.sentence import Sentence, checked_trees, heads_of, words_with_text
 from polyprobe.encoders.protocol import Encoder, Layers, chosen_layers
 from polyprobe.probes._layer_groups import compute_or_resume_group, layer_groups
 from polyprobe.probes._products import state_type
 from polyprobe.probes._scaling import median_length, rescale
 from polyprobe.probes.features import word_states
-from polyprobe.probes.fitted_trees import TreeProbe, score_probes
+from polyprobe.probes.fitted_trees import TreeProbe, ids_and_texts, score_probes
+from polyprobe.probes.overlap import remember
 from polyprobe.probes.saved_probes import describe_encoder
+from polyprobe.probes.sentence_probing import give_warnings
 from polyprobe.probes.structural_training import Examples, fit_matrices, squared_depths, squared_distances
 from polyprobe.probes.tree_metrics import check_tags, found_edges, tree_depths, tree_distances
 from polyprobe.training.device import move, pick_device
@@ -69,6 +71,9 @@ def structural(
         - `distance_spearman`, `depth_spearman`: rank correlations with the gold values, in sentences of 5 to 50 words
         - `chain_uuas`: the `uuas` of joining each word to the next, which is the baseline to beat
         - `edges`, `words`: the numbers of edges behind `uuas` and of words behind `uas`
+        - `set_apart`: the test words that would have shared a subword in the text as written. Each gets its own.
+        - `overlap`: the test sentences that are also in train or dev. Any gives a `warning`, which is also raised.
+        - `final_norm`: whether the layer's states have passed the model's final norm
 
     Raises:
         InputError: If a split is empty, or the test sentences lack the tags that the `punctuation` rule needs.
@@ -86,10 +91,12 @@ def structural(
         0      1         1.0      2      3
     """
     settings = validate_options(StructuralProbe, {"rank": rank, **probe})
-    test = checked_sentences(test, "test")
+    test = checked_trees(test, "test")
     check_tags(test, settings.punctuation)  # refuse wrong tags now, and not after the slow training
     fitted_probe = fit_probes(encoder, train, dev, layers, settings, seed, device)
-    return score_probes(fitted_probe, test, settings).scores
+    scores = score_probes(fitted_probe, test, settings).scores
+    give_warnings(scores)
+    return scores
 
 
 def tree_probe(
@@ -140,8 +147,8 @@ def fit_probes(
     device: str,
 ) -> TreeProbe:
     """Fit a distance probe and a depth probe to each of `layers`. In a job, each group of layers is a checkpoint."""
-    train = checked_sentences(train, "train")
-    dev = checked_sentences(dev, "dev")
+    train = checked_trees(train, "train")
+    dev = checked_trees(dev, "dev")
     layers = chosen_layers(encoder, layers)
     torch_device = pick_device(device)
     dtype = state_type(settings.precision, torch_device)
@@ -171,7 +178,7 @@ def fit_probes(
         "layers": list(probe.layers),
         "settings": settings.model_dump(),
         "dev_uuas": [_uuas(probe, layer, dev, dev_split.states(layer), settings) for layer in probe.layers],
-        "sentence_ids": sorted({sentence.id for sentence in [*train, *dev] if sentence.id is not None}),
+        **remember(ids_and_texts([*train, *dev])),
         "encoder": describe_encoder(encoder),
     }
     return TreeProbe(encoder, matrices, medians, record)
@@ -194,8 +201,8 @@ class _EncodedTreebank:
     def __init__(self, encoder: Encoder, sentences: Sequence[Sentence], layers: Sequence[int]) -> None:
         self._layers = layers
         self._states = word_states(encoder, list(map(words_with_text, sentences)), layers)
-        self._distances = [tree_distances(sentence.heads) for sentence in sentences]
-        self._depths = [tree_depths(sentence.heads) for sentence in sentences]
+        self._distances = [tree_distances(heads_of(sentence)) for sentence in sentences]
+        self._depths = [tree_depths(heads_of(sentence)) for sentence in sentences]
         self.values_per_layer = sum(states[0].size for states in self._states)
 
     def states(self, layer: int) -> list[np.ndarray]:

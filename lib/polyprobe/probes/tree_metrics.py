@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from polyprobe.data.sentence import Sentence, depths
+from polyprobe.data.sentence import Sentence, depths, heads_of
 from polyprobe.errors import InputError
 
 SPEARMAN_LENGTHS = (5, 50)  # words in the shortest and longest sentences whose correlations count
@@ -180,9 +180,9 @@ def compare_trees(
     for number, (sentence, distance, depth) in enumerate(predictions):
         length = len(sentence.words)
         is_scored = scored_words(sentence, punctuation)
-        counts = _compare_sentence(sentence.heads, distance, depth, is_scored)
+        counts = _compare_sentence(heads_of(sentence), distance, depth, is_scored)
         sentence_rows.append({"sentence": number, "length": length, **counts})
-        words = zip(sentence.upos, is_scored, sentence.heads, directed_tree(distance, depth), strict=True)
+        words = zip(sentence.upos, is_scored, heads_of(sentence), directed_tree(distance, depth), strict=True)
         for tag, scored, gold_head, predicted_head in words:
             word_rows.append((number, length, _word_class(tag), tag, scored, gold_head, predicted_head))
     word_columns = ["sentence", "length", "word_class", "upos", "scored", "head", "predicted"]
@@ -220,7 +220,7 @@ def found_edges(sentence: Sentence, distance: np.ndarray, punctuation: str) -> d
     """For each gold edge that counts toward UUAS, as its two words, whether the predicted `distance` gives it too."""
     scored = np.flatnonzero(scored_words(sentence, punctuation)).tolist()
     scored_pairs = np.ix_(scored, scored)
-    gold_edges = spanning_tree(tree_distances(sentence.heads)[scored_pairs])
+    gold_edges = spanning_tree(tree_distances(heads_of(sentence))[scored_pairs])
     predicted_edges = spanning_tree(distance[scored_pairs])
     return {(scored[i], scored[j]): (i, j) in predicted_edges for i, j in sorted(gold_edges)}
 

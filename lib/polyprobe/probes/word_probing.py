@@ -5,6 +5,7 @@ The classifier is logistic regression (`linear`) or, with a hidden layer, that o
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.protocol import Encoder, Layers, chosen_layers
 from polyprobe.probes.classifier import SearchResult, grid_search
 from polyprobe.probes.classifier_network import Split
-from polyprobe.probes.label_probe import LabelProbe, Vectors, count_labels, rows_of_split
+from polyprobe.probes.label_probe import LabelProbe, RowFacts, Vectors, count_labels, rows_of_split
 from polyprobe.probes.linear import search_linear
 from polyprobe.probes.sentence_probing import give_warnings
 from polyprobe.probes.stored_states import StoredStates, read_once
@@ -30,11 +31,11 @@ class WordProbe(LabelProbe):
     kind = "word"
 
     @staticmethod
-    def _vectors(encoder: Encoder, rows: pd.DataFrame, layers: Sequence[int]) -> Vectors:
+    def _vectors(encoder: Encoder, rows: pd.DataFrame, layers: Sequence[int]) -> tuple[Vectors, RowFacts]:
         words = locate_words(rows)
         states = read_once(encoder, words.sentences, layers)
         word_rows = states.first_rows(words.sentences)[words.sentence_numbers] + words.indices
-        return lambda layer: states.read(layer, word_rows)
+        return partial(states.read, rows=word_rows), {"set_apart": states.is_set_apart(word_rows)}
 
     @staticmethod
     def _search(
@@ -61,10 +62,11 @@ class WordProbe(LabelProbe):
         winners = commonest_first.drop_duplicates("form")
         return dict(zip(winners.form, winners.label, strict=True))
 
-    def _baselines(self, test: pd.DataFrame) -> dict[str, float]:
+    def _further_columns(self, test: pd.DataFrame, answers: pd.DataFrame) -> dict[str, float]:
         commonest = self._commonest_label()
-        answers = [self._training.label_of_form.get(form, commonest) for form in locate_words(test).forms()]
-        return super()._baselines(test) | {"word_form": float((test.label == answers).mean())}
+        by_form = [self._training.label_of_form.get(form, commonest) for form in locate_words(test).forms()]
+        columns = {"word_form": float((test.label == by_form).mean()), "set_apart": int(answers.set_apart.sum())}
+        return super()._further_columns(test, answers) | columns
 
 
 def word_probe(
@@ -121,7 +123,8 @@ def words(
 
     Each dimension of a state h is standardised on train. By default the probe is linear, p = softmax(h W + b). It is
     fitted to its optimum on train, and is scored once on test. The model reads each sentence once, and the next task
-    on the same sentences uses the same states.
+    on the same sentences uses the same states. Words that would share a subword are set apart, so that each has a state
+    of its own.
 
     Args:
         encoder: The model to probe. Its option `subwords` says whether a word is its first, last or mean subword.
@@ -167,7 +170,7 @@ def words(
     states = read_once(encoder, sentences, (0, *layers) if needs_layer_0 else layers)
 
     probe = WordProbe.fit(states, task, layers, options, seed, device)
-    scores = probe.score_predictions(task, probe.predict(task))
+    scores = probe.score_quietly(task)
     if controls:
         has_twin = isinstance(encoder, BatchedEncoder)
         twin_states = read_once(encoder, sentences, layers, untrained_seed=seed) if has_twin else None

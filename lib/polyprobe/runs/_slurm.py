@@ -16,7 +16,7 @@ from typing import Any
 
 from polyprobe.config.profile import Slurm
 from polyprobe.errors import InputError
-from polyprobe.hub import download_model
+from polyprobe.hub.files import download_model
 from polyprobe.runs import progress
 from polyprobe.runs.failures import Compute, Failures, compute_each, with_job_note
 from polyprobe.runs.job import Job

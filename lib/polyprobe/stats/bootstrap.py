@@ -5,7 +5,9 @@ All are percentile bootstraps, in three steps:
 1. Draw as many clusters as there are, with replacement, and take the mean of their examples. Do so `DRAWS` times.
 2. If the model was trained from several seeds, add to each draw a random error for the luck of training, which is
    the variation between those seeds.
-3. Read the interval and the p-value off the draws.
+3. Read the interval off the draws.
+
+Draws cannot show a p below 1 / `DRAWS`, which a table of many tests needs. So the p of a mean is Student's.
 """
 
 from collections.abc import Callable
@@ -14,14 +16,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from polyprobe.errors import InputError
+from polyprobe.errors import InputError, warn
 from polyprobe.stats._checks import check_level, finite_array
 from polyprobe.stats.estimates import Estimate, without_interval
 
 DRAWS = 4000
 _COSTLY_DRAWS = 1000  # for a statistic that is computed by one Python call for each draw
 _DRAWS_PER_BATCH = 100  # limits memory, since a batch holds [draw, cluster] indices
-_FEWEST_CLUSTERS = 20  # with fewer, a percentile interval is too narrow
+FEWEST_SEEDS = 3  # Two give Student's distribution one degree of freedom, and so an interval of 13 standard errors.
+FEWEST_CLUSTERS = 20  # with fewer, a percentile interval is too narrow
 
 ClusteredValues = tuple[ArrayLike, ArrayLike]  # values, and the name of each example's cluster
 
@@ -62,8 +65,8 @@ def bootstrap_mean(
         (0.75, 0.7, 0.8, 100)
     """
     check_level(level)
-    table = _seed_by_example(values)
-    zeros = np.zeros(table.shape[1])
+    table = np.atleast_2d(finite_array(values))
+    zeros = np.zeros(table.shape[-1])
     return paired_difference(table, zeros, clusters, level, seed)
 
 
@@ -74,6 +77,9 @@ def paired_difference(
 
     This is `bootstrap_mean` of the differences dᵢ = firstᵢ − secondᵢ, where each side is first averaged over its
     seeds. An example that is hard for both models cancels out. Each side adds its own luck of training.
+
+    p is Student's, for the mean over its standard error. The squared error is the sum of one term for the clusters and
+    one for each side's seeds, and the degrees of freedom are Welch's. With few seeds the interval is the more cautious.
 
     Args:
         first: The first model's value on each example, as `[example]` or `[seed, example]`.
@@ -109,7 +115,10 @@ def paired_difference(
     differences = first_table.mean(axis=0) - second_table.mean(axis=0)  # [example]
     means, cluster_count = _resample_means(differences, clusters, rng)
     draws = means + _draw_training_noise(first_table, rng) - _draw_training_noise(second_table, rng)
-    return _percentile_estimate(differences.mean(), draws, cluster_count, level)
+    estimate = _percentile_estimate(differences.mean(), draws, cluster_count, level)
+    if np.isnan(estimate.p):
+        return estimate
+    return estimate._replace(p=_student_p(differences, clusters, [first_table, second_table]))
 
 
 def unpaired_difference(first: ClusteredValues, second: ClusteredValues, level: float) -> Estimate:
@@ -139,6 +148,8 @@ def _seed_by_example(values: ArrayLike) -> np.ndarray:
     table = np.atleast_2d(finite_array(values))
     if table.ndim > 2:
         raise InputError(f"Give values as [example] or [seed, example], not {table.shape}.")
+    if 1 < len(table) < FEWEST_SEEDS:
+        warn(f"With two seeds the interval is too wide to say much. It needs more seeds: {FEWEST_SEEDS} or more.")
     return table
 
 
@@ -188,12 +199,35 @@ def _draw_training_noise(table: np.ndarray, rng: np.random.Generator) -> np.ndar
     return rng.standard_t(seed_count - 1, DRAWS) * deviation / seed_count**0.5
 
 
+def _student_p(differences: np.ndarray, clusters: ArrayLike | None, tables: list[np.ndarray]) -> float:
+    """The two-sided p of the mean d̄ of `differences` (`[example]`), which come from `tables` (each `[seed, example]`).
+
+    With n examples in C clusters, the clusters give d̄ the variance C / (C − 1) · Σ_c (Σ_{i in c} (dᵢ − d̄))² / n². The
+    S seeds of a table add s² / S.
+    """
+    from scipy.special import stdtr  # Student's cumulative distribution
+
+    mean = differences.mean()
+    residuals = np.bincount(_number_clusters(clusters, len(differences)), weights=differences - mean)  # [cluster]
+    variances = [len(residuals) * residuals.var(ddof=1) / len(differences) ** 2]
+    freedoms = [len(residuals) - 1]
+    for table in tables:
+        if len(table) > 1:
+            variances.append(table.mean(axis=1).var(ddof=1) / len(table))
+            freedoms.append(len(table) - 1)
+    variance = sum(variances)
+    if variance == 0:
+        return float(mean == 0)
+    freedom = variance**2 / np.sum(np.square(variances) / freedoms)
+    return float(2 * stdtr(freedom, -abs(mean) / variance**0.5))
+
+
 def _percentile_estimate(effect: float, draws: np.ndarray, units: int, level: float) -> Estimate:
     """Step 3: the interval that holds the middle `level` of the draws, and p = 2 (r + 1) / (draws + 1).
 
     r counts the draws on the rarer side of 0. The 1 is added because no finite number of draws can show that p is 0.
     """
-    if units < _FEWEST_CLUSTERS or not np.isfinite(draws).all() or draws.min() == draws.max():
+    if units < FEWEST_CLUSTERS or not np.isfinite(draws).all() or draws.min() == draws.max():
         return without_interval(effect, units)
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
     on_rarer_side = min((draws <= 0).sum(), (draws >= 0).sum())

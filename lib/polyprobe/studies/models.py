@@ -15,7 +15,6 @@ turns those inputs into an encoder.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,14 +23,16 @@ from polyprobe.config.budur import TINY_SOURCES
 from polyprobe.config.languages import ListedModel
 from polyprobe.encoders import Encoder
 from polyprobe.encoders.batched import BatchedEncoder
-from polyprobe.encoders.loading import local_path
+from polyprobe.encoders.loading import local_path, untrained_on
 from polyprobe.errors import InputError, suggest
 from polyprobe.probes.features import cache_features
 from polyprobe.runs.job import Job
 from polyprobe.studies.steps.pretraining import pretraining_job, text_job
 from polyprobe.studies.study import Columns, Study
+from polyprobe.training.device import pick_device
 
 _TINY_PREFIX = "tiny:"
+_last_opened: dict[str, Any] = {}  # the `encoder` that `open_encoder` gave last, and its `key`
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,9 @@ def _tiny_model(study: Study, name: str, seed: int) -> Model:
     return Model(name, pretraining_job(study, text, seed))
 
 
-def open_encoder(model: Path | str, device: str, beside: list[Path] | None = None, **options: Any) -> Encoder:
+def open_encoder(
+    model: Path | str, device: str, beside: list[Path] | None = None, reading: int = 1, **options: Any
+) -> Encoder:
     """Load the model that `Model.job_inputs` names.
 
     The jobs of one model run one after another in one worker. So the last model is kept, and its last features too,
@@ -140,6 +143,7 @@ def open_encoder(model: Path | str, device: str, beside: list[Path] | None = Non
         device: Where the model runs.
         beside: The other files that a checkpoint reads, such as its subword model. They are an input so that they are
             in the job's key. The input's name is in stored keys too, and so cannot change.
+        reading: The version of the way in which a user's model is read. It too is an input only for the key's sake.
         **options: `untrained`, a seed for fresh weights; the `precision` of states; and those of `encoders.load`.
     """
     if isinstance(model, str):
@@ -149,24 +153,20 @@ def open_encoder(model: Path | str, device: str, beside: list[Path] | None = Non
     else:
         files = [model, *(beside or [])]
     file_dates = tuple(path.stat().st_ctime_ns for path in files)
-    # The cache tells calls apart by how they are written, so the default is spelled out and the options are sorted.
-    sorted_options = dict(sorted({"pooling": "mean", **options}.items()))
-    return _load_encoder(model, file_dates, device, **sorted_options)
+    key = (model, file_dates, device, sorted({"pooling": "mean", **options}.items()))
+    if _last_opened.get("key") != key:
+        _last_opened.clear()  # This frees the device for the next model.
+        _last_opened.update(key=key, encoder=_load_encoder(model, device, **options))
+    return _last_opened["encoder"]
 
 
-@lru_cache(maxsize=1)
 def _load_encoder(
-    model: Path | str,
-    file_dates: tuple[int, ...],
-    device: str,
-    untrained: int | None = None,
-    precision: str = "float32",
-    **options: Any,
+    model: Path | str, device: str, untrained: int | None = None, precision: str = "float32", **options: Any
 ) -> Encoder:
-    """`file_dates` is an argument only so that an edited model misses the cache."""
-    encoder = encoders.load(model, device=device, **options)
-    if untrained is not None:
-        encoder = encoders.untrained(encoder, untrained)
+    if untrained is None:
+        encoder = encoders.load(model, device=device, **options)
+    else:
+        encoder = untrained_on(pick_device(device), encoders.load(model, device="cpu", **options), untrained)
     assert isinstance(encoder, BatchedEncoder)
     encoder.precision = precision
     return cache_features(encoder)

@@ -1,6 +1,7 @@
 """Every probe of the first study, on models that the user names."""
 
 import os
+import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -12,6 +13,7 @@ import pandas as pd
 from polyprobe.config.languages import ListedModel
 from polyprobe.data import examples
 from polyprobe.encoders import Encoder
+from polyprobe.encoders.batched import normed_layer
 from polyprobe.encoders.loading import local_path
 from polyprobe.encoders.protocol import chosen_layers
 from polyprobe.errors import DownloadFailed, InputError, NoAttention, NotAvailable
@@ -27,6 +29,8 @@ from polyprobe.studies.steps.tasks import with_sentences
 from polyprobe.studies.study import LabelledJob, ResultsAreRead, Study
 
 EXPERIMENT_PREFIX = "your model"
+# Raise it when a user's model would give other states. A step's version would redo our translators' jobs too.
+_READING_VERSION = 2
 
 
 def your_model(study: Study, model: PathLike | None = None) -> "Subject":
@@ -99,9 +103,10 @@ def _listed_subject(study: Study, listed: ListedModel) -> "Subject":
 def _reading_options(study: Study) -> dict[str, Any]:
     """The profile's arguments for `open_encoder`. Defaults are left out, so that they stay out of the jobs' keys."""
     settings = study.profile.your_model
-    names = {"subwords", "language", "subword_model", "spacing", "precision"}
+    names = {"subwords", "language", "subword_model", "spacing", "precision", "dtype"}
     options = settings.model_dump(include=names, exclude_defaults=True)
     options["pooling"] = settings.pooling
+    options["reading"] = _READING_VERSION
     if "subword_model" in options:
         options["subword_model"] = Path(options["subword_model"]).expanduser().absolute()
     return options
@@ -126,29 +131,44 @@ class Subject:
         self.name = model.name
         self._study = study
         self._settings = study.profile.your_model
-        self._model = model.read_with(**_reading_options(study))
+        self._model = model.read_with(**{**_reading_options(study), **model.options})
         if isinstance(model.weights, Job):
             study.store.get(model.weights)  # also in a plan, which then lists this job even if no probe can be run
+        self._opened: Callable[[], Encoder | None] = lambda: None
         if not study.is_plan:
-            chosen_layers(self.encoder, self._settings.layers)  # refuses a layer that the model lacks
+            repr(self)  # This opens the model, and so refuses a wrong one at once.
         if isinstance(model.weights, Path) and model.weights.is_file():
             # An OpenNMT-py checkpoint reads other files too, which must be in the jobs' keys.
             other_files = getattr(self.encoder, "files", None)
             if other_files:
                 self._model = self._model.read_with(beside=other_files)
 
-    @cached_property
+    @property
     def encoder(self) -> Encoder:
         """The loaded model, for `probes` and the explorers."""
-        return self._model.open(self._study)
+        encoder = self._opened()
+        if encoder is None:
+            encoder = self._model.open(self._study)
+            self._opened = weakref.ref(encoder)  # A model that nobody holds makes room on the GPU for the next one.
+        return encoder
+
+    @cached_property
+    def _layers(self) -> tuple[int, ...]:
+        """The layers that are probed. It refuses one that the model lacks."""
+        return chosen_layers(self.encoder, self._settings.layers)
+
+    @cached_property
+    def _normed_layer(self) -> int | None:
+        return normed_layer(self.encoder)
 
     def __repr__(self) -> str:
-        layers = self._settings.layers or self.encoder.layers
         parts = [
-            "layers " + ", ".join(str(layer) for layer in layers),
-            f"pooling: {self.encoder.pooling}",
-            f"subwords: {getattr(self.encoder, 'subwords', 'mean')}",
+            "layers " + ", ".join(str(layer) for layer in self._layers),
+            f"pooling: {self._settings.pooling}",
+            f"subwords: {self._settings.subwords}",
         ]
+        if self._normed_layer in self._layers:
+            parts.append(f"layer {self._normed_layer} after the final norm")
         if self._settings.spacing == "words":
             parts.append("a space before every word")
         if self._settings.precision == "bfloat16":
@@ -171,7 +191,7 @@ class Subject:
         """A row for each task and layer, with the columns of `probes.sentence`."""
         scores = self._study.gather(self._probe_jobs(self._with_each_seed()), "scores")
         repeat_warnings(scores)
-        return scores
+        return scores.assign(final_norm=scores.layer == self._normed_layer)
 
     def probing_examples(self) -> pd.DataFrame:
         """A row for each task, layer and test sentence, for `views.confusion_explorer`."""
@@ -196,7 +216,9 @@ class Subject:
 
     def structural_scores(self) -> pd.DataFrame:
         """A row for each layer, with the columns of `probes.structural`."""
-        return self._study.gather(self._structural_jobs(self._with_each_seed()), "scores")
+        scores = self._study.gather(self._structural_jobs(self._with_each_seed()), "scores")
+        repeat_warnings(scores)
+        return scores
 
     def structural_controls(self) -> pd.DataFrame | None:
         """The `structural_scores` of the untrained twin. None if `controls` is off."""

@@ -127,9 +127,15 @@ def _dataset_name(dataset: Dataset) -> str:
     return dataset.name
 
 
+def fitting_seeds(profile: Profile) -> list[int]:
+    """The seeds of the study across languages count on from the profile's first."""
+    return [profile.seeds[0] + fit for fit in range(profile.across_languages.fits)]
+
+
 def _seeds(profile: Profile, roles: Sequence[str]) -> str:
     if list(roles) == ["treebanks"]:
-        return f"seed {profile.seeds[0]}"
+        seeds = fitting_seeds(profile)
+        return f"seed {seeds[0]}" + (f", and for trees {_comma_list(seeds)}" if len(seeds) > 1 else "")
     noun = "seeds" if len(profile.seeds) > 1 else "seed"
     text = f"{noun} {_comma_list(profile.seeds)}"
     if "parallel" in roles and profile.scenarios.repeats:

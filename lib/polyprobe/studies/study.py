@@ -20,7 +20,7 @@ from polyprobe.config.loading import portable_names, split_overrides
 from polyprobe.config.profile import Profile
 from polyprobe.errors import NotAvailable
 from polyprobe.formats.files import PathLike, write_json
-from polyprobe.hub import current_commit
+from polyprobe.hub.files import current_commit
 from polyprobe.runs import notes
 from polyprobe.runs.failures import distinct_errors, error_message, message_with_job, raise_first
 from polyprobe.runs.job import Job

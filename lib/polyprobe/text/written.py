@@ -6,6 +6,7 @@ Probes need words, such as `do`, `n't` and `.`, but a pretrained model was train
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from polyprobe.text.moses import tokenise, treebank_style
 
@@ -19,27 +20,64 @@ class Written(list[str]):
 
     An encoder that reads word by word sees a plain list. One that tokenises text reads `text`. Two words may have
     the same offsets, as `in` and `dem` do in German `im`.
+
+    Attributes:
+        language: Its code, if it is known, for a model that must be told what it reads.
+        words_apart: Whether each word must get subwords of its own, even where the text runs two together.
     """
 
-    def __init__(self, words: Iterable[str], text: str, offsets: Iterable[tuple[int, int]]) -> None:
+    def __init__(
+        self,
+        words: Iterable[str],
+        text: str,
+        offsets: Iterable[tuple[int, int]],
+        language: str | None = None,
+        words_apart: bool = False,
+    ) -> None:
         super().__init__(words)
         self.text = text
         self.offsets = list(offsets)
+        self.language = language
+        self.words_apart = words_apart
 
 
-def written_with_spaces(words: Sequence[str], before: str = "") -> Written:
+def written_with_spaces(words: Sequence[str], before: str = "", language: str | None = None) -> Written:
     """Write the words with one space between them, and with `before` in front of the first."""
     offsets = []
     start = len(before)
     for word in words:
         offsets.append((start, start + len(word)))
         start += len(word) + len(" ")
-    return Written(words, before + " ".join(words), offsets)
+    return Written(words, before + " ".join(words), offsets, language)
 
 
 def as_written(words: Sequence[str]) -> Written:
     """Return a `Written` as it is. Plain words are taken to be written with spaces between them."""
     return words if isinstance(words, Written) else written_with_spaces(words)
+
+
+def with_words_apart(words: Sequence[str]) -> Written:
+    """Return the sentence as word and tree probes ask for it, with a state of its own for each word."""
+    written = as_written(words)
+    return Written(written, written.text, written.offsets, written.language, words_apart=True)
+
+
+def parts_of(sentence: Written, first_words: Iterable[int], before: str) -> list[Written]:
+    """Cut a sentence in front of these words. Each later part has `before` in front, and the text's own spacing inside.
+
+    A word is spelled as itself, so German `im`, cut in two, gives `in` and `dem`.
+    """
+    parts = []
+    for first, end in pairwise([0, *sorted(first_words), len(sentence)]):
+        text = before if first > 0 else sentence.text[: sentence.offsets[0][0]]
+        offsets = []
+        for index in range(first, end):
+            if index > first:
+                text += sentence.text[sentence.offsets[index - 1][1] : sentence.offsets[index][0]]
+            offsets.append((len(text), len(text) + len(sentence[index])))
+            text += sentence[index]
+        parts.append(Written(sentence[first:end], text, offsets))
+    return parts
 
 
 def find_offsets(words: Sequence[str], text: str) -> Offsets | None:
@@ -84,4 +122,4 @@ def split_as_treebank(text: str) -> Written:
 def reading_key(words: Sequence[str]) -> tuple[object, ...]:
     """Return a hashable key that is equal for two sentences if every encoder reads them alike."""
     written = as_written(words)
-    return tuple(written), written.text, tuple(written.offsets)
+    return tuple(written), written.text, tuple(written.offsets), written.language

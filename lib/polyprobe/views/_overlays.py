@@ -154,7 +154,7 @@ def _tree_edges(tree: Sentence, alignment: Alignment) -> list[tuple[int, int]]:
     """The columns of each dependent and its head. An edge lies at the last subword of each of its words."""
     last_columns = (alignment.inside.start + alignment.last).tolist()
     edges = []
-    for word, head in enumerate(tree.heads):
+    for word, head in enumerate(tree.heads or []):
         if head == 0:  # the root has no edge
             continue
         dependent_column = last_columns[word]

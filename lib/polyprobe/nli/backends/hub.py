@@ -8,11 +8,25 @@ from typing import Any
 import torch
 
 from polyprobe.errors import InputError, NotAvailable
-from polyprobe.hub import current_commit, language_cue, load_pretrained, set_source_language
+from polyprobe.hub.files import current_commit
+from polyprobe.hub.languages import SourceLanguages, language_cue
+from polyprobe.hub.loading import load_config, load_model
 from polyprobe.nli.backends import batches_by_length, hash_weights
 from polyprobe.training.device import pick_device
 
 _DEFAULT_MAX_TOKENS = 512  # for a model, such as T5, whose configuration names no limit
+
+
+def load_translator(name: str, commit: str | None) -> tuple[Any, Any]:
+    """Return a translation model and its tokenizer, ready to read English."""
+    config = load_config(name, commit)
+    model, tokenizer, new_weights = load_model(name, commit, config, "AutoModelForSeq2SeqLM", dtype=torch.float32)
+    if new_weights:
+        raise InputError(f"{name} lacks {len(new_weights)} of its weights, such as {new_weights[0]}. Save it again.")
+    languages = SourceLanguages(name, model, tokenizer)
+    if languages.codes:
+        languages.select("en")
+    return model, tokenizer
 
 
 class HubModel:
@@ -44,11 +58,7 @@ class HubModel:
             return None  # The journal may still hold all that is asked for.
 
     def translate(self, sentences: Sequence[str]) -> Iterator[dict[str, str]]:
-        tokenizer = load_pretrained("AutoTokenizer", self._name_or_folder, revision=self.commit)
-        model = load_pretrained(
-            "AutoModelForSeq2SeqLM", self._name_or_folder, revision=self.commit, dtype=torch.float32
-        )
-        set_source_language(self._name_or_folder, tokenizer)
+        model, tokenizer = load_translator(self._name_or_folder, self.commit)
         # A model is told its target language by a prefix to its input, or by a token that opens its output.
         prefix, language_token = language_cue(model.config, tokenizer, self.language, self._code)
         model.to(pick_device(self._device)).eval()

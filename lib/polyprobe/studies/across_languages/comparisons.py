@@ -2,9 +2,13 @@
 
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
+from polyprobe.config.languages import TREES
 from polyprobe.probes import compare
+from polyprobe.stats.bootstrap import FEWEST_CLUSTERS, FEWEST_SEEDS
+from polyprobe.stats.many_tests import FAMILY_ERROR_RATE, corrected_p
 from polyprobe.studies.across_languages.transfer import transfer_jobs
 from polyprobe.studies.study import Study
 
@@ -19,8 +23,10 @@ def language_comparisons(study: Study) -> pd.DataFrame:
 
     Returns:
         A row for each `language`, `task` and pair of models `first` and `second`, with the columns of
-        `probes.compare`. `corrected_p` is p times the number of rows, by Bonferroni's rule, and at most 1. Since p is
-        never below 0.0005, no row of a table of over 100 can reach 0.05. With one model there are no rows.
+        `probes.compare`. `corrected_p` is p times the number of tests, by Bonferroni's rule, and at most 1. The
+        `finding` is "first wins" or "second wins" if that is below 0.05 and the interval excludes 0, and otherwise
+        "could be chance". It is "not tested", with the reason, if there are too few test sentences, or too few fits of
+        a probe that depends on its seed. With one model there are no rows.
 
     Examples:
         >>> from polyprobe import studies
@@ -38,4 +44,23 @@ def language_comparisons(study: Study) -> pd.DataFrame:
             tables.append(comparison.assign(language=language, task=task, first=first, second=second))
     table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=_COLUMNS)
     table = table[[*_COLUMNS, *table.columns.drop(_COLUMNS)]]
-    return table.assign(corrected_p=(table.p * len(table)).clip(upper=1))
+
+    settings = study.profile.across_languages
+    depends_on_seed = (table.task == TREES) | (max(settings.classifier.hidden) > 0)
+    lacks_seeds = depends_on_seed & (settings.fits < FEWEST_SEEDS)
+    table.loc[lacks_seeds, "p"] = np.nan
+    table["corrected_p"] = corrected_p(table.p)
+    table["finding"] = [_finding(row, lacks_seeds[index]) for index, row in table.iterrows()]
+    return table
+
+
+def _finding(comparison: pd.Series, lacks_seeds: bool) -> str:
+    if lacks_seeds:
+        return f"not tested: fewer than {FEWEST_SEEDS} fits"
+    if np.isnan(comparison.p):
+        return f"not tested: fewer than {FEWEST_CLUSTERS} test sentences"
+    if comparison.corrected_p < FAMILY_ERROR_RATE and comparison.low > 0:
+        return "first wins"
+    if comparison.corrected_p < FAMILY_ERROR_RATE and comparison.high < 0:
+        return "second wins"
+    return "could be chance"

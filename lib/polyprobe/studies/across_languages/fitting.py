@@ -1,9 +1,11 @@
 """One model on one treebank: it reads each sentence once, and every task is fitted and scored in every layer.
 
-A job's folder has `scores.parquet`, the states of the test sentences, and a folder for each task's probe. The last two
-are all that `transfer` needs, so no model is loaded again.
+A job's folder has `scores.parquet`, the states of the test sentences, and a folder for each fit of a probe. The last
+two are all that `transfer` needs, so no model is loaded again.
 """
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +23,20 @@ from polyprobe.probes.word_probing import WordProbe, with_controls
 from polyprobe.runs.checkpoints import parts_named
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
+from polyprobe.studies.across_languages.seeds import Probe, fit_folder, score_fits
 from polyprobe.studies.across_languages.treebanks import (
     Splits,
     TreebankInputs,
+    has_trees,
     read_splits,
     supported_tasks,
     task_inputs,
     treebank_inputs,
 )
 from polyprobe.studies.models import Model, find_listed_model, open_encoder
+from polyprobe.studies.source_line import fitting_seeds
 from polyprobe.studies.steps import costs, rates
+from polyprobe.studies.steps.probing import repeat_warnings
 from polyprobe.studies.study import LabelledJob, Study
 from polyprobe.training.device import pick_device
 
@@ -52,11 +58,6 @@ _USUAL_CLASSES = 17
 _USUAL_EPOCHS = 20
 
 
-def probe_folder(job_folder: Path, tasks: list[str], task: str) -> Path:
-    """A task's probe is filed under its number, since a feature's name may not suit a file system."""
-    return job_folder / f"probe-{tasks.index(task)}"
-
-
 def with_common_columns(scores: pd.DataFrame, task: str) -> pd.DataFrame:
     """Add what word and tree scores have in common: the `task`, its `score`, and the `baseline` that needs no model."""
     if task == TREES:
@@ -74,10 +75,11 @@ def _fit_tasks(
     controls: bool,
     classifier: WordClassifier,
     tree_probe: StructuralProbe,
-    seed: int,
+    seeds: list[int],
     **model_options: Any,
 ) -> None:
     splits = read_splits(**treebank)
+    seed = seeds[0]
     sentences = [words_with_text(sentence) for split in splits.values() for sentence in split]
     encoder = open_encoder(model, workspace.device, **model_options)
     probed_layers = chosen_layers(encoder, layers)
@@ -89,36 +91,49 @@ def _fit_tasks(
     tables = []
     for name, task in supported_tasks(tasks, splits, lemmas_apart).items():
         with parts_named(name):
-            probe = WordProbe.fit(states, task, probed_layers, classifier, seed, workspace.device)
-            probe.save(probe_folder(workspace.folder, tasks, name))
-            scores = probe.score_predictions(task, probe.predict(task))
+            fit = partial(WordProbe.fit, states, task, options=classifier, device=workspace.device)
+            word_seeds = seeds if max(classifier.hidden) > 0 else [seed]  # the linear probe has no seed
+            folder_of = partial(fit_folder, workspace.folder, tasks, name)
+            scores, _ = score_fits(_fit_each_seed(fit, probed_layers, word_seeds, folder_of), task)
             if controls:
                 scores = with_controls(scores, states, untrained_states, task, classifier, seed, workspace.device)
         tables.append(with_common_columns(scores, name))
         workspace.report(len(tables) / len(tasks))
-    if TREES in tasks:
-        folder = probe_folder(workspace.folder, tasks, TREES)
-        scores = _fit_trees(folder, states, untrained_states, splits, probed_layers, tree_probe, seed, workspace.device)
+    if TREES in tasks and has_trees(splits):
+        fit_trees = partial(
+            fit_probes, states, splits["train"], splits["dev"], settings=tree_probe, device=workspace.device
+        )
+        folder_of = partial(fit_folder, workspace.folder, tasks, TREES)
+        scores, _ = score_fits(_fit_each_seed(fit_trees, probed_layers, seeds, folder_of), splits["test"])
+        if untrained_states is not None:
+            scores = _with_tree_controls(scores, states, untrained_states, splits, tree_probe, seed, workspace.device)
         tables.append(with_common_columns(scores, TREES))
     stack_tasks(tables).to_parquet(workspace.folder / "scores.parquet")
 
 
-def _fit_trees(
-    folder: Path,
+def _fit_each_seed(
+    fit: Callable[..., Probe], layers: tuple[int, ...], seeds: list[int], folder_of: Callable[[int], Path]
+) -> dict[int, Probe]:
+    """Fit and save a probe for each seed. After the first, only the layer that its dev set chose is fitted."""
+    probes = {}
+    for seed in seeds:
+        with parts_named(f"seed {seed}"):
+            probes[seed] = fit(layers=layers, seed=seed)
+        probes[seed].save(folder_of(seed))
+        layers = (probes[seed].best_layer,)
+    return probes
+
+
+def _with_tree_controls(
+    scores: pd.DataFrame,
     states: StoredStates,
-    untrained_states: StoredStates | None,
+    untrained_states: StoredStates,
     splits: Splits,
-    layers: tuple[int, ...],
     settings: StructuralProbe,
     seed: int,
     device: str,
 ) -> pd.DataFrame:
     """Tree probes are slow, so the untrained model is probed only in the layer that is best for the trained one."""
-    probe = fit_probes(states, splits["train"], splits["dev"], layers, settings, seed, device)
-    probe.save(folder)
-    scores = probe.score_quietly(splits["test"])
-    if untrained_states is None:
-        return scores
 
     def control_uuas(name: str, control_states: StoredStates, layer: int) -> float:
         with parts_named(name):
@@ -126,7 +141,7 @@ def _fit_trees(
             return control.score_quietly(splits["test"]).uuas.item()
 
     layer_0 = scores.set_index("layer").uuas.get(0, np.nan)
-    if 0 in states.layers and 0 not in layers:
+    if 0 in states.layers and 0 not in set(scores.layer):
         layer_0 = control_uuas("layer_0", states, 0)
     best_layer = scores.layer[scores.best].item()
     untrained = {best_layer: control_uuas("untrained", untrained_states, best_layer)}
@@ -162,6 +177,7 @@ def _fitting_cost(job: Job, store: Store) -> Cost:
     layer_seconds = word_fits * word_batches * word_seconds
     if TREES in inputs["tasks"]:
         tree_batches = 2 * _USUAL_EPOCHS * training_sentences / inputs["tree_probe"].batch_size  # distance and depth
+        tree_batches *= 1 + (len(inputs["seeds"]) - 1) / encoder.layers
         layer_seconds += tree_batches * rates.structural_batch_seconds(inputs["tree_probe"], encoder.width, device)
 
     reading_seconds = encoder.seconds_for(sentences) * (2 if inputs["controls"] else 1)
@@ -170,7 +186,7 @@ def _fitting_cost(job: Job, store: Store) -> Cost:
 
 
 LANGUAGE_PROBES = Step(
-    "language-probes", version=1, run=_fit_tasks, gpu=True, cost=_fitting_cost, scores=("scores.parquet",)
+    "language-probes", version=2, run=_fit_tasks, gpu=True, cost=_fitting_cost, scores=("scores.parquet",)
 )
 
 
@@ -191,7 +207,7 @@ def available_models(study: Study) -> dict[str, Model]:
 
 
 def fitting_jobs(study: Study) -> list[LabelledJob]:
-    """A job for each `model` and `language`. The profile's first seed fits the probes."""
+    """A job for each `model` and `language`."""
     settings = study.profile.across_languages
     treebanks = treebank_inputs(study)
     jobs = []
@@ -204,19 +220,12 @@ def fitting_jobs(study: Study) -> list[LabelledJob]:
                 controls=settings.controls,
                 classifier=settings.classifier,
                 tree_probe=settings.tree_probe,
-                seed=study.profile.seeds[0],
+                seeds=fitting_seeds(study.profile),
                 **task_inputs(study),
                 **model.read_with(subwords=settings.subwords).job_inputs(),
             )
             jobs.append(LabelledJob({"model": name, "language": language}, job))
     return jobs
-
-
-def warn_of_shared_sentences(scores: pd.DataFrame) -> None:
-    """Of the warnings in a table's rows, this one means that the score is wrong, and so it is also raised."""
-    doubtful = scores[scores.warning.str.contains("the id of one")]
-    if len(doubtful):
-        warn(f"In {len(doubtful)} rows of the scores: {doubtful.warning.iloc[0]}.")
 
 
 def language_scores(study: Study) -> pd.DataFrame:
@@ -229,7 +238,7 @@ def language_scores(study: Study) -> pd.DataFrame:
         A row for each `model`, `language`, `task` and `layer`, with the columns of `probes.words` or of a tree probe's
         `score`. Both kinds have `score` (accuracy or UUAS) with its interval `low` to `high`, the `baseline` (the word
         form or the neighbour chain), and `best` for the layer that dev chose. For trees, only that layer has
-        `untrained`. A task that `language_tasks` lists as not run has no rows.
+        `untrained`, and is the mean of several `fits`. A task that `language_tasks` lists as not run has no rows.
 
     Examples:
         >>> from polyprobe import studies
@@ -240,7 +249,7 @@ def language_scores(study: Study) -> pd.DataFrame:
     scores = study.gather(fitting_jobs(study), "scores")
     if scores.empty:
         raise NotAvailable("No treebank supports any of the tasks. studies.language_tasks gives the reasons.")
-    warn_of_shared_sentences(scores)
+    repeat_warnings(scores)
     return scores
 
 

@@ -6,6 +6,7 @@ before its test sentences. A job's folder has `scores.parquet` and `predictions.
 
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -18,19 +19,20 @@ from polyprobe.probes.stored_states import StoredStates
 from polyprobe.probes.word_probing import WordProbe
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
-from polyprobe.studies.across_languages.fitting import (
-    TEST_STATES,
-    fitting_jobs,
-    probe_folder,
-    stack_tasks,
-    warn_of_shared_sentences,
-    with_common_columns,
+from polyprobe.studies.across_languages.fitting import TEST_STATES, fitting_jobs, stack_tasks, with_common_columns
+from polyprobe.studies.across_languages.seeds import Probe, saved_fits, score_fits
+from polyprobe.studies.across_languages.treebanks import (
+    TreebankInputs,
+    has_trees,
+    read_splits,
+    supported_tasks,
+    task_inputs,
 )
-from polyprobe.studies.across_languages.treebanks import TreebankInputs, read_splits, supported_tasks, task_inputs
+from polyprobe.studies.steps.probing import repeat_warnings
 from polyprobe.studies.study import LabelledJob, Study
 
 _USUAL_COST = Cost(seconds=3, bytes=200_000)  # for a treebank of 1,000 sentences
-_PREDICTION_COLUMNS = ["task", "layer", "example", "label", "predicted", "sentence", "index"]
+_PREDICTION_COLUMNS = ["task", "layer", "seed", "example", "label", "predicted", "sentence", "index"]
 
 
 def _transfer(
@@ -41,17 +43,22 @@ def _transfer(
     states = StoredStates.load(target / TEST_STATES, list(map(words_with_text, splits["test"])))
     all_scores = []
     all_predictions = []
-    for name, task in supported_tasks(tasks, splits, lemmas_apart).items():
-        folder = probe_folder(source, tasks, name)
-        if folder.exists():  # the source language may not support the task
-            probe = WordProbe.from_saved(*read_probe(folder), states)
-            predictions = probe.predict(task, probe.best_layer)
-            all_scores.append(with_common_columns(probe.score_predictions(task, predictions), name))
-            all_predictions.append(predictions.assign(task=name))
-    if TREES in tasks:
-        tree_probe = TreeProbe.load(probe_folder(source, tasks, TREES), states)
-        all_scores.append(with_common_columns(tree_probe.score_quietly(splits["test"], tree_probe.best_layer), TREES))
-        all_predictions.append(tree_probe.predict(splits["test"], tree_probe.best_layer).assign(task=TREES))
+    tests: dict[str, Any] = supported_tasks(tasks, splits, lemmas_apart)
+    if TREES in tasks and has_trees(splits):
+        tests[TREES] = splits["test"]
+    for name, test in tests.items():
+        kind = TreeProbe if name == TREES else WordProbe
+        folders = saved_fits(source, tasks, name)
+        probes = {seed: kind.from_saved(*read_probe(folder), states) for seed, folder in folders.items()}
+        if not probes:  # the source language does not support the task
+            continue
+        first_probe: Probe = probes[min(probes)]
+        if name != TREES and not test.label[test.split == "test"].isin(first_probe.labels).any():
+            continue
+        scores, predictions = score_fits(probes, test, every_layer=False)
+        own_baseline = scores.chain_uuas if name == TREES else _own_majority(test, first_probe.labels, source == target)
+        all_scores.append(with_common_columns(scores, name).assign(own_baseline=own_baseline))
+        all_predictions.append(predictions.assign(task=name))
 
     stack_tasks(all_scores).to_parquet(workspace.folder / "scores.parquet")
     no_predictions = pd.DataFrame(columns=_PREDICTION_COLUMNS)
@@ -60,11 +67,20 @@ def _transfer(
     )
 
 
+def _own_majority(task: pd.DataFrame, known_labels: list[str], is_at_home: bool) -> float:
+    """The accuracy of the task's own commonest training label, among the labels and on the words that are scored."""
+    rows = task if is_at_home else task[task.label.isin(known_labels)]
+    commonest = rows.label[rows.split == "train"].mode()
+    if commonest.empty:
+        return 0.0
+    return float((rows.label[rows.split == "test"] == commonest[0]).mean())
+
+
 def _transfer_cost(job: Job, store: Store) -> Cost:
     return _USUAL_COST
 
 
-TRANSFER = Step("language-transfer", version=1, run=_transfer, cost=_transfer_cost, scores=("scores.parquet",))
+TRANSFER = Step("language-transfer", version=2, run=_transfer, cost=_transfer_cost, scores=("scores.parquet",))
 
 
 def transfer_jobs(study: Study) -> list[LabelledJob]:
@@ -98,8 +114,9 @@ def language_transfer(study: Study) -> pd.DataFrame:
     Returns:
         A row for each `model`, `fitted_on`, `scored_on` and `task` that both languages support, with the columns of a
         probe's `score`. The `layer` is the one that the dev set of `fitted_on` chose. `score` is the accuracy or the
-        UUAS. A word whose label `fitted_on` lacks counts as wrong, and `unseen` counts those. `own_baseline` is what
-        `scored_on` gets with no model: by its own commonest training label, or by its neighbour chain.
+        UUAS. Words are scored on the labels that both languages have: `coverage` is the share of the words that have
+        one, and two languages with none in common have no row. `own_baseline` is what `scored_on` gets on the same
+        words with no model: by its own commonest training label, or by its neighbour chain.
 
     Examples:
         >>> from polyprobe import studies
@@ -108,11 +125,8 @@ def language_transfer(study: Study) -> pd.DataFrame:
         ['de', 'fi', 'tr']
     """
     scores = study.gather(transfer_jobs(study), "scores")
-    warn_of_shared_sentences(scores)
-    at_home = scores[scores.fitted_on == scores.scored_on]
-    own_baselines = at_home.baseline.where(at_home.task == TREES, at_home.get("majority"))
-    baselines = at_home[["model", "scored_on", "task"]].assign(own_baseline=own_baselines)
-    return scores.merge(baselines, how="left")
+    repeat_warnings(scores)
+    return scores
 
 
 def transfer_examples(study: Study, model: str, task: str, fitted_on: str, scored_on: str) -> pd.DataFrame:
@@ -126,7 +140,7 @@ def transfer_examples(study: Study, model: str, task: str, fitted_on: str, score
         scored_on: The language that it was scored on.
 
     Returns:
-        The table of the probe's `predict`, for `probes.compare` and the explorers.
+        The table of the first fit's `predict`, for `probes.compare` and the explorers. It has every test word.
 
     Examples:
         >>> from polyprobe import studies
@@ -139,7 +153,8 @@ def transfer_examples(study: Study, model: str, task: str, fitted_on: str, score
     predictions = study.gather(jobs, "predictions") if jobs else pd.DataFrame({"task": []})
     if task not in set(predictions.task):
         raise InputError(f"{model} has no probe for {task} from {fitted_on} to {scored_on}. See language_transfer.")
-    return predictions[predictions.task == task].dropna(axis="columns", how="all").reset_index(drop=True)
+    of_task = predictions[predictions.task == task]
+    return of_task[of_task.seed == of_task.seed.min()].dropna(axis="columns", how="all").reset_index(drop=True)
 
 
 EXPERIMENTS = {"across languages: transfer": language_transfer}

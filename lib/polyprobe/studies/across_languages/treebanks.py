@@ -28,7 +28,10 @@ def treebank_inputs(study: Study) -> dict[str, TreebankInputs]:
     if listed is None:
         listed = [ListedTreebank(language=treebank.language) for treebank in study.dataset("treebanks")]
     sample = {"limit": settings.sentences, "seed": study.profile.corpus.seed}
-    return {treebank.language: {"files": _files_of(study, treebank), **sample} for treebank in listed}
+    return {
+        treebank.language: {"files": _files_of(study, treebank), "language": treebank.language, **sample}
+        for treebank in listed
+    }
 
 
 def _files_of(study: Study, listed: ListedTreebank) -> dict[str, Path]:
@@ -48,14 +51,14 @@ def _files_of(study: Study, listed: ListedTreebank) -> dict[str, Path]:
     return {split: study.files.one(entry) for split, entry in in_catalog[listed.language].files().items()}
 
 
-def read_splits(files: dict[str, Path], limit: int | None, seed: int) -> Splits:
+def read_splits(files: dict[str, Path], limit: int | None, seed: int, language: str | None = None) -> Splits:
     """A treebank's train, dev and test, with at most `limit` sentences in each.
 
     With no train file, dev stands in for it, or else test. A missing test or dev takes about a fifth of train. A
     sentence's id alone decides where it goes. So translations that share an id, as PUD's do, fall into the same split
     in every language, and no probe is scored on a translation of what it was fitted to.
     """
-    drawn = {split: _with_draws(read_treebank(path), seed) for split, path in files.items()}
+    drawn = {split: _with_draws(read_treebank(path, language=language), seed) for split, path in files.items()}
     stand_in = next(split for split in SPLITS if split in files)
     drawn["train"] = drawn.pop(stand_in)
     threshold = 1.0
@@ -94,6 +97,10 @@ def make_task(name: str, splits: Splits, lemmas_apart: bool) -> pd.DataFrame:
     return task
 
 
+def has_trees(splits: Splits) -> bool:
+    return all(sentence.heads is not None for sentences in splits.values() for sentence in sentences)
+
+
 def supported_tasks(names: Sequence[str], splits: Splits, lemmas_apart: bool) -> dict[str, pd.DataFrame]:
     """Those of the word tasks that the treebank can support, by name."""
     tasks = {}
@@ -116,6 +123,8 @@ def _count_tasks(workspace: Workspace, treebank: TreebankInputs, tasks: list[str
 
 
 def _describe_task(name: str, splits: Splits, lemmas_apart: bool) -> dict[str, Any]:
+    if name == TREES and not has_trees(splits):
+        return {"status": not_run("Not every sentence has a dependency tree.")}
     if name == TREES:
         return {split: len(sentences) for split, sentences in splits.items()} | {"status": RUN}
     try:
@@ -149,7 +158,7 @@ def language_tasks(study: Study) -> pd.DataFrame:
     Returns:
         A row for each `language` and `task`. `train`, `dev` and `test` count words, and for trees sentences. Of its
         `labels`, the `rare_labels` have fewer than 10 training words. The `status` is "run", or "not run" with the
-        reason: the treebank lacks the feature, or has fewer than two labels that are not rare.
+        reason: the treebank lacks the feature or the trees, or has fewer than two labels that are not rare.
 
     Examples:
         >>> from polyprobe import studies

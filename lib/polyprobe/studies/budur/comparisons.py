@@ -11,10 +11,10 @@ import pandas as pd
 
 from polyprobe import stats
 from polyprobe.errors import NotAvailable
+from polyprobe.stats.many_tests import corrected_level, corrected_p
 from polyprobe.studies.budur.results import Results
 
 _PAIR_KEYS = ["trained_on", "fold", "row"]
-_FAMILY_ERROR_RATE = 0.05
 
 
 class PairScores(NamedTuple):
@@ -111,8 +111,8 @@ def paired_tests(results: Results, against: str | None = None) -> pd.DataFrame:
     for trained_on, model, baseline in comparisons:
         model_scores = scores[trained_on, model]
         baseline_scores = scores[trained_on, baseline]
-        level = 1 - _FAMILY_ERROR_RATE / len(comparisons)
+        level = corrected_level(len(comparisons))
         difference = stats.paired_difference(model_scores.model, baseline_scores.model, model_scores.premises, level)
-        corrected_p = np.minimum(1.0, difference.p * len(comparisons))
-        rows.append((trained_on, model, baseline, difference.effect, difference.low, difference.high, corrected_p))
-    return pd.DataFrame(rows, columns=["trained_on", "model", "against", "difference", "low", "high", "p"])
+        rows.append((trained_on, model, baseline, difference.effect, difference.low, difference.high, difference.p))
+    table = pd.DataFrame(rows, columns=["trained_on", "model", "against", "difference", "low", "high", "p"])
+    return table.assign(p=corrected_p(table.p))

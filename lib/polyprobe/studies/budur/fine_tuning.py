@@ -42,6 +42,7 @@ def _fine_tune(
     train = first_share(all_training_pairs, share)
     torch.manual_seed(seed)
     model, tokenizer = models.load_classifier(str(pretrained), revision)
+    models.select_language_by_text(model, tokenizer, train)
     model.to(pick_device(workspace.device))
 
     curve_pairs = scored.groupby("fold").head(curve or len(scored))

@@ -109,8 +109,10 @@ def _machine_test_set(study: Study) -> Path:
 
 def _score_pairs(workspace: Workspace, model: Path, pairs: Path, max_length: int, precision: str = "auto") -> None:
     classifier, tokenizer = models.load_classifier(str(model))
+    scored = read_nli(pairs)
+    models.select_language_by_text(classifier, tokenizer, scored)
     classifier.to(pick_device(workspace.device)).eval()
-    save_scores(workspace.folder, predict(classifier, tokenizer, read_nli(pairs), max_length, precision))
+    save_scores(workspace.folder, predict(classifier, tokenizer, scored, max_length, precision))
 
 
 # Its pairs exist only after translating, which a plan never does.

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from polyprobe.hub import silence_transformers
+from polyprobe.hub.files import silence_transformers
 from polyprobe.runs.job import Cost, Job
 from polyprobe.runs.pool import pool_size
 from polyprobe.runs.process import torch_settings

@@ -16,7 +16,8 @@ from polyprobe.config.profile import Profile
 from polyprobe.config.sections import SOURCE
 from polyprobe.data import downloads
 from polyprobe.encoders.loading import local_path
-from polyprobe.hub import current_commit, load_pretrained
+from polyprobe.hub.files import current_commit
+from polyprobe.nli.backends.hub import load_translator
 from polyprobe.nli.models import load_classifier
 from polyprobe.probes.parsers import parse_phrases
 from polyprobe.studies.models import is_hub_name, is_tiny_name
@@ -133,8 +134,7 @@ def _get_classifier(name: str) -> None:
 
 
 def _get_translator(name: str) -> None:
-    load_pretrained("AutoTokenizer", name)
-    load_pretrained("AutoModelForSeq2SeqLM", name)
+    load_translator(name, current_commit(name))
 
 
 def services(profile: Profile, catalog: Catalog) -> list[str]:

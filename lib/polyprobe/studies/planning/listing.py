@@ -15,7 +15,7 @@ import pandas as pd
 from polyprobe.config.catalog import Catalog
 from polyprobe.data import downloads
 from polyprobe.errors import InputError, NotAvailable
-from polyprobe.hub import cached_commit
+from polyprobe.hub.files import cached_commit
 from polyprobe.runs.failures import Failures
 from polyprobe.runs.job import Absent, Job, with_needs
 from polyprobe.runs.store import Store

@@ -15,7 +15,7 @@ from polyprobe.config.budur import Pretraining
 from polyprobe.config.marecek import Classifier
 from polyprobe.errors import InputError
 from polyprobe.formats.lines import read_lines
-from polyprobe.hub import load_pretrained
+from polyprobe.hub.files import load_pretrained
 from polyprobe.runs.job import Job
 from polyprobe.runs.store import Store
 from polyprobe.studies.steps import rates

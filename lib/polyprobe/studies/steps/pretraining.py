@@ -11,7 +11,7 @@ from polyprobe.config.budur import Pretraining
 from polyprobe.data.plain_text import read_crawled_text
 from polyprobe.errors import NotAvailable, warn
 from polyprobe.formats.files import write_json
-from polyprobe.hub import silence_transformers
+from polyprobe.hub.files import silence_transformers
 from polyprobe.nli import models
 from polyprobe.nli.pretraining import MaskedWords, Shard, new_bert, shard_files, write_shards
 from polyprobe.runs import progress

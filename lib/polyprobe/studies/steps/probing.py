@@ -186,10 +186,12 @@ def repeat_warnings(scores: pd.DataFrame) -> None:
 
     A warning inside a job is lost in its worker process, and is not given at all once the job is stored.
     """
-    doubtful = scores[scores.warning != ""]
+    warnings = scores.reindex(columns=["warning"]).warning  # Older structural scores have none.
+    doubtful = scores[warnings.notna() & (warnings != "")]
     if len(doubtful):
         first = doubtful.iloc[0]
+        task = first.get("task", "trees")
         warn(
-            f"{len(doubtful)} of {len(scores)} probes have a `warning` in their row. The first is on {first.task}, "
+            f"{len(doubtful)} of {len(scores)} probes have a `warning` in their row. The first is on {task}, "
             f"in layer {first.layer} of {first.model}: {first.warning}."
         )

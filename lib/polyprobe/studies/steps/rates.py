@@ -11,7 +11,7 @@ import torch
 
 from polyprobe.config.marecek import BridgeShape, Classifier, StructuralProbe, TransformerShape
 from polyprobe.config.sections import SOURCE, Recipe, TranslationRecipe
-from polyprobe.hub import silence_transformers
+from polyprobe.hub.files import silence_transformers
 from polyprobe.nmt import Translator
 from polyprobe.nmt.objective import Translation
 from polyprobe.probes.classifier import grid_settings

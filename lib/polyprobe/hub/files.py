@@ -1,16 +1,14 @@
-"""What every use of a Hugging Face model shares.
+"""A Hugging Face model's files: fetching and opening them quietly, safely, and with no long wait for a network."""
 
-The first half loads models: quietly, safely, and without a long wait when there is no network. The second half tells
-a translation model its languages, which each family of models does in its own way.
-"""
-
+import os
+import textwrap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, NamedTuple
+from typing import Any
 from unittest.mock import patch
 
 import requests
@@ -24,20 +22,12 @@ from huggingface_hub.errors import (
 )
 from safetensors import SafetensorError
 
-from polyprobe.errors import InputError, NotAvailable, file_error, suggest
+from polyprobe.errors import NotAvailable, file_error
 from polyprobe.formats.files import read_json
 
-# Marian and NLLB name a language by three letters. For a language that is not here, the user sets `language_code`.
-_ISO_639_3 = {
-    "bg": "bul", "cs": "ces", "de": "deu", "el": "ell", "es": "spa", "fi": "fin", "fr": "fra", "hi": "hin",
-    "it": "ita", "nl": "nld", "pl": "pol", "pt": "por", "ro": "ron", "ru": "rus", "tr": "tur", "vi": "vie",
-}  # fmt: skip
-_ENGLISH_CODES = ("eng_Latn", "en_XX", "en")  # in NLLB, mBART and M2M-100
-_UNNAMED_LANGUAGE = "its only language"  # the target of a Marian model that does not say what it translates into
-_T5_TASK_PREFIX = "translation_en_to_"
-_NO_LIMIT = 10**6  # tokens. It stands for a model that takes any length, which tokenizers write as a far larger number.
 _CONNECT_SECONDS = 3
 _READ_SECONDS = 1
+_QUOTED_CHARACTERS = 300
 # In the order in which transformers looks for them.
 _WEIGHT_FILES = (
     "model.safetensors",
@@ -99,10 +89,12 @@ def load_pretrained(kind: str, name: str, **options: Any) -> Any:
 
     Raises:
         InputError: If the weights are unsafe or damaged, or transformers does not know the model.
-        NotAvailable: If the model's files cannot be found or fetched.
+        NotAvailable: If the model's files cannot be found or fetched, or need a package that is not installed.
     """
     import transformers
 
+    # For a model with only .bin weights, transformers would ask an outside service to convert them, and fetch both.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     is_folder = Path(name).is_dir()
     is_offline = constants.HF_HUB_OFFLINE if is_folder else _is_offline()
     try:
@@ -115,15 +107,20 @@ def load_pretrained(kind: str, name: str, **options: Any) -> Any:
         raise file_error(
             name, None, "its weights are cut short or damaged", "Copy or download the model again."
         ) from None
-    except ValueError as error:
-        cause = str(error).strip().splitlines()[0]
-        raise file_error(
-            name, None, f"transformers cannot open it ({cause})", "Give a text model that it knows."
-        ) from None
+    except ImportError as error:
+        raise NotAvailable(f"'{name}' needs a package that is not installed. Install it: {cause_of(error)}") from None
     except OSError as error:
         if is_folder:
             raise NotAvailable(f"'{name}' could not be loaded: a file is missing or damaged") from None
         raise _not_available(name, error, is_offline) from None
+    except Exception as error:  # Each family raises its own kind of error for files that do not suit it.
+        problem = f"transformers cannot open it ({cause_of(error)})"
+        raise file_error(name, None, problem, "Give a text model that it knows.") from error
+
+
+def cause_of(error: Exception) -> str:
+    """Put another library's message on one line, short enough to quote."""
+    return textwrap.shorten(str(error) or type(error).__name__, width=_QUOTED_CHARACTERS)
 
 
 def download_model(name: str, commit: str) -> None:
@@ -215,115 +212,3 @@ def current_commit(name: str, revision: str | None = None) -> str:
     if commit is None:
         raise NotAvailable(f"the version of '{name}' cannot be told; download it into a folder, and give that folder")
     return commit
-
-
-def encoder_of(model: Any) -> Any:
-    """Return the part that gives the states: a translator's encoder, or any other model without its head."""
-    return model.get_encoder() if model.config.is_encoder_decoder else model.base_model
-
-
-def max_tokens(model: Any, tokenizer: Any) -> int:
-    """Return the most tokens that a sentence may have: the lower of the model's limit and the tokenizer's."""
-    positions = getattr(model.config, "max_position_embeddings", None) or _NO_LIMIT
-    embeddings = getattr(encoder_of(model), "embeddings", None)
-    padding_id = getattr(embeddings, "padding_idx", None)
-    if padding_id is not None:
-        positions -= padding_id + 1  # RoBERTa counts its positions from after its padding id.
-    limits = (positions, tokenizer.model_max_length, _NO_LIMIT)
-    return min(limit for limit in limits if limit > 0)
-
-
-class LanguageCue(NamedTuple):
-    """How a translation model is told its target language. A model with one target needs neither field."""
-
-    prefix: str = ""  # the text to put before each sentence, for Marian and T5
-    first_token: int | None = None  # the id that must open the translation, for NLLB and M2M-100
-
-
-def target_languages(config: Any, tokenizer: Any) -> list[str]:
-    """List the languages that a model translates into, by its own names for them."""
-    return list(_cues_by_language(config, tokenizer))
-
-
-def language_cue(config: Any, tokenizer: Any, language: str, code: str | None) -> LanguageCue:
-    """Find how to make a model translate into a language.
-
-    Args:
-        config: The model's configuration.
-        tokenizer: The model's tokenizer.
-        language: A code of two letters, such as "tr", or the model's own name for the language.
-        code: The model's own name for the language, if the user has set `language_code`. It overrides `language`.
-
-    Raises:
-        InputError: If the model's family is unknown, or not exactly one of its languages matches.
-    """
-    cues = _cues_by_language(config, tokenizer)
-    if not cues:
-        raise InputError(
-            f"{config.name_or_path} does not say how to pick its target language. Use Marian, NLLB, M2M-100 or T5."
-        )
-    wanted = [code] if code else [language, _ISO_639_3.get(language, language)]
-    matches = []
-    for name in cues:
-        without_script = name.split("_")[0]  # "tur" for "tur_Latn"
-        if name in wanted or without_script in wanted or name == _UNNAMED_LANGUAGE:
-            matches.append(name)
-    if len(matches) != 1:
-        remedy = f"Set language_code to the model's name for it, or use another model. {suggest(wanted[-1], cues)}"
-        raise InputError(f"{config.name_or_path} has no single target language '{wanted[0]}'. {remedy}")
-    return cues[matches[0]]
-
-
-def _cues_by_language(config: Any, tokenizer: Any) -> dict[str, LanguageCue]:
-    """Return the cue for each of a model's target languages. A model of an unknown family has none."""
-    if hasattr(tokenizer, "lang_code_to_token"):  # M2M-100
-        return {code: LanguageCue(first_token=tokenizer.get_lang_id(code)) for code in tokenizer.lang_code_to_token}
-
-    vocabulary = tokenizer.get_vocab()
-    nllb_codes = _nllb_codes(vocabulary)
-    if nllb_codes:
-        return {code: LanguageCue(first_token=vocabulary[code]) for code in nllb_codes}
-
-    if config.model_type == "marian":
-        tags = tokenizer.supported_language_codes  # such as ">>tur<<"
-        if not tags:
-            return {tokenizer.target_lang or _UNNAMED_LANGUAGE: LanguageCue()}
-        return {tag.strip("<>"): LanguageCue(prefix=f"{tag} ") for tag in tags}
-
-    # T5 lists its tasks, each with a prefix such as "translate English to German: ".
-    tasks = getattr(config, "task_specific_params", None) or {}
-    cues = {}
-    for task, settings in tasks.items():
-        if task.startswith(_T5_TASK_PREFIX):
-            cues[task.removeprefix(_T5_TASK_PREFIX)] = LanguageCue(prefix=settings["prefix"])
-    return cues
-
-
-def _nllb_codes(vocabulary: dict[str, int]) -> list[str]:
-    """List the tokens of the form "tur_Latn", if the vocabulary is NLLB's."""
-    if "eng_Latn" not in vocabulary:
-        return []
-    return sorted(token for token in vocabulary if len(token) == 8 and token[3] == "_")
-
-
-def set_source_language(name: str, tokenizer: Any, language: str | None = None) -> None:
-    """Make a multilingual tokenizer tag its input with a language, by default English. Leave any other as it is."""
-    codes = _source_codes(tokenizer)
-    if language:
-        if language not in codes:
-            remedy = suggest(language, codes) if codes else "Leave `language` out."
-            raise InputError(f"{name} has no tag for the source language '{language}'. {remedy}")
-        tokenizer.src_lang = language
-    elif codes:
-        english_codes = [code for code in _ENGLISH_CODES if code in codes]
-        tokenizer.src_lang = english_codes[0]
-
-
-def _source_codes(tokenizer: Any) -> list[str]:
-    """List the languages that a tokenizer can tag its input with."""
-    vocabulary = tokenizer.get_vocab()
-    if "en_XX" in vocabulary:  # mBART, whose codes have the form "tr_TR"
-        return [token for token in tokenizer.all_special_tokens if len(token) == 5 and token[2] == "_"]
-    if "eng_Latn" in vocabulary:
-        return _nllb_codes(vocabulary)
-    return list(getattr(tokenizer, "lang_code_to_token", []))  # Only M2M-100 has this.
