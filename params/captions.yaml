@@ -14,6 +14,7 @@ arms:
   gate_language: de
   transformer_bleu: 32
   bridge_bleu: 30
+  added_models: ["bridge-10 ?? seed [45]*"]  # the one-target bridges beyond the plan's nine
 controls: {untrained: [1, 2, 3], bound: 1.0, min_bleu: 20}
 
 compute: {workers: 2}

@@ -161,6 +161,7 @@ structural:
 
 your_model:                   # ours: notebook 14
   source: google-bert/bert-base-cased  # ours
+  revision: null              # ours
   others: []                  # ours
   layers: null                # ours
   pooling: mean               # ours
@@ -168,7 +169,9 @@ your_model:                   # ours: notebook 14
   language: null              # ours
   subword_model: null         # ours
   spacing: text               # ours
+  dtype: float32              # ours
   precision: float32          # ours
+  scale: standard             # ours: only the papers' own translators are probed unscaled
   across_papers: true         # ours
   controls: true              # ours
 
@@ -182,6 +185,7 @@ across_languages:             # ours: notebook 15, which needs a catalog with tr
   subwords: mean              # ours
   sentences: null             # ours
   lemmas_apart: false         # ours
+  fits: 3                     # ours
   controls: true              # ours
   classifier:
     hidden: [0]               # ours: a linear probe
@@ -236,6 +240,7 @@ nli:
     precision: auto           # ours
   translation:
     translator: amazon        # paper: §3.2
+    revision: null            # ours
     language_code: null       # ours
     pairs: null               # paper
     beam: 4                   # ours; Amazon has none

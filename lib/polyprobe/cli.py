@@ -72,7 +72,10 @@ def _argument_parser() -> argparse.ArgumentParser:
 
     export = transfers.add_parser("export", help="write a study's finished jobs to one file", allow_abbrev=False)
     export.add_argument("file", type=as_path, metavar="FILE")
-    _add_study_arguments(export)
+    # These may also stand before the word `export`, where a default given here would overwrite them.
+    export.add_argument("--profile", default=argparse.SUPPRESS, metavar="P", help="quick (the default), or another")
+    export.add_argument("--data", default=argparse.SUPPRESS, metavar="D", help="default: the profile's")
+    export.add_argument("--set", nargs="+", action="extend", default=[], dest="more_settings", metavar="key=value")
     content = export.add_mutually_exclusive_group()
     choice: dict[str, Any] = {"action": "store_const", "dest": "content", "default": "all"}
     content.add_argument("--no-weights", const="no-weights", help="leave out the models' weights", **choice)
@@ -153,11 +156,13 @@ def _fetch(arguments: argparse.Namespace) -> int:
 def _store(arguments: argparse.Namespace) -> int:
     from polyprobe import studies
     from polyprobe.report.store_listing import count_and_size, store_text
+    from polyprobe.runs.scratch import remove_abandoned
     from polyprobe.studies.planning import usage
 
     named_study = studies.load(arguments.profile, arguments.data, arguments.set)
     root = named_study.store.root
     _say(f"Store: {root}")
+    remove_abandoned(root)
     if not any(root.glob("[!.]*/*/")):
         _say("It is empty.")
         return 0
@@ -178,7 +183,7 @@ def _export(arguments: argparse.Namespace) -> int:
     from polyprobe.runs.exporting import export_jobs
     from polyprobe.studies.planning.listing import list_exports
 
-    study = studies.load(arguments.profile, arguments.data, arguments.set)
+    study = studies.load(arguments.profile, arguments.data, [*arguments.set, *arguments.more_settings])
     _say(repr(study))
     counts = export_jobs(study.store, list_exports(study), arguments.file, arguments.content)
     _say(f"Wrote {counts.written:,} jobs to {arguments.file} ({size_text(arguments.file.stat().st_size)}).")
@@ -257,10 +262,11 @@ def _run_notebooks(
 def _run(arguments: argparse.Namespace) -> int:
     """Find out whether there is anything to do, which needs neither torch nor a kernel, and then do it."""
     from polyprobe.config import load_catalog, load_profile
-    from polyprobe.config.folders import output_root, project_root
+    from polyprobe.config.folders import default_store, output_root, project_root
     from polyprobe.report.conditions import conditions
     from polyprobe.report.keeping import Keeper
     from polyprobe.report.selection import select
+    from polyprobe.runs.scratch import remove_abandoned
 
     arguments.given = {"profile": arguments.profile, "data": arguments.data, "overrides": arguments.set}
     arguments.profile = arguments.profile or "quick"
@@ -275,6 +281,7 @@ def _run(arguments: argparse.Namespace) -> int:
     if folder.resolve() == notebook_folder.resolve():
         raise InputError(f"{folder}: the report would overwrite the notebooks. Give --out another folder.")
 
+    remove_abandoned(default_store())
     keeper = Keeper(folder, conditions(profile, catalog, arguments.given))
     is_work_asked_for = arguments.force or arguments.summary
     if not is_work_asked_for and keeper.has_nothing_to_do(chosen_notebooks, all_notebooks):

@@ -1,8 +1,8 @@
 # The Parallel Universal Dependencies treebanks: the same 1,000 sentences in eight languages.
 # Every file is downloaded from a fixed commit when it is first needed, unless POLYPROBE_DATA has it.
 note: >-
-  PUD has no training split. Its sentences are cut into about 600 for fitting, 200 for dev and 200 for test, by their
-  ids, which translations share. The treebanks were converted by different people, so their labels do not always agree.
+  PUD has no training split. Its sentences are divided by their ids, which translations share. The treebanks
+  were converted by different people, so their labels do not always agree.
 root: ../../downloads
 root_variable: POLYPROBE_DOWNLOADS
 

@@ -1,10 +1,14 @@
 """Against botocore's Stubber and a stand-in client. The real service has never been called."""
 
+import json
 import threading
+from types import SimpleNamespace
 
 import boto3
 import pandas as pd
 import pytest
+from botocore.awsrequest import AWSResponse
+from botocore.httpsession import URLLib3Session
 from botocore.stub import Stubber
 
 from polyprobe import InputError, nli
@@ -14,11 +18,9 @@ CODES = {"SourceLanguageCode": "en", "TargetLanguageCode": "tr"}
 
 
 @pytest.fixture
-def service(monkeypatch):
+def service():
     client = boto3.client("translate", region_name="eu-west-1", aws_access_key_id="none", aws_secret_access_key="none")
     with Stubber(client) as stubber:
-        stubber.pauses = []
-        monkeypatch.setattr(amazon.time, "sleep", stubber.pauses.append)
         stubber.backend = amazon.Amazon("tr", 15.0, 1, client)
         stubber.answer = lambda text, result: stubber.add_response(
             "translate_text", {"TranslatedText": result, **CODES}, {"Text": text, **CODES}
@@ -35,24 +37,41 @@ def run(backend, journal, premise="One.", hypothesis="Two."):
     )
 
 
-def test_throttling_is_retried_with_growing_pauses(service, tmp_path):
-    for code in ("TooManyRequestsException", "ServiceUnavailableException"):
-        service.add_client_error("translate_text", code)
-    service.answer("One.", "Bir.")
-    service.answer("Two.", "İki.")
-    assert run(service.backend, tmp_path / "journal") == ["Bir.", "İki."]
-    assert 0 == service.pauses[0] < service.pauses[1] < service.pauses[2]
+@pytest.fixture
+def answering(monkeypatch):
+    """Our own client, whose requests get these answers in turn and never leave the process."""
+    for name, value in {"ACCESS_KEY_ID": "none", "SECRET_ACCESS_KEY": "none", "DEFAULT_REGION": "eu-west-1"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    monkeypatch.setattr(boto3, "DEFAULT_SESSION", None)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+
+    def make(answers):
+        def send(session, request):
+            status, body = answers.pop(0)
+            return AWSResponse(request.url, status, {}, SimpleNamespace(stream=lambda: [json.dumps(body).encode()]))
+
+        monkeypatch.setattr(URLLib3Session, "send", send)
+        return amazon.Amazon("tr", 15.0, 1)
+
+    return make
+
+
+def translated(text):
+    return 200, {"TranslatedText": text, **CODES}
+
+
+def test_throttling_and_servers_errors_are_retried(answering, tmp_path):
+    faults = [(400, {"__type": "TooManyRequestsException"}), (400, {"__type": "RequestTimeout"})]
+    faults += [(status, {}) for status in (500, 502, 503, 504)]
+    assert run(answering([*faults, translated("Bir."), translated("İki.")]), tmp_path / "journal") == ["Bir.", "İki."]
 
 
 @pytest.mark.parametrize(("code", "calls"), [("UnsupportedLanguagePairException", 1), ("TooManyRequestsException", 8)])
-def test_a_lasting_failure_keeps_what_was_paid_for(service, tmp_path, code, calls):
-    service.answer("One.", "Bir.")
-    for _ in range(calls):
-        service.add_client_error("translate_text", code)
+def test_a_lasting_failure_keeps_what_was_paid_for(answering, tmp_path, code, calls):
+    backend = answering([translated("Bir."), *[(400, {"__type": code})] * calls, translated("İki.")])
     with pytest.raises(InputError, match=f"failed on 'Two.'.*{code}"):
-        run(service.backend, tmp_path / "journal")
-    service.answer("Two.", "İki.")
-    assert run(service.backend, tmp_path / "journal") == ["Bir.", "İki."]
+        run(backend, tmp_path / "journal")
+    assert run(backend, tmp_path / "journal") == ["Bir.", "İki."]
 
 
 def test_the_limit_is_in_bytes(service, tmp_path):

@@ -14,11 +14,11 @@ from polyprobe import InputError, studies
 from polyprobe.config import load_catalog, load_profile
 from polyprobe.config.catalog import Catalog, Download
 from polyprobe.data.downloads import locate, locate_one
-from polyprobe.data.parallel import fingerprint
 from polyprobe.runs.importing import import_jobs
 from polyprobe.studies.planning.fetching import list_items
 from polyprobe.studies.planning.listing import list_needs
 from polyprobe.studies.steps.unseen import read_unseen_trees
+from polyprobe.text.words import fingerprint
 
 TEXT = b"A heron waits by the weir.\n"
 SCORES = Path(__file__).parents[2] / "reports" / "captions" / "scores.tar.xz"

@@ -10,11 +10,13 @@ from polyprobe.config.marecek import TASKS
 from polyprobe.data.nli_pairs import LABELS
 from polyprobe.studies.budur import claims as budur
 from polyprobe.studies.marecek import claims as marecek
+from polyprobe.studies.marecek import measures
 from polyprobe.studies.marecek.measures import MeasuredModels, mean_over_tasks, task_weights
 from polyprobe.studies.marecek.scenarios import MAIN, UNTRAINED, specs
 from polyprobe.studies.steps.tasks import TaskRecord
 
 CODES = {"cs": 8, "de": 17, "el": 12, "fi": 5, "it": 14}
+SEEDS = (1, 2, 3, 4, 5)
 HYPOTHESIS_ONLY = {"SNLI-TR": 50, "MultiNLI-TR": 35}  # percent; 40 elsewhere
 
 
@@ -39,6 +41,15 @@ def planted(study, kind):
         noisy["phrase recall"] = level / 600 + k / 100 + rng.normal(0, 0.002)
         rows.append(spec.columns | noisy | {"own_seed": number})
     return MeasuredModels(pd.DataFrame(rows), {"self-attention": "no trees"})
+
+
+@pytest.fixture(autouse=True)
+def baselines(monkeypatch):
+    """Far below every planted score, unless a test raises them."""
+    table = pd.DataFrame({"Depth": 30, "Tense": 30, "UAS": 30, "phrase recall": 0.01}, index=["rule"], dtype=float)
+    table[["BigramShift", "TopConstituents"]] = 30.0
+    monkeypatch.setattr(marecek, "measure_baselines", lambda study, parts: table)
+    return table
 
 
 def judged(paper, *changes, data="official"):
@@ -126,6 +137,48 @@ def test_poor_translators_and_shared_seeds_decide_nothing(monkeypatch):
     assert found.note["M13"] == "11 of the 15 models share a seed"
 
 
+def test_a_claim_about_syntax_needs_each_group_above_the_baselines_and_the_untrained(monkeypatch, baselines):
+    """With one target, Transformers have 62 on Depth and 60 UAS. With five, they have 70 and 65."""
+    monkeypatch.setattr(marecek, "measure_models", planted)
+    baselines[["Depth", "UAS", "Length"]] = [63.0, 61.0, 90.0]
+    found = judged("marecek")
+    assert found.verdict[["M13", "M33", "M34", "M1"]].tolist() == ["inconclusive"] * 2 + ["supported"] * 2
+    assert "with 1 target (62.0) does not clearly beat the baseline 'rule' (63.0)" in found.note["M13"]
+    assert "below the baseline 'rule' (90.0)" in found.note["M1"]
+
+    def with_good_untrained_models(study, kind):
+        table, missing = planted(study, kind)
+        return MeasuredModels(table.assign(UAS=table.UAS + 20 * (kind == UNTRAINED)), missing)
+
+    baselines["UAS"] = 30.0
+    monkeypatch.setattr(marecek, "measure_models", with_good_untrained_models)
+    assert "with 1 target does not clearly beat its untrained control" in judged("marecek").note["M33"]
+
+
+def test_a_claim_about_large_bridges_is_not_decided_with_small_ones(monkeypatch):
+    monkeypatch.setattr(marecek, "measure_models", planted)
+    assert judged("marecek").verdict[["M22", "M23"]].tolist() == ["supported"] * 2
+    assert judged("marecek", "bridge.heads=[10, 20]").verdict[["M22", "M23"]].tolist() == ["not run"] * 2
+
+
+def test_what_only_added_models_decide_is_exploratory(monkeypatch):
+    monkeypatch.setattr(marecek, "measure_models", planted)
+    monkeypatch.setattr(marecek, "failed_gates", lambda study: {})
+    monkeypatch.setattr(marecek, "measure_without_each_group", lambda *_: pd.DataFrame({"without": []}))
+    all_but_one = "arms.added_models=['bridge-10 [ic]? *', 'bridge-10 de seed [2-5]*']"
+    study = studies.load("captions", "official", ["scenarios.languages=[de, it, cs]", all_but_one])
+    found = studies.verdicts(study, "marecek").set_index("id")
+    assert found.verdict[["M1", "M13"]].tolist() == ["exploratory", "contradicted"]
+    assert found.note["M1"].startswith("supported only with the added models, and inconclusive with the planned")
+
+
+def test_a_task_at_chance_gets_no_weight():
+    """On 2,500 sentences, the margin is 2 points. Balanced folds put the majority class below one half."""
+    scores = pd.DataFrame({"task": ["guessed", "learnt", "skewed"], "accuracy": [0.51, 0.53, 0.71]})
+    scores = scores.assign(majority=[0.47, 0.5, 0.7], examples=2500)
+    assert measures.tasks_at_chance(scores, dict.fromkeys(scores.task, 2)) == ["guessed", "skewed"]
+
+
 def test_the_widest_task_does_not_rule_the_mean():
     """The first model is better on two narrow tasks, and worse on a wide one."""
     scores = pd.DataFrame({"wide": [0.3, 0.6], "narrow": [0.53, 0.5], "other": [0.73, 0.7]})
@@ -185,10 +238,10 @@ def second_study(monkeypatch, memory):
         for source in ("own", "other")
     }
     monkeypatch.setattr(
-        budur, "pretrained_encoders", lambda study, english=False: results(originals if english else translated)
+        budur, "pretrained_encoders", lambda study, english=False: results(originals if english else translated, SEEDS)
     )
-    monkeypatch.setattr(budur, "morphological_parsers", lambda study, subsets: results(parsers, (1, 2, 3)))
-    monkeypatch.setattr(budur, "human_translations", lambda study: results(human))
+    monkeypatch.setattr(budur, "morphological_parsers", lambda study, subsets: results(parsers, SEEDS))
+    monkeypatch.setattr(budur, "human_translations", lambda study: results(human, SEEDS))
     rng, items = np.random.default_rng(0), np.repeat(range(900), 5)
     votes = pd.DataFrame(
         {"fold": "dev", "item": items, "rater": list(range(5)) * 900, "premise_en": (items // 3).astype(str)}
@@ -226,7 +279,6 @@ def test_the_second_papers_verdicts(second_study):
         near = pytest.approx(effect, abs=0.05 if name in ("B1", "B4", "B5") else 1.5)
         assert (found.verdict[name], found.effect[name]) == (verdict, near), name
     assert (found.verdict["B6"], found.note["B6"]) == ("not run", "BERTurk: absent")
-    assert ("one seed" in found.note["B7"], "one seed" in found.note["B11"]) == (True, False)
     assert judged("budur", data="open-samples").verdict[["B15", "B16", "B18"]].tolist() == ["not run"] * 2 + [
         "contradicted"
     ]
@@ -242,6 +294,22 @@ def test_every_nli_model_must_beat_the_hypothesis_alone(second_study, monkeypatc
     assert found.note["B14"] == "BERT-Multi does not clearly beat the hypothesis alone"
     monkeypatch.setitem(HYPOTHESIS_ONLY, "own", 70)
     assert judged("budur").verdict["B14"] == "contradicted"
+
+
+def test_no_claim_about_trained_models_is_decided_from_one_seed(second_study, monkeypatch):
+    monkeypatch.setitem(globals(), "SEEDS", (1,))
+    monkeypatch.setitem(HYPOTHESIS_ONLY, "own", 70)  # which would contradict B14
+    found = judged("budur", "nli.quality.ratings=simulated")
+    assert set(found.verdict) == {"inconclusive", "not run"}
+    assert (found.low["B7"] > 0, "one seed" in found.note["B7"]) == (True, True)
+
+
+def test_the_default_label_is_counted_over_all_seeds(monkeypatch):
+    """Of the multilingual model's errors, two thirds are "neutral" and one third "entailment"."""
+    human = results({("BERTurk", "own", 1): 0.8, ("BERT-Multi", "own", 1): 0.6}, SEEDS)
+    monkeypatch.setattr(budur, "human_translations", lambda study: human)
+    finding = budur.BudurTests(studies.load("laptop", "official")).default_label(0.95)
+    assert (finding.estimate.effect, finding.weakness) == (pytest.approx(100 / 3, abs=2), "")
 
 
 def test_intervals_and_paired_tests():

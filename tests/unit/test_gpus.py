@@ -22,7 +22,9 @@ COMMAND = r"pip install torch==[\d.]+\+cu126 --index-url \S+/cu126"
 def machine(monkeypatch):
     """With a driver that is too old, torch counts the cards but cannot start CUDA."""
 
-    def fake(cards, starts):
+    def fake(cards, starts, capability=(8, 6)):
+        monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_80", "sm_100", "compute_120"])
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda card: capability)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: cards)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: starts)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
@@ -61,6 +63,20 @@ def test_nothing_is_said_where_no_gpu_is_left_idle_by_accident(cards, starts, de
     with warnings.catch_warnings(action="error"):
         pick_device(device)
         assert pool.gpu_count(device) == count
+
+
+@pytest.mark.parametrize(("capability", "count"), [((7, 0), 0), ((7, 5), 1), ((8, 9), 1), ((9, 0), 0), ((13, 0), 1)])
+def test_a_card_is_used_only_if_the_build_has_kernels_for_it(capability, count, machine):
+    machine(cards=1, starts=True, capability=capability)
+    assert gpus.usable_count() == count
+
+
+def test_a_v100_is_left_idle_with_advice(machine):
+    machine(cards=1, starts=True, capability=(7, 0))
+    with pytest.warns(UserWarning, match=rf"(?s)runs on the CPU.*capability 7\.0.*{COMMAND}"):
+        assert pick_device("auto").type == "cpu"
+    with pytest.raises(InputError, match=COMMAND):
+        pick_device("cuda")
 
 
 def test_a_gpu_past_the_last_is_refused(machine):

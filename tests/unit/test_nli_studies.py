@@ -8,11 +8,11 @@ import pytest
 
 from polyprobe import NotAvailable, data, nli, studies, views
 from polyprobe.data.grammar.files import generate
-from polyprobe.data.parallel import fingerprint
 from polyprobe.studies.budur import stemming
 from polyprobe.studies.budur.human_test import training_sets
 from polyprobe.studies.steps.nli_pairs import read_pairs
 from polyprobe.text.morphology.parsers import Analysis
+from polyprobe.text.words import fingerprint
 
 SMALL = [
     "compute.workers=1",

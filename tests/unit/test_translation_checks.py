@@ -3,7 +3,7 @@ import pytest
 
 from polyprobe import InputError, data, nli, studies
 from polyprobe.nli.checks import CHECKS
-from polyprobe.nli.negation import suffix_span
+from polyprobe.text.morphology.negation import negation_suffix
 
 GOOD = "It rains.", "Yağmur yağıyor."
 
@@ -55,9 +55,9 @@ def test_rows_out_of_order_are_refused():
         nli.check_translation(pairs, pairs[::-1], "tr")
 
 
-def test_the_negation_suffix_by_its_spelling():
+def test_the_negation_suffix_is_placed():
     words = {"gelmedi": (3, 5), "Okumuyor": (3, 5), "yapamaz": (4, 6), "geldi": None, "gelmek": None, "maden": None}
-    assert {word: suffix_span(word) for word in words} == words
+    assert {word: negation_suffix(word) for word in words} == words
 
 
 def test_table_2s_rule_by_hand():

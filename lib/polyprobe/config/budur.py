@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from polyprobe.config.marecek import Corpus, Transformer
-from polyprobe.config.sections import Distinct, Fraction, Recipe, Section, check_distinct
+from polyprobe.config.sections import Distinct, Fraction, Recipe, Section, added_later, check_distinct
 
 # Stand-ins for the paper's three BERTs. They are pretrained on the spot, as `Morphology.pretraining` says.
 TINY_SOURCES = ("tiny:english", "tiny:multilingual", "tiny:target")
@@ -48,6 +48,7 @@ class Encoder(Section):
 
     name: str  # as tables and figures show it
     source: str  # a Hugging Face name or folder, or one of TINY_SOURCES
+    revision: str | None = added_later(None)  # a branch, tag or commit on the hub
     role: Literal["english", "multilingual", "target"] | None = None  # which of the paper's models it stands for
 
 
@@ -61,6 +62,7 @@ class Translation(Section):
     """How English NLI pairs are translated, where the catalog has no translation (§3.2)."""
 
     translator: str  # "amazon", "own", a Hugging Face name or folder, or a polyprobe model's folder
+    revision: str | None = added_later(None)  # a branch, tag or commit of a translator on the hub
     language_code: str | None = None  # the translator's name for the language, such as ukr_Cyrl, if not guessable
     pairs: PositiveInt | None  # translated from each fold
     beam: PositiveInt

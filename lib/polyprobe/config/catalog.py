@@ -4,13 +4,17 @@
 """
 
 import re
-from typing import Annotated, Self
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from polyprobe.config.languages import ListedTreebank
 from polyprobe.config.marecek import TaskName
 from polyprobe.config.sections import SOURCE, Section, added_later
+
+_NOT_FILES = {"name", "credit", "licence", "language", "build", "trained_on"}  # among the keys of a data set
 
 
 class Download(Section):
@@ -30,6 +34,18 @@ class Dataset(Section):
     name: str
     credit: str = ""
     licence: str = ""
+
+    def entries(self) -> list[str]:
+        """List the paths and patterns of its files."""
+        return list(_strings_in(self.model_dump(exclude=_NOT_FILES)))
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(item)
 
 
 class Parallel(Dataset):
@@ -144,7 +160,7 @@ class Text(Dataset):
 
 
 class Grammar(Section):
-    """Has the builtin grammar generate the catalog's files. All results are then marked as demonstrations."""
+    """Has the builtin grammar generate the catalog's files. Results on them are marked as demonstrations."""
 
     seed: NonNegativeInt
     sentences: PositiveInt
@@ -180,6 +196,17 @@ class Catalog(Section):
 
     # The role of the study across languages.
     treebanks: list[LanguageTreebank] = added_later([])
+
+    def datasets(self) -> list[Dataset]:
+        """List the data sets of all roles."""
+        found = []
+        for _, value in self:
+            found += [entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, Dataset)]
+        return found
+
+    def is_generated(self, entry: str) -> bool:
+        """Tell whether the grammar makes this file. A user's own file is named by an absolute path beside those."""
+        return self.grammar is not None and not Path(entry).expanduser().is_absolute()
 
     @model_validator(mode="after")
     def _check_one_treebank_per_language(self) -> Self:

@@ -187,6 +187,8 @@ class Arms(Section):
     gate_language: str  # the models of arm A that translate into it must reach, on average, the next two
     transformer_bleu: NonNegativeFloat
     bridge_bleu: NonNegativeFloat
+    # Patterns for the names of any models that were added after results had been seen, such as "bridge-10 * seed 4*".
+    added_models: list[str] = added_later([])
 
 
 class UDPipe(Section):

@@ -56,6 +56,7 @@ class YourModel(Section):
     """The user's own model, which notebook 14 probes."""
 
     source: Annotated[str, Field(min_length=1)] = "google-bert/bert-base-cased"  # for `encoders.load`, or "tiny:..."
+    revision: str | None = added_later(None)  # a branch, tag or commit of `source` on the hub
     others: list[ListedModel] = added_later([])  # further models, which are read and probed in the same way
     layers: Annotated[list[NonNegativeInt], Distinct] | None = None  # 0 is the embeddings, and None is all
     # The next six go to `encoders.load`.
@@ -66,6 +67,7 @@ class YourModel(Section):
     spacing: Literal["text", "words"] = "text"  # read a sentence as it was written, or with a space before each word
     dtype: Literal["float32", "bfloat16", "float16"] = added_later("float32")  # of the weights
     precision: Literal["float32", "bfloat16"] = "float32"  # of the states; attention and probes stay in float32
+    scale: Literal["standard", "none"] = added_later("standard")  # of the probes' features, for any model but ours
     across_papers: bool = True  # whether the notebook also runs its last part, on the profile's own models
     controls: bool = True  # whether it also probes the model untrained, and draws the other controls
 
@@ -81,7 +83,7 @@ class Controls(Section):
     bound: PositiveFloat = 1.0  # an effect of fewer points than this does not matter
     shuffles: PositiveInt = 20  # how many times the labels are shuffled for that control
     min_bleu: NonNegativeFloat = 10.0  # needed by every model in each language, for a verdict on translation quality
-    verdicts: bool = added_later(True)  # False for a demonstration, whose claims all read "not run"
+    verdicts: bool = added_later(True)  # False for a run that is too small for any, whose claims all read "not run"
 
 
 class Profile(Section):

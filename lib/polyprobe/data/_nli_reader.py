@@ -6,6 +6,7 @@ their labels, and it refuses a file whose numbered labels could mean something e
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -31,7 +32,7 @@ _LABEL_WORDS: Spellings = {
     **dict.fromkeys(("entailment", "e", "entails", "entail"), "entailment"),
     **dict.fromkeys(("neutral", "n"), "neutral"),
     **dict.fromkeys(("contradiction", "c", "contradictory", "contradicts", "contradict"), "contradiction"),
-    **dict.fromkeys(("-", "-1", ""), None),
+    **dict.fromkeys(("-", "-1", "", "hidden"), None),
 }
 # This is Hugging Face's order for SNLI, MultiNLI, XNLI and NLI-TR.
 _LABEL_NUMBERS: Spellings = {"0": "entailment", "1": "neutral", "2": "contradiction"}
@@ -50,6 +51,7 @@ def read_nli(
     """Read a file of NLI pairs: JSON, JSON Lines, Parquet, an Excel workbook or delimited text.
 
     The columns are found by their usual names. With no header, they are the premise, the hypothesis and the label.
+    A test file may have no label column.
     The labels 0, 1 and 2 mean entailment, neutral and contradiction, as on the Hugging Face hub.
 
     Args:
@@ -63,7 +65,8 @@ def read_nli(
 
     Returns:
         The columns premise, hypothesis and label, and then the file's other fields. The label is missing where a pair
-        has no gold label. The table's `attrs["dropped"]` counts the rows that were left out, by reason.
+        has no gold label. The table's `attrs["dropped"]` counts the rows that were left out, by reason, and
+        `attrs["file"]` is the file's name.
 
     Raises:
         InputError: If there are no pairs, if a label is unknown, or if the file uses only two of the numbers 0, 1
@@ -80,12 +83,17 @@ def read_nli(
     layout = _table_layout(columns)
     spellings = _label_spellings(labels)
     pairs = []
+    has_labels = None  # The first pair decides.
     dropped = Counter[str]()
     unnamed_numbers = Counter[str]()  # the labels that are a number, with no label_text to say what it means
     for line, record in read_records(in_code_page(path, encoding), layout, dropped):
         if language and _is_in_other_language(record, language):
             dropped["in another language"] += 1
             continue
+        if has_labels is None:
+            has_labels = _has_label_column(record, columns)
+        if not has_labels:
+            record = _with_no_gold_label(record, path, line)
         pair = _read_pair(record, layout, spellings, path, line)
         raw_label = cell_text(record["label"])
         if not raw_label and not pair["hypothesis"].strip():
@@ -102,6 +110,7 @@ def read_nli(
         _refuse_two_way_numbers(unnamed_numbers, path)
     table = _as_table(pairs)
     table.attrs["dropped"] = dict(dropped)
+    table.attrs["file"] = Path(path).name
     return table
 
 
@@ -112,7 +121,7 @@ def _table_layout(columns: Mapping[str, str] | None) -> Layout:
             "With no header, the columns are premise, hypothesis and label. To choose among a header's own, give "
             "read_nli columns={'premise': ..., 'hypothesis': ..., 'label': ...}."
         )
-        return Layout(_COLUMN_NAMES, name_cells=lambda cells, delimiter: list(_COLUMN_NAMES), remedy=remedy)
+        return Layout(_COLUMN_NAMES, name_cells=_name_cells, remedy=remedy)
 
     names: dict[str, Sequence[str]] = dict(_COLUMN_NAMES)
     for role in columns:
@@ -121,6 +130,26 @@ def _table_layout(columns: Mapping[str, str] | None) -> Layout:
         names[role] = (columns[role],)
     remedy = f"No header has the columns {list(columns.values())}. Check their names against the file's first row."
     return Layout(names, name_cells=lambda cells, delimiter: None, remedy=remedy)
+
+
+def _name_cells(cells: list[str], delimiter: str) -> list[str]:
+    """With no header, two cells are a pair with no label only if a tab parts them. Any sentence may hold a comma."""
+    is_bare_pair = (
+        delimiter == "\t" and len(cells) == 2 and cells[1].strip().lower() not in _LABEL_WORDS | _LABEL_NUMBERS
+    )
+    return ["premise", "hypothesis"] if is_bare_pair else list(_COLUMN_NAMES)
+
+
+def _has_label_column(record: dict[str, Any], columns: Mapping[str, str] | None) -> bool:
+    """Labels under a name that we do not know count too, so that the error asks for that name."""
+    is_named = "label" in record or "label" in (columns or {})
+    return is_named or any(str(value).strip().lower() in LABELS for value in record.values())
+
+
+def _with_no_gold_label(record: dict[str, Any], path: PathLike, line: int) -> dict[str, Any]:
+    if "label" in record:
+        raise file_error(path, line, "this pair has a label, but the first has none", "Write - where there is none.")
+    return record | {"label": None}
 
 
 def _label_spellings(labels: Sequence[str] | Mapping[Any, str] | None) -> Spellings:

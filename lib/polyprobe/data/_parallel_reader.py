@@ -15,6 +15,7 @@ from polyprobe.errors import InputError
 from polyprobe.formats.files import PathLike
 from polyprobe.formats.lines import in_code_page
 from polyprobe.formats.tables import Layout, is_text, read_records, text_field
+from polyprobe.formats.tables.sheets import is_spreadsheet_error
 
 FileByLanguage = Mapping[str, PathLike]
 
@@ -22,7 +23,7 @@ FileByLanguage = Mapping[str, PathLike]
 def read_parallel(files: Mapping[str, PathLike], *, encoding: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Read line-aligned translations into a table with a column for each language.
 
-    Every line is kept, empty ones too. Each run of white space becomes one space.
+    Every line is kept, empty ones too. Each run of white space becomes one space, and a spreadsheet's #N/A is empty.
 
     Args:
         files: The file of each language, by language code. One file given for several languages is a table whose
@@ -68,7 +69,7 @@ def read_aligned_rows(files: FileByLanguage, dropped: Counter[str]) -> Iterator[
     streams = [read_sentences(files, language, dropped) for language in files]
     for row in zip_longest(*streams):  # a file that has ended gives None
         if None not in row:
-            yield tuple(map(collapse_spaces, row))
+            yield tuple("" if is_spreadsheet_error(sentence) else collapse_spaces(sentence) for sentence in row)
         elif any(sentence and sentence.strip() for sentence in row):
             # Editors leave blank lines at the end of a file, so only text with no counterpart is a fault.
             raise _unequal_lengths_error(files)

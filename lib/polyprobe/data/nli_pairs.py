@@ -6,7 +6,7 @@ A table has the columns premise, hypothesis and label. `_nli_reader` reads one f
 import numpy as np
 import pandas as pd
 
-from polyprobe.data.parallel import fingerprint
+from polyprobe.text.words import fingerprint
 
 LABELS = ("entailment", "neutral", "contradiction")
 

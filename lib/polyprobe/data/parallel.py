@@ -6,7 +6,6 @@ lines, so they work on hashes and row numbers, and copy as little text as they c
 """
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress, islice
@@ -19,8 +18,8 @@ import pyarrow as pa
 from polyprobe.config.sections import SOURCE
 from polyprobe.data._parallel_reader import FileByLanguage, collapse_spaces, read_aligned_rows, read_sentences
 from polyprobe.errors import InputError
+from polyprobe.text.words import fingerprint
 
-_NOT_A_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 _HASH_BYTES = 16  # so many that two different sentences never share a hash in practice
 _NO_HASH = b""
 _SENTENCES_PER_CHUNK = 50_000  # only so many are held as Python strings at once
@@ -115,11 +114,6 @@ def _read_into_arrow(corpus: FileByLanguage, language: str, lines: np.ndarray) -
         if not chunk:
             return pa.chunked_array(chunks, pa.large_string()).combine_chunks()
         chunks.append(pa.array(chunk, pa.large_string()))
-
-
-def fingerprint(sentence: str) -> str:
-    """The sentence's letters and digits in lower case: equal for two that differ in case, spacing or punctuation."""
-    return _NOT_A_LETTER_OR_DIGIT.sub("", sentence.casefold())
 
 
 def split_corpus(corpus: pd.DataFrame, dev: int, test: int, train: int | None, seed: int) -> pd.DataFrame:

@@ -102,7 +102,7 @@ def extract_tar(path: Path, folder: Path) -> None:
             raise tarfile.TarError(f"{member.name} is a link")
         # The stream's own check is not enough: a sparse file takes more room on disk than in the stream.
         unpacked_bytes += member.size
-        _check_size(path, path.stat().st_size, unpacked_bytes)
+        check_size(path, path.stat().st_size, unpacked_bytes)
         return tarfile.data_filter(member, destination)
 
     with open_unpacked(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
@@ -123,11 +123,11 @@ def _find_opener(first_bytes: bytes) -> Callable[..., Any] | None:
     return None
 
 
-def _check_size(path: PathLike, packed_bytes: int, unpacked_bytes: int) -> None:
+def check_size(path: PathLike, packed_bytes: int, unpacked_bytes: int, remedy: str = "unpack it yourself") -> None:
     allowed_bytes = max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * packed_bytes)
     if unpacked_bytes > min(allowed_bytes, MAX_UNPACKED_BYTES):
         problem = f"it unpacks to over {MAX_RATIO} times its size, or over {MAX_UNPACKED_BYTES // 10**9} GB"
-        raise file_error(path, None, problem, "If you trust the file, unpack it yourself.")
+        raise file_error(path, None, problem, f"If you trust the file, {remedy}.")
 
 
 class _SizeCheckedStream(io.RawIOBase):
@@ -153,7 +153,7 @@ class _SizeCheckedStream(io.RawIOBase):
                 raise
             # bz2 reports damage as a bare OSError, which is too broad to list in DAMAGE_ERRORS.
             raise EOFError(error) from None
-        _check_size(self._path, self._packed.tell(), self._unpacked.tell())
+        check_size(self._path, self._packed.tell(), self._unpacked.tell())
         return size
 
 
@@ -162,7 +162,7 @@ def _open_zip(path: PathLike, file: IO[bytes]) -> zipfile.ZipFile:
     archive = zipfile.ZipFile(file)
     members = archive.infolist()
     # The sizes that a zip declares can be trusted, because zipfile never reads past them.
-    _check_size(path, Path(path).stat().st_size, sum(member.file_size for member in members))
+    check_size(path, Path(path).stat().st_size, sum(member.file_size for member in members))
     for member in members:
         if member.flag_bits & _ZIP_PASSWORD_FLAG or member.compress_type not in _ZIP_METHODS:
             raise file_error(path, None, "the zip has a password or an unusual compression", "Unpack it yourself.")

@@ -5,7 +5,6 @@ It is naive Bayes over the terms of the hypothesis, which are its words and its 
     predicted = argmax over labels y of  log P(y) + sum over terms t of log P(t | y)
 """
 
-import re
 from collections import Counter
 from itertools import pairwise
 
@@ -15,13 +14,14 @@ import pandas as pd
 from polyprobe.data.nli_pairs import LABELS, labelled
 from polyprobe.errors import InputError
 from polyprobe.text.casing import lower
+from polyprobe.text.words import WORD
 
 
 def hypothesis_only(train: pd.DataFrame, test: pd.DataFrame, language: str = "en") -> pd.DataFrame:
     """Predict each test pair's label from its hypothesis alone, by naive Bayes with add-one smoothing.
 
-    The features are the hypothesis's words and word pairs. The method has no setting to choose. A BERT that saw only
-    hypotheses would do somewhat better.
+    The features are the hypothesis's words and word pairs, which in a script without spaces are letters and their
+    pairs. The method has no setting to choose. A BERT that saw only hypotheses would do somewhat better.
 
     Args:
         train: Pairs with `premise`, `hypothesis` and `label`. Those with no gold label or an empty sentence are unused.
@@ -61,7 +61,7 @@ def hypothesis_only(train: pd.DataFrame, test: pd.DataFrame, language: str = "en
 
 def terms(text: str, language: str) -> list[str]:
     """Return the lower-cased words of a text, and then each pair of neighbouring words."""
-    words = re.findall(r"\w+", lower(text, language))
+    words = WORD.findall(lower(text, language))
     word_pairs = [f"{first} {second}" for first, second in pairwise(words)]
     return words + word_pairs
 

@@ -1,11 +1,15 @@
 """Count the tokens and the vocabulary of an NLI data set, as in Budur's Table 2."""
 
-import re
 from collections import Counter
 
 import pandas as pd
+import regex
 
-_LEAF = re.compile(r"\([^ ()]+ ([^()]+)\)")  # the word in a parse's "(TAG word)"
+from polyprobe.text.words import is_letters, split_at_word_ends
+
+# A full stop or a comma, and what stands for them in other scripts, such as the danda of Hindi.
+_STOP = regex.compile(r"[.,]|[\p{Terminal_Punctuation}--\p{ASCII}]", regex.VERSION1)
+_LEAF = regex.compile(r"\([^ ()]+ ([^()]+)\)")  # the word in a parse's "(TAG word)"
 
 
 def corpus_statistics(pairs: pd.DataFrame, language: str) -> dict[str, int]:
@@ -13,7 +17,7 @@ def corpus_statistics(pairs: pd.DataFrame, language: str) -> dict[str, int]:
 
     Each distinct premise counts once, and every hypothesis counts, with or without a gold label. English tokens are
     the leaves of the file's parses, or NLTK's tokens where there is no parse. Other languages are split at spaces, full
-    stops and commas. Only wholly alphabetic tokens count.
+    stops and commas. Only wholly alphabetic tokens count. In a script without spaces, each letter is a token.
 
     Args:
         pairs: Pairs with `premise` and `hypothesis`, and optionally SNLI's `sentence1_parse` and `sentence2_parse`.
@@ -44,13 +48,13 @@ def _count_words(pairs: pd.DataFrame, text_column: str, parse_column: str, langu
     parses = pairs.get(parse_column, [None] * len(pairs))
     counts: Counter[str] = Counter()
     for sentence, parse in zip(pairs[text_column], parses, strict=True):
-        counts.update(token for token in _tokenize(sentence, parse, language) if token.isalpha())
+        counts.update(token for token in _tokenize(sentence, parse, language) if is_letters(token))
     return counts
 
 
 def _tokenize(sentence: str, parse: object, language: str) -> list[str]:
     if language != "en":
-        return sentence.replace(".", " ").replace(",", " ").split()
+        return split_at_word_ends(_STOP.sub(" ", sentence))
     if isinstance(parse, str):
         return _LEAF.findall(parse)
     from nltk.tokenize import NLTKWordTokenizer  # imported late, because it takes a second

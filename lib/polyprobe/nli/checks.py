@@ -4,21 +4,27 @@ Two checks look at a whole pair, and the others compare one sentence with its tr
 """
 
 import re
+import unicodedata
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from polyprobe.data.parallel import fingerprint
 from polyprobe.errors import InputError
 from polyprobe.nli.negation import can_find_negation, has_negation
+from polyprobe.text.words import WORD, fingerprint, is_unspaced, with_ascii_digits
 
 _PAIR_CHECKS = ("collapsed", "two_labels")
 _SENTENCE_CHECKS = ("lost_number", "lost_negation", "empty", "looping", "untranslated", "odd_length")
 CHECKS = (*_PAIR_CHECKS, *_SENTENCE_CHECKS)
 
-_NUMBER = re.compile(r"\d+(?:[.,]\d{3})*")  # with either separator of thousands
+# With any separator of thousands, and also in India's groups, as in 1,00,000.
+_NUMBER = re.compile(r"\d+(?:(?:,\d\d)*[.,٬،]\d{3})*")
 _LOOP = re.compile(r"(?<!\S)((?:\S+ ){1,4}?)\1{3,}")  # up to four words, four times running
-_MAX_LENGTH_RATIO = 1.9  # of the longer text's characters to the shorter one's
+_UNSPACED_LOOP = re.compile(r"(?<!\S)((?:\S+ ){1,16}?)\1{3,}")  # where each letter counts as a word
+_MAX_LENGTH_RATIO = 1.9  # of the longer text's length to the shorter one's, once the usual ratio is allowed for
+_MAX_USUAL_RATIO = 1.5  # No language pair is further apart, so a table beyond this is itself cut short or padded.
+_MIN_SENTENCES_FOR_USUAL_RATIO = 20
 _MIN_CHARACTERS_FOR_RATIO = 25  # the ratio of two shorter texts says little
 _MAX_WORDS_OF_A_NAME = 2  # a text this short may rightly be the same in both languages
 
@@ -35,11 +41,14 @@ def check_translation(english: pd.DataFrame, translated: pd.DataFrame, language:
     number may be spelled out, or a negation put into a word:
 
     - `lost_number`: a number that the English has in digits is not in the translation.
-    - `lost_negation`: only the English is negated. The value is NA for a language with no list of negative words.
+    - `lost_negation`: only the English is negated. The value is NA for a language with no list of negative words, and
+      for Turkish without the parser Zemberek.
     - `empty`: the translation has no text.
     - `looping`: only the translation repeats a few words four times running.
     - `untranslated`: a sentence of three words or more is still the English one.
-    - `odd_length`: one text has 25 characters or more, and over 1.9 times as many as the other.
+    - `odd_length`: one text has 25 characters or more, and over 1.9 times as many as the other, after allowing for
+      the language pair. A Chinese character counts as three, and a Japanese or Korean syllable as two. In a table
+      of 20 sentences or more, the translations' lengths are also divided by their median ratio to the English.
 
     Args:
         english: Pairs with `premise`, `hypothesis` and `label`.
@@ -119,16 +128,35 @@ def _faults_in_either(
 
     Each sentence comes as (English, translation). Sentences repeat a lot, so each distinct one is checked once.
     """
-    faults = {texts: _sentence_faults(*texts, language) for texts in {*premises, *hypotheses}}
+    distinct = {*premises, *hypotheses}
+    usual_ratio = _usual_ratio(distinct)
+    faults = {texts: _sentence_faults(*texts, language, usual_ratio) for texts in distinct}
     in_premise = pd.DataFrame([faults[texts] for texts in premises], columns=_SENTENCE_CHECKS, dtype="boolean")
     in_hypothesis = pd.DataFrame([faults[texts] for texts in hypotheses], columns=_SENTENCE_CHECKS, dtype="boolean")
     return in_premise | in_hypothesis
 
 
-def _sentence_faults(english: str, translation: str, language: str) -> dict[str, bool]:
+def _length(text: str) -> int:
+    """Count characters. One that stands for a syllable or a word counts as the Latin letters that it is worth."""
+    if text.isascii():
+        return len(text)
+    wide = [character for character in text if unicodedata.east_asian_width(character) == "W" and character.isalpha()]
+    ideographs = [character for character in wide if unicodedata.name(character, "").startswith("CJK")]
+    return len(text) + len(wide) + len(ideographs)
+
+
+def _usual_ratio(sentences: Collection[tuple[str, str]]) -> float:
+    """The median of a translation's length over that of its English."""
+    ratios = [_length(translation) / _length(english) for english, translation in sentences if english and translation]
+    if len(ratios) < _MIN_SENTENCES_FOR_USUAL_RATIO:
+        return 1.0
+    return float(np.clip(np.median(ratios), 1 / _MAX_USUAL_RATIO, _MAX_USUAL_RATIO))
+
+
+def _sentence_faults(english: str, translation: str, language: str, usual_ratio: float) -> dict[str, bool]:
     english_letters = fingerprint(english)
     translated_letters = fingerprint(translation)
-    shorter, longer = sorted([len(english.strip()), len(translation.strip())])
+    shorter, longer = sorted([_length(english), _length(translation) / usual_ratio])
     return {
         "lost_number": not _numbers(english).issubset(_numbers(translation)),
         "lost_negation": bool(has_negation(english, "en")) and not has_negation(translation, language),
@@ -141,9 +169,10 @@ def _sentence_faults(english: str, translation: str, language: str) -> dict[str,
 
 def _numbers(text: str) -> set[str]:
     """Return a text's numbers without separators, so that the English 1,500 equals the Turkish 1.500."""
-    return {re.sub("[.,]", "", number) for number in _NUMBER.findall(text)}
+    return {re.sub(r"\D", "", number) for number in _NUMBER.findall(with_ascii_digits(text))}
 
 
 def _has_loop(text: str) -> bool:
-    words = re.findall(r"\w+", text.casefold())
-    return _LOOP.search(" ".join(words) + " ") is not None
+    words = WORD.findall(text.casefold())
+    loop = _UNSPACED_LOOP if is_unspaced(text) else _LOOP
+    return loop.search(" ".join(words) + " ") is not None

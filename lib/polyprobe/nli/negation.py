@@ -1,46 +1,32 @@
 """Find negation in a text, and ask whether a tokenizer can see the Turkish negation suffix -mA (Budur §4.3.3).
 
 Turkish negates a verb inside the word: geldi is "came" and gel-me-di is "did not come". The A of -mA stands for a
-vowel that follows vowel harmony. Everything here goes by spelling, so it needs no morphological parser. The price is
-that some other words, such as komedi ("comedy"), are taken for negated verbs.
+vowel that follows vowel harmony. The parser Zemberek finds that suffix.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
+import regex
 
 from polyprobe.errors import InputError
 from polyprobe.text.casing import lower
+from polyprobe.text.morphology.negation import is_negative, negation_suffix
+from polyprobe.text.morphology.stemmer import is_installed, require_parser
+from polyprobe.text.words import WORD_WITH_APOSTROPHES
 
-# -mA after a stem of two letters or more, and before a tense or participle. Bare -mA and -mAk are left out, because
-# they also make verbal nouns.
-_SUFFIX = re.compile(
-    r"""
-    (?<=\w\w)
-    (
-        m[ae] (?= d[ıi] | y[ae]c[ae][kğ] | m[ıi]ş | z | y[ae]n | m[ae]l[ıi] | y[ıi]p | ks[ıi]z[ıi]n )
-      | m[ıiuü] (?= yor )  # the vowel narrows before the progressive -yor
-    )
-    """,
-    re.VERBOSE,
-)
 # For each language, a pattern that matches a whole lower-cased negative word.
 _NEGATIVE_WORDS = {
     "en": r"not|no|never|nobody|nothing|none|nowhere|neither|nor|cannot|\w+n['’]t",
-    "tr": (
-        r"değil\w*|yok\w*|hiç\w*|asla|hayır|kimse\w*|ne"
-        r"|\w+s[ıiuü]z\w*"  # -sIz, "without"
-        r"|\w\w+m[ae](?:m|yın|yin|dan|den|s[ae]\w*|y[ae]b\w+)"  # -mA before endings that _SUFFIX leaves out
-    ),
+    "tr": r"değil\w*|yok\w*|hiç\w*|asla|hayır|kimse\w*|ne",
     "de": r"nicht\w*|kein\w*|nie|niemals|niemand\w*|nirgend\w*|nein|weder|ohne",
     "fr": r"ne|n['’]\w+|pas|non|jamais|rien|aucun\w*|sans",
     "it": r"non|no|mai|niente|nulla|nessun\w*|né|senza",
     "es": r"no|nunca|nada|nadie|ning[uú]n\w*|ni|sin|tampoco",
 }
-_WORD = re.compile(r"\w+(?:['’]\w+)*")
+_PARSER = "zemberek"
 
 
 class _Split(NamedTuple):
@@ -53,29 +39,21 @@ class _Split(NamedTuple):
     excess: float
 
 
-def suffix_span(word: str) -> tuple[int, int] | None:
-    """Return where the negation suffix starts and ends in a Turkish word, or None if the word has none."""
-    match = _SUFFIX.search(lower(word, "tr"))
-    return match.span() if match else None
-
-
 def can_find_negation(language: str) -> bool:
-    return language in _NEGATIVE_WORDS
+    return is_installed(_PARSER) if language == "tr" else language in _NEGATIVE_WORDS
 
 
 def has_negation(text: str, language: str) -> bool | None:
-    """Say whether a text holds a negative word or, in Turkish, a word with the negation suffix.
+    """Say whether a text holds a negative word or, in Turkish, a word with a negative suffix.
 
-    The answer is None for a language with no list of negative words.
+    The answer is None for a language with no list of negative words, and for Turkish without its parser.
     """
     if not can_find_negation(language):
         return None
-    for word in _WORD.findall(lower(text, language)):
-        if re.fullmatch(_NEGATIVE_WORDS[language], word):
-            return True
-        if language == "tr" and suffix_span(word):
-            return True
-    return False
+    words = WORD_WITH_APOSTROPHES.findall(text)
+    if any(regex.fullmatch(_NEGATIVE_WORDS[language], lower(word, language)) for word in words):
+        return True
+    return language == "tr" and any(map(is_negative, words))
 
 
 def encode_pieces(tokenizer: Any, text: str) -> Any:
@@ -92,7 +70,7 @@ def negation_splits(sentences: Iterable[str], tokenizer: Any) -> pd.DataFrame:
     """Show whether a tokenizer cuts negated Turkish verbs at their negation suffix.
 
     Args:
-        sentences: Turkish sentences. Their negated verbs are found by spelling.
+        sentences: Turkish sentences. Their negated verbs are found by the parser Zemberek.
         tokenizer: A `tokenizers.Tokenizer`, or a transformers tokenizer that wraps one.
 
     Returns:
@@ -108,6 +86,7 @@ def negation_splits(sentences: Iterable[str], tokenizer: Any) -> pd.DataFrame:
 
     Raises:
         InputError: `sentences` is one string, or the tokenizer gives no offsets.
+        NotAvailable: Zemberek is not installed.
 
     Examples:
         >>> from tokenizers import Tokenizer, models
@@ -124,10 +103,11 @@ def negation_splits(sentences: Iterable[str], tokenizer: Any) -> pd.DataFrame:
     if not hasattr(backend, "pre_tokenizer"):
         raise InputError("Give a tokenizer with offsets, such as transformers.AutoTokenizer.from_pretrained(name).")
 
-    counts = Counter(word for sentence in sentences for word in _WORD.findall(sentence))
+    require_parser(_PARSER, url=None)
+    counts = Counter(word for sentence in sentences for word in WORD_WITH_APOSTROPHES.findall(sentence))
     rows = []
     for word, count in counts.most_common():
-        suffix = suffix_span(word)
+        suffix = negation_suffix(word)
         if suffix:
             rows.append((word, count, *_split_verb(word, suffix, backend)))
     return pd.DataFrame(rows, columns=["word", "count", *_Split._fields])

@@ -35,6 +35,7 @@ def translator(
     language: str,
     *,
     language_code: str | None = None,
+    revision: str | None = None,
     beam: int = 4,
     device: str = "auto",
     price: float = 15.0,
@@ -47,6 +48,7 @@ def translator(
             polyprobe trained.
         language: The code of the target language, such as "tr".
         language_code: The translator's own name for that language, such as "tur_Latn", where it cannot be guessed.
+        revision: A branch, tag or commit of a model on the hub.
         beam: The width of a model's beam search.
         device: Where a model runs, such as "cpu" or "cuda". "auto" takes a GPU if there is one.
         price: What Amazon charges, in US dollars per million characters.
@@ -65,7 +67,7 @@ def translator(
         return Amazon(language_code or language, price, concurrency)
     if (as_path(name) / DESCRIPTION_FILE).is_file():
         return OwnModel(as_path(name), language, beam, device)
-    return HubModel(os.path.expanduser(name), language, language_code, beam, device)
+    return HubModel(os.path.expanduser(name), language, language_code, beam, device, revision)
 
 
 def translation_cost(pairs: pd.DataFrame, backend: Backend, journal: PathLike | None = None) -> dict[str, Any]:

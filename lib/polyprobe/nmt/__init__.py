@@ -8,7 +8,7 @@ token that opens every target sentence in that language, and so tells the decode
 """
 
 from polyprobe.mistakes import explain_mistakes
-from polyprobe.nmt._scoring import translation_scores
+from polyprobe.nmt.scoring import translation_scores
 from polyprobe.nmt.translator import Translator
 
 __all__ = ["Translator", "translation_scores"]

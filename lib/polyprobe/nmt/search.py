@@ -43,12 +43,14 @@ def beam_search(
         source: Ids, `[batch, source]`.
         vocabulary: The target language's vocabulary.
         language: The target language. Its tag is forced as the first token (Mareček §3.1).
-        beam: How many candidates to keep for each sentence. With 1 and no length penalty, the search is greedy.
+        beam: How many candidates to keep for each sentence. With 1, the search is greedy, whatever the penalty.
         length_penalty: The exponent of the length in the score. With 0, length is ignored.
 
     Returns:
         For each sentence, the subword ids of its translation, without the tag and the end token.
     """
+    if beam == 1:
+        length_penalty = 0.0  # A penalty would let the search go on past its likeliest token, the end.
     device = source.device
     batch_size = len(source)
     live = torch.arange(batch_size, device=device)  # [live]: each live sentence's row in `source`

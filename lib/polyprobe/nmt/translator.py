@@ -79,7 +79,7 @@ class Translator:
         Args:
             sentences: Raw text, one sentence in each string.
             language: One of `languages`.
-            beam: How many candidates to keep for each sentence. With 1 and no length penalty, the search is greedy.
+            beam: How many candidates to keep for each sentence. With 1, the search is greedy, whatever the penalty.
             length_penalty: Candidates are ranked by log p / length^length_penalty. With 0, length is ignored.
 
         Returns:

@@ -23,6 +23,7 @@ from polyprobe.probes.gold_trees import (
     edge_matrix,
     with_ratios,
 )
+from polyprobe.text.words import has_letter_or_digit
 
 _UNITS = ("words", "subwords")
 
@@ -119,7 +120,7 @@ def attention_baselines(
 
 def _last_before_closing_marks(words: Sequence[str]) -> int:
     """The place of the last word that has a letter or a digit. If none has, it is the place of the last word."""
-    places = [place for place, word in enumerate(words) if any(map(str.isalnum, word))]
+    places = [place for place, word in enumerate(words) if has_letter_or_digit(word)]
     return max(places, default=len(words) - 1)
 
 

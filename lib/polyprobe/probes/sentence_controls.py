@@ -29,6 +29,7 @@ from polyprobe.probes.features import sentence_vectors
 from polyprobe.probes.rounds import NumberedTask, number_task
 from polyprobe.probes.sentence_probing import fit_layers, is_encoder, make_splits, vectors_by_layer
 from polyprobe.probes.shortcuts import shortcuts
+from polyprobe.text.words import split_at_word_ends
 from polyprobe.training.device import pick_device
 
 # The names in the column `control`.
@@ -38,6 +39,7 @@ SHUFFLED = "shuffled labels"
 UNTRAINED = "untrained encoder"
 
 _MAX_LENGTH = 60  # words; all longer sentences count as this long
+_MAX_TOKENS_IF_UNSPACED = 2  # Longer sentences have been split into words, whatever their script.
 _ONE_HOT_VALUE = 10  # a value of 1 would be too faint for a classifier that does not scale its input
 # Where the blocks of `description_length` end, in percent of the training split, as in Voita and Titov 2020.
 _BLOCK_ENDS = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.25, 12.5, 25, 50, 100)
@@ -158,6 +160,8 @@ def _fit_controls_to_vectors(
 
 def _one_hot_lengths(sentences: list[list[str]]) -> np.ndarray:
     """Features [sentence, length] that tell a sentence's number of words and nothing else."""
+    if np.median([len(words) for words in sentences]) <= _MAX_TOKENS_IF_UNSPACED:
+        sentences = [split_at_word_ends(" ".join(words)) for words in sentences]
     lengths = [min(len(words), _MAX_LENGTH) for words in sentences]
     return _ONE_HOT_VALUE * np.eye(_MAX_LENGTH + 1, dtype=np.float32)[lengths]
 

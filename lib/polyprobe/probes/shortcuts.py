@@ -6,12 +6,14 @@ task, then a high score on it says little about a model.
 
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from polyprobe.probes.rounds import NumberedTask, Round, number_task
+from polyprobe.text.words import split_at_word_ends
 
 WORD_COUNTS = "word counts"
 FIRST_WORD = "first word"
@@ -26,11 +28,27 @@ WordReader = Callable[[str], list[str]]  # gives the words of a sentence that a 
 
 
 def _all_words(sentence: str) -> list[str]:
-    return sentence.lower().split()
+    """What stands between spaces. Where that is unspaced text, its letters and their pairs stand in for words."""
+    words = []
+    for token in sentence.lower().split():
+        words += [token, *_letters_and_pairs(token)]
+    return words
+
+
+def _letters_and_pairs(token: str) -> list[str]:
+    """Each letter of an unspaced script, followed by that letter with the next. None for a token of one word."""
+    letters = split_at_word_ends(token)
+    if len(letters) == 1:
+        return []
+    terms = []
+    for letter, next_letter in pairwise(letters):
+        terms += [letter, letter + next_letter]
+    return [*terms, letters[-1]]
 
 
 def _first_word(sentence: str) -> list[str]:
-    return _all_words(sentence)[:1]
+    token = sentence.lower().split()[0]
+    return [token, *_letters_and_pairs(token)[:2]]
 
 
 _SHORTCUTS: dict[str, WordReader] = {WORD_COUNTS: _all_words, FIRST_WORD: _first_word}

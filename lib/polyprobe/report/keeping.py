@@ -19,7 +19,7 @@ from polyprobe.runs.facts import Fact
 from polyprobe.runs.tracing import Trace
 
 _REPORT = "report"  # the name of the record of the report as a whole
-_REPORT_FILES = ("*.html", "*.ipynb", "*.js", "tables/*")
+_REPORT_FILES = ("*.html", "*.ipynb", "*.js", "*.yaml", "tables/*")
 _QUOTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]+(?=["'])""")
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from polyprobe.report.runner import NOT_RUN
 from polyprobe.report.sections import ARMS_TITLES, BUDUR, MARECEK, Result, Section
+from polyprobe.stats.estimates import EXPLORATORY
 from polyprobe.studies import Study
 from polyprobe.studies.source_line import dataset_names, is_generated
 from polyprobe.views.tables import Table
@@ -58,7 +59,7 @@ _LANGUAGES = Topic(
 
 # What would run a claim, by a pattern for the reason that it was not run. The first match counts.
 _REMEDIES = {
-    "generated data|is a demonstration": "Run a profile on real text, such as laptop, or captions for the first paper.",
+    "generated data|gives no verdict by design": "Run a profile on real text, such as laptop or captions.",
     "a job failed": "Mend the cause, which the findings give, and run again.",
     "ratings": "Use the catalog official, or collect ratings with notebook 10.",
     "could not be loaded|was run": "Make the model or parser available, and run again.",
@@ -88,18 +89,12 @@ def introductions(sections: Sequence[Section], results: Sequence[Result], study:
     for paper, topic in _PAPERS.items():
         if any(section.paper == paper for section in sections):
             shown.append(
-                (topic, _found_for_paper([result for result in results if result.section.paper == paper], study))
+                (topic, _found_for_paper(topic, [result for result in results if result.section.paper == paper], study))
             )
     if not shown:
         languages = [section for section in sections if section.number == _LANGUAGES_NOTEBOOK]
         shown = [(_LANGUAGES, _with_warning(_findings(section), section)) for section in languages]
     return [Introduction(topic, found, _data_of(topic, study)) for topic, found in shown]
-
-
-def is_demonstration(sections: Sequence[Section], study: Study) -> bool:
-    """Notebook 15 alone, on the user's own treebanks, is none even if the catalog is a grammar."""
-    is_languages_only = all(section.number == _LANGUAGES_NOTEBOOK for section in sections if section.blocks)
-    return is_generated(study.profile, study.catalog, _LANGUAGES.roles if is_languages_only else ())
 
 
 def _data_of(topic: Topic, study: Study) -> str:
@@ -117,8 +112,8 @@ def _with_warning(found: list[str], section: Section) -> list[str]:
     return [section.warning, *found] if section.warning else found
 
 
-def _found_for_paper(results: Sequence[Result], study: Study) -> list[str]:
-    if study.catalog.grammar:
+def _found_for_paper(topic: Topic, results: Sequence[Result], study: Study) -> list[str]:
+    if is_generated(study.profile, study.catalog, topic.roles):
         return ["Nothing about the paper's claims. It only shows each method at work."]
     verdicts = [result for result in results if result.block.title == VERDICTS_TITLE]
     if not verdicts or verdicts[0].block.table is None:
@@ -141,6 +136,8 @@ def describe_verdicts(table: Table) -> list[str]:
         if claims:
             more = f"; and {len(claims) - _MOST_CLAIMS_NAMED} more" if len(claims) > _MOST_CLAIMS_NAMED else ""
             sentences.append(f"It {verb}: {'; '.join(claims[:_MOST_CLAIMS_NAMED])}{more}.")
+    if counts[EXPLORATORY]:
+        sentences.append(f"For {counts[EXPLORATORY]}, only models that were added to the plan give an answer.")
     if counts["inconclusive"]:
         sentences.append(f"For {counts['inconclusive']}, its evidence is too weak to say.")
     if counts[NOT_RUN]:

@@ -2,6 +2,7 @@
 
 index.html       an introduction, the verdicts, each notebook's findings, and all results in the papers' order
 NN_name.html     one notebook in full
+params.yaml      the run's settings in full, with its models' revisions pinned
 tables/          each table as CSV and as LaTeX
 plotly.min.js    the script that draws the figures, stored once for all pages
 """
@@ -17,18 +18,18 @@ from pygments.formatters import HtmlFormatter
 
 from polyprobe import __version__
 from polyprobe.formats.files import write_text
-from polyprobe.report.opening import claims_not_run, headline_figure, introductions, is_demonstration
+from polyprobe.report.opening import claims_not_run, headline_figure, introductions
 from polyprobe.report.sections import (
     Section,
     Settings,
     arrange,
     count_verdicts,
-    credited_datasets,
     group_by_paper,
     list_results,
     read_sections,
     without_outdated_results,
 )
+from polyprobe.report.sources import list_sources, write_params
 from polyprobe.studies import Study
 from polyprobe.views.saving import CONFIG
 
@@ -58,7 +59,6 @@ def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings
         "index.html",
         study=study,
         sections=sections,
-        is_demonstration=is_demonstration(current_sections, study),
         introductions=introductions(current_sections, results, study),
         published=[name for name in _PUBLISHED_REPORTS if (folder.parent / name / "README.md").is_file()],
         headline=headline,
@@ -68,9 +68,10 @@ def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings
         gates=arrangement.gates,
         count_verdicts=count_verdicts,
         papers=group_by_paper(arrangement.others),
-        datasets=credited_datasets(study),
+        sources=list_sources(current_sections, study),
     )
     write_text(folder / "index.html", index)
+    write_params(folder, current_sections, study)
     return folder / "index.html"
 
 

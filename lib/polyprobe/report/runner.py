@@ -24,7 +24,7 @@ from polyprobe.formats.files import write_atomically
 from polyprobe.report.conditions import KERNEL
 from polyprobe.report.keeping import Keeper, source_facts
 from polyprobe.report.parameters import cell_values
-from polyprobe.runs import notes, progress, tracing
+from polyprobe.runs import notes, progress, provenance, tracing
 from polyprobe.runs.job_folder import versions
 
 DONE = "done"
@@ -77,6 +77,7 @@ def execute(
         holes = notes.read("hole")  # each says which results a failed job has left out
         file_stamps = notes.read("file")
         libraries = _library_versions()
+        sources = provenance.read()
         failed.update(notes.read("failed"))
         trace = tracing.read()
 
@@ -93,6 +94,7 @@ def execute(
         "versions": libraries,
         "holes": len(holes),
         "files": file_stamps,
+        "provenance": sources,
     }
     with write_atomically(output) as temporary_path:
         nbformat.write(executed, temporary_path)

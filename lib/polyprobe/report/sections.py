@@ -20,6 +20,8 @@ from polyprobe.report._blocks import Block, find_question, find_title, split_int
 from polyprobe.report.parameters import DEFAULTS, as_options
 from polyprobe.report.runner import NOT_RUN
 from polyprobe.runs import notes
+from polyprobe.runs.provenance import Provenance
+from polyprobe.stats.estimates import EXPLORATORY
 from polyprobe.studies import Study
 from polyprobe.views.tables import Table
 from polyprobe.views.verdicts import TITLE as VERDICTS_TITLE
@@ -36,7 +38,7 @@ ARMS_TITLES = (
 )
 GATES_TITLE = "The gates"
 
-_VERDICTS = ("supported", "contradicted", "negligible", "inconclusive", NOT_RUN)
+_VERDICTS = ("supported", "contradicted", "negligible", EXPLORATORY, "inconclusive", NOT_RUN)
 OUT_OF_DATE = "out of date"
 _MAX_NAME_LENGTH = 60  # characters of a result's file name
 
@@ -74,6 +76,7 @@ class Section:
     versions: str = ""  # of the libraries that it ran with
     warning: str = ""  # is shown with each of its results
     blocks: list[Block] = field(default_factory=list)  # empty if it was never run
+    provenance: Provenance = field(default_factory=dict)  # the data and the models that it used
 
     @property
     def number(self) -> str:
@@ -126,7 +129,9 @@ def read_sections(notebooks: Sequence[Path], folder: Path, settings: Settings, s
 
 
 def without_outdated_results(sections: Sequence[Section]) -> list[Section]:
-    return [replace(section, blocks=[]) if section.status == OUT_OF_DATE else section for section in sections]
+    return [
+        replace(section, blocks=[], provenance={}) if section.status == OUT_OF_DATE else section for section in sections
+    ]
 
 
 def _read_section(source: Path, executed_path: Path, settings: str, has_own_settings: bool) -> Section:
@@ -140,6 +145,7 @@ def _read_section(source: Path, executed_path: Path, settings: str, has_own_sett
     if not run:
         return section
     section.blocks = list(split_into_blocks(executed))
+    section.provenance = run.get("provenance", {})
     section.versions = ", ".join(run.get("versions", []))
     # Version 0.1.0 left the parameters to papermill's own record.
     parameters = run.get("parameters") or executed.metadata.get("papermill", {}).get("parameters", {})
@@ -203,7 +209,8 @@ def count_verdicts(table: Table) -> str:
     """Return a line such as "3 supported, 1 contradicted, 0 negligible, 2 inconclusive, 0 not run"."""
     column = table.header.index("verdict")
     counts = Counter(row[column] for row in table.rows)
-    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in _VERDICTS)
+    shown = [verdict for verdict in _VERDICTS if counts[verdict] or verdict != EXPLORATORY]
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown)
 
 
 def group_by_paper(results: Sequence[Result]) -> dict[str, dict[str, list[Result]]]:
@@ -221,17 +228,6 @@ def group_by_paper(results: Sequence[Result]) -> dict[str, dict[str, list[Result
     for result in unnumbered:
         papers[result.section.paper].setdefault(f"More from {result.section.title}", []).append(result)
     return {paper: groups for paper, groups in papers.items() if groups}
-
-
-def credited_datasets(study: Study) -> list[Any]:
-    """Return each data set of the study's catalog once. Each has a `name`, a `credit` and a `licence`."""
-    datasets = {}
-    for _, value in study.catalog:
-        entries = value if isinstance(value, list) else [value]
-        for entry in entries:
-            if hasattr(entry, "credit"):
-                datasets[entry.name] = entry
-    return list(datasets.values())
 
 
 def settings_read_by(profile: Profile, paper: str) -> dict[str, Any]:

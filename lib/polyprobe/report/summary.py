@@ -21,7 +21,7 @@ from polyprobe.config.folders import output_root
 from polyprobe.formats.files import read_json, write_json, write_text
 from polyprobe.report._blocks import Block
 from polyprobe.report._origins import Origin, list_commands, update_origins
-from polyprobe.report.opening import claims_not_run, headline_figure, introductions, is_demonstration, split_verdicts
+from polyprobe.report.opening import claims_not_run, headline_figure, introductions, split_verdicts
 from polyprobe.report.runner import FAILED
 from polyprobe.report.sections import (
     BUDUR,
@@ -29,13 +29,13 @@ from polyprobe.report.sections import (
     Section,
     arrange,
     count_verdicts,
-    credited_datasets,
     group_by_paper,
     list_results,
     read_sections,
     settings_hash,
     without_outdated_results,
 )
+from polyprobe.report.sources import list_sources
 from polyprobe.studies import Study
 from polyprobe.views.saving import save_pngs
 from polyprobe.views.tables import Table
@@ -152,7 +152,6 @@ def _render_readme(folder: Path, sections: Sequence[Section], origins: dict[str,
     page = templates.get_template("summary.md").render(
         study=study,
         commands=list_commands(sections, origins),
-        is_demonstration=is_demonstration(sections, study),
         introductions=introductions(sections, results, study),
         headline=headline,
         has_papers=any(section.paper in (MARECEK, BUDUR) for section in sections),
@@ -166,7 +165,7 @@ def _render_readme(folder: Path, sections: Sequence[Section], origins: dict[str,
         verdicts=arrangement.verdicts,
         gates=arrangement.gates,
         papers=group_by_paper(arrangement.others),
-        datasets=credited_datasets(study),
+        sources=list_sources(sections, study),
         max_rows=_MAX_ROWS,
     )
     single_blank_lines = re.sub(r"\n{3,}", "\n\n", page)

@@ -24,6 +24,7 @@ from polyprobe.runs.pool import group_by_model
 
 _LARGEST_ARRAY = 1000  # Slurm's default limit
 _LONGEST_PAUSE = 30.0  # seconds between two looks at the queue
+_MAX_FAILED_LOOKS = 20  # in a row, each after the longest pause
 _RESULT_LAG = 15.0  # seconds that a shared file system may take to show a result
 
 Handle = Any  # submitit's Job: one element of an array that was submitted
@@ -113,6 +114,7 @@ def _submit_array(tasks: list[Task], settings: Slurm, gpus: int, logs: Path) -> 
         partition=partition,
         account=settings.account,
         cpus_per_task=settings.cpus,
+        srun_args=[f"--cpus-per-task={settings.cpus}"],  # From 22.05 to 23.02, srun does not inherit it.
         mem=f"{settings.memory_gb}G",
         time=settings.minutes,
         array_parallelism=settings.parallel,
@@ -134,18 +136,20 @@ def _submit_array(tasks: list[Task], settings: Slurm, gpus: int, logs: Path) -> 
 
 def _wait_for(slurm_ids: set[str]) -> None:
     start = time.monotonic()
-    while _any_in_queue(slurm_ids):
+    while not slurm_ids.isdisjoint(_queued_ids()):
         elapsed = time.monotonic() - start
         time.sleep(min(_LONGEST_PAUSE, max(1, elapsed / 20)))
 
 
-def _any_in_queue(slurm_ids: set[str]) -> bool:
-    """Ask squeue. submitit's own way to ask needs accounting, which a cluster may not keep."""
-    command = ["squeue", "--me", "--array", "--noheader", "--format=%i"]
-    answer = subprocess.run(command, capture_output=True, text=True)
-    if answer.returncode != 0:  # the controller is busy, and will be asked again
-        return True
-    return not slurm_ids.isdisjoint(answer.stdout.split())
+def _queued_ids() -> list[str]:
+    """Ask squeue, for hidden partitions too. submitit's own way needs accounting, which a cluster may not keep."""
+    command = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
+    for _ in range(_MAX_FAILED_LOOKS):
+        answer = subprocess.run(command, capture_output=True, text=True)
+        if answer.returncode == 0:
+            return answer.stdout.split()
+        time.sleep(_LONGEST_PAUSE)  # The controller may only be busy.
+    raise InputError(f"squeue keeps failing ({answer.stderr.strip()}). Run again once it works: finished work is kept.")
 
 
 def _cancel(slurm_ids: set[str]) -> None:

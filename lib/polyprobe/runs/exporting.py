@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 from polyprobe.errors import InputError
-from polyprobe.formats.files import sha256_of, write_atomically
+from polyprobe.formats.files import sha256_of
 from polyprobe.runs.export_file import FORMAT, INDEX, ExportedJob, Index, Manifest
 from polyprobe.runs.job import Job
 from polyprobe.runs.left_out import is_weights
+from polyprobe.runs.scratch import export_file
 from polyprobe.runs.store import Store
 
 Content = Literal["all", "no-weights", "scores"]
@@ -99,7 +100,7 @@ def _blocked_keys(jobs: Sequence[Job], entries: dict[str, ExportedJob]) -> set[s
 
 def _write(path: Path, index: Index, root: Path, content: Content) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with write_atomically(path) as scratch, _open_tar(scratch, content) as archive:
+    with export_file(root, path) as scratch, _open_tar(scratch, content) as archive:
         listing = index.model_dump_json().encode()
         _add(archive, INDEX, io.BytesIO(listing), len(listing))
         # Files of one kind are much alike, and so compress best side by side.

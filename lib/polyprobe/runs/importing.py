@@ -1,11 +1,12 @@
 """Merge a file from `polyprobe store export` into a store, all or nothing.
 
 The file is unpacked into a hidden folder of the store and checked there. Only then are its jobs moved into place, each
-by one rename and after those that it needs. If a move fails, the earlier ones are undone.
+by one rename and after those that it needs. A job's lock is held from the look at what the store has until that rename.
+If a job is refused or a move fails, the earlier moves are undone.
 """
 
 import shutil
-import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,12 +17,14 @@ from pydantic import ValidationError
 
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.archives import DAMAGE_ERRORS, extract_tar
-from polyprobe.formats.files import refuse_newer, sha256_of, write_json
+from polyprobe.formats.files import read_json, refuse_newer, sha256_of, write_json
 from polyprobe.runs import job_folder
 from polyprobe.runs.export_file import FORMAT, INDEX, ExportedJob, Index, Manifest
 from polyprobe.runs.left_out import is_weights
 from polyprobe.runs.progress import MANIFEST
+from polyprobe.runs.scratch import import_folder
 
+_NEW_STORE = "Import into a new store, which POLYPROBE_STORE names. Nothing was imported."
 _EXPORT_AGAIN = "Copy it again, or make it again with polyprobe store export. Nothing was imported."
 
 
@@ -36,22 +39,62 @@ def import_jobs(root: Path, path: Path) -> Imported:
     if not path.is_file():
         raise file_error(path, None, "no such file", "Check the path.")
     root.mkdir(parents=True, exist_ok=True)
-    with job_folder.explain_full_disk(root), tempfile.TemporaryDirectory(prefix=".import-", dir=root) as scratch:
-        unpacked = Path(scratch) / "unpacked"
-        jobs = _unpack_and_check(path, unpacked)
-        added = []
-        completed = []
-        for job in jobs:
-            staged = unpacked / job.address
+    outcomes = Counter[str]()
+    with job_folder.explain_full_disk(root), import_folder(root) as scratch, ExitStack() as undo:
+
+        def move(source: Path, target: Path) -> None:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target)
+            undo.callback(target.rename, source)
+
+        for job in _unpack_and_check(path, scratch / "unpacked"):
+            staged = scratch / "unpacked" / job.address
             staged.mkdir(parents=True, exist_ok=True)  # A job may come with none of its files.
-            stored = job_folder.read_manifest(root / job.address)
-            if stored is None:
-                _write_manifest(staged, job.manifest)
-                added.append(job)
-            elif _stage_completion(path, job, staged, Manifest(**stored), root / job.address):
-                completed.append(job)
-        _move_into_place([*added, *completed], unpacked, root, replaced=Path(scratch) / "replaced")
-    return Imported(len(added), len(completed), present=len(jobs) - len(added) - len(completed))
+            folder = root / job.address
+            with _lock_unless_running(folder, job.manifest.label) as has_folder:
+                outcome = _stage(path, job, staged, folder)
+                if outcome != "present":
+                    if has_folder:
+                        move(folder, scratch / "replaced" / job.address)
+                    move(staged, folder)
+            outcomes[outcome] += 1
+        undo.pop_all()
+    return Imported(outcomes["added"], outcomes["completed"], outcomes["present"])
+
+
+def _stage(path: Path, job: ExportedJob, staged: Path, folder: Path) -> str:
+    """Make in `staged` what is to stand in `folder`. Return the field of `Imported` that counts this job."""
+    stored = job_folder.read_manifest(folder)
+    if stored is not None:
+        return "completed" if _stage_completion(path, job, staged, Manifest(**stored), folder) else "present"
+
+    # The job is unfinished or damaged. Any files of it that the export leaves out are kept.
+    _refuse_other_weights(path, job, _undamaged_part(job, folder), folder)
+    left_out = dict(job.manifest.left_out)
+    sizes = dict(job.manifest.files)
+    for name, checksum in job.manifest.left_out.items():
+        if (folder / name).is_file() and sha256_of(folder / name) == checksum:
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(folder / name, staged / name)
+            sizes[name] = (staged / name).stat().st_size
+            del left_out[name]
+    has_weights_here = any(is_weights(file.name) for file in folder.rglob("*"))
+    if has_weights_here and any(map(is_weights, left_out)):
+        problem = f"it lacks the weights of '{job.manifest.label}', and would delete those in {folder}"
+        raise file_error(path, None, problem, f"Finish that job, or remove its folder. Or: {_NEW_STORE}")
+    _write_manifest(staged, job.manifest.model_copy(update={"files": sizes, "left_out": left_out}))
+    return "added"
+
+
+def _undamaged_part(job: ExportedJob, folder: Path) -> Manifest:
+    """A manifest of those files of a damaged job that still have their recorded size."""
+    try:
+        recorded = read_json(folder / MANIFEST)["files"]
+    except (FileNotFoundError, InputError):
+        recorded = {}
+    present = {name: size for name, size in recorded.items() if (folder / name).is_file()}
+    whole = {name: size for name, size in present.items() if (folder / name).stat().st_size == size}
+    return job.manifest.model_copy(update={"files": whole, "left_out": {}})
 
 
 def _unpack_and_check(path: Path, folder: Path) -> list[ExportedJob]:
@@ -114,34 +157,19 @@ def _refuse_other_weights(path: Path, job: ExportedJob, stored: Manifest, folder
         if not is_weights(name):
             continue
         stored_checksum = sha256_of(folder / name) if name in stored.files else stored.left_out.get(name)
-        if stored_checksum != checksum:
+        if stored_checksum not in (checksum, None):
             problem = f"'{stored.label}' ({job.address}) was also trained in this store, and has other weights here"
-            remedy = "Import into a new store, which POLYPROBE_STORE names. Nothing was imported."
-            raise file_error(path, None, problem, remedy)
-
-
-def _move_into_place(jobs: list[ExportedJob], unpacked: Path, root: Path, replaced: Path) -> None:
-    """What stood in a job's place, such as the checkpoint of an unfinished run, goes to `replaced`."""
-    with ExitStack() as undo:
-
-        def move(source: Path, target: Path) -> None:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.rename(target)
-            undo.callback(target.rename, source)
-
-        for job in jobs:
-            folder = root / job.address
-            if folder.exists():
-                with _lock_unless_running(folder, job.manifest.label):
-                    move(folder, replaced / job.address)
-            move(unpacked / job.address, folder)
-        undo.pop_all()
+            raise file_error(path, None, problem, _NEW_STORE)
 
 
 @contextmanager
-def _lock_unless_running(folder: Path, label: str) -> Iterator[None]:
+def _lock_unless_running(folder: Path, label: str) -> Iterator[bool]:
+    """Yield whether the job has a folder. If it has none, and a run begins it meanwhile, the rename into it fails."""
+    if not folder.exists():
+        yield False
+        return
     try:
         with FileLock(folder / job_folder.LOCK).acquire(blocking=False):
-            yield
+            yield True
     except Timeout:
         raise InputError(f"A run is computing '{label}'. Import when it has ended. Nothing was imported.") from None

@@ -53,6 +53,7 @@ class Step:
             keeps each of them for as long as the jobs that it needs are in use.
         scores: The files of a result that an export with `--scores-only` takes. They must be small, and hold no
             sentence of the data. A step without any is left out of such an export, and computed again.
+        sizes: For a step that divides data. Called as `sizes(folder)`, it gives the size of each split, for the report.
     """
 
     name: str
@@ -62,6 +63,7 @@ class Step:
     cost: Callable[..., Cost] | None = None
     plannable: bool = True
     scores: tuple[str, ...] = ()
+    sizes: Callable[[Path], Mapping[str, int]] | None = None
 
     def job(self, label: str, /, **inputs: Any) -> "Job":
         """This step on these inputs. The label says in words what the job is, and is no part of its key."""
@@ -159,6 +161,13 @@ def _describe_input(value: Any) -> Any:
     if isinstance(value, Path):
         return _describe_path(value)
     return value
+
+
+def checksums_of(path: Path) -> dict[str, str]:
+    """The SHA-256 of a file, or of each file in a folder, by name. These are the ones that enter a key."""
+    described = _describe_path(path)
+    prefix = f"{path.name}/" if path.is_dir() else ""
+    return {prefix + file["file"]: file["sha256"] for file in described.get("folder", [described])}
 
 
 def _describe_path(path: Path) -> dict[str, Any]:

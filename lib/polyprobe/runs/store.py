@@ -13,10 +13,11 @@ from typing import Any
 
 from polyprobe.config.profile import Slurm
 from polyprobe.errors import InputError, NotAvailable
-from polyprobe.runs import _slurm, checkpoints, job_folder, notes, pool, process, progress, tracing
+from polyprobe.runs import _slurm, checkpoints, job_folder, notes, pool, process, progress, provenance, tracing
 from polyprobe.runs.failures import Failures, error_message, raise_first, with_job_note
 from polyprobe.runs.job import Job, Workspace, with_needs
 from polyprobe.runs.left_out import left_out_error
+from polyprobe.runs.scratch import remove_abandoned
 
 _DONE = -1  # the wave number of a job that needs no computing
 
@@ -93,6 +94,7 @@ class Store:
         return waves
 
     def _run_wave(self, jobs: list[Job]) -> Failures:
+        remove_abandoned(self.root)
         step_names = dict.fromkeys(job.step.name for job in jobs)
         folders = [self.folder(job) for job in jobs]
         with tracing.computing(folders), progress.watch(", ".join(step_names), folders):
@@ -115,10 +117,14 @@ class Store:
         A stored result may be older than this run's libraries, and a data file may be edited after the report is made.
         """
         versions = []
+        whole_jobs = []
         for job in jobs:
             manifest = self.manifest(job)
             if manifest is not None:
                 versions += [f"{library} {version}" for library, version in manifest["versions"].items()]
+                if not manifest.get("left_out"):
+                    whole_jobs.append(job)
+        provenance.note_splits((job, self.folder(job)) for job in whole_jobs)
         notes.add("version", versions)
         paths = {path for job in jobs for path in job.paths}
         notes.add("file", [notes.stamp(path) for path in paths])

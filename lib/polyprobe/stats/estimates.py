@@ -8,6 +8,7 @@ from polyprobe.errors import InputError, suggest
 SUPPORTED = "supported"
 CONTRADICTED = "contradicted"
 NEGLIGIBLE = "negligible"
+EXPLORATORY = "exploratory"  # decided, but only with models that were added after results had been seen
 INCONCLUSIVE = "inconclusive"
 NOT_RUN = "not run"
 

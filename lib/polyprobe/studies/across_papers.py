@@ -50,12 +50,12 @@ def fine_tuning_effect(study: Study) -> pd.DataFrame:
     setting = study.profile.nli.models[0]
     models = []
     for seed in study.profile.seeds:
-        before = find_model(study, setting.source, seed)
+        before = find_model(study, setting.source, seed, setting.revision)
         after = Model.trained_by(fine_tuning_job(study, before, pairs, study.profile.nli.training, seed))
         for stage, model in {"before NLI": before, "after NLI": after}.items():
             columns = {"model": setting.name, "trained_on": pairs.label, "seed": seed, "stage": stage}
             models.append(LabelledModel(columns, model.read_with(pooling="mean")))
-    return study.gather(probe_jobs(study, models), "scores")
+    return study.gather(probe_jobs(study, models, scale=study.profile.your_model.scale), "scores")
 
 
 def pair_features(premises: np.ndarray, hypotheses: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from polyprobe.config.catalog import Catalog, Grammar
 from polyprobe.data import downloads
 from polyprobe.data.grammar.files import generate
 from polyprobe.formats.lines import InCodePage, read_pieces
+from polyprobe.runs import provenance
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.runs.store import Store
 
@@ -78,7 +79,9 @@ class CatalogFiles:
         return [self._in_utf8(entry, path) for path in downloads.locate(self.rooted_catalog, entry)]
 
     def _in_utf8(self, entry: str, path: Path) -> Path:
-        """The file itself, or its UTF-8 copy if the catalog names a code page for it."""
+        """The file itself, or its UTF-8 copy if the catalog names its code page. Every file passes through here."""
+        owners = [dataset.name for dataset in self._catalog.datasets() if entry in dataset.entries()]
+        provenance.note_file(path, owners[0] if owners else "", self._catalog.is_generated(entry))
         for pattern, encoding in self._catalog.encodings.items():
             if encoding and fnmatch(entry, pattern):
                 job = UTF8_COPY.job(path.name, path=path, name=path.name, encoding=encoding)

@@ -11,16 +11,17 @@ import yaml
 
 from polyprobe import stats
 from polyprobe.errors import InputError, NotAvailable, suggest
-from polyprobe.stats.estimates import CONTRADICTED, INCONCLUSIVE, NOT_RUN, SUPPORTED, without_interval
+from polyprobe.stats.estimates import CONTRADICTED, EXPLORATORY, INCONCLUSIVE, NOT_RUN, SUPPORTED, without_interval
 from polyprobe.stats.jackknife import widen_for_sentences
+from polyprobe.stats.many_tests import corrected_level
 from polyprobe.stats.power import describe_models_needed
 from polyprobe.studies.budur.claims import BudurTests
 from polyprobe.studies.claim import Claim, Finding
 from polyprobe.studies.marecek.claims import MarecekTests
+from polyprobe.studies.source_line import is_generated
 from polyprobe.studies.study import Study
 
 _TESTS_OF_PAPER: dict[str, Any] = {"marecek": MarecekTests, "budur": BudurTests}
-_FAMILY_ERROR_RATE = 0.05
 
 
 @cache
@@ -78,10 +79,10 @@ def _bound(study: Study, claim: Claim, finding: Finding) -> float:
 
 def _verdict_and_note(study: Study, paper: str, claim: Claim, finding: Finding) -> tuple[str, str]:
     """The note says what stood in the way of a verdict, or what qualifies it."""
-    if study.catalog.grammar:
+    if is_generated(study.profile, study.catalog, _TESTS_OF_PAPER[paper].roles):
         return NOT_RUN, "generated data gives no verdict"
     if not study.profile.controls.verdicts:
-        return NOT_RUN, "this profile is a demonstration, and gives no verdict"
+        return NOT_RUN, "this profile is small, and gives no verdict by design"
     if finding.untestable:
         return NOT_RUN, finding.untestable
     if study.failures:
@@ -118,8 +119,8 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
 
     Returns:
         The rows of `claims`, each with its `verdict` at this study's scale: supported, contradicted, negligible,
-        inconclusive or not run. Then come a `note`, the `effect`, its interval (`low`, `high`) at that `level`, the
-        number of `units` behind it, and the `bound` within which an effect does not matter.
+        exploratory, inconclusive or not run. Then come a `note`, the `effect`, its interval (`low`, `high`) at that
+        `level`, the number of `units` behind it, and the `bound` within which an effect does not matter.
 
     Examples:
         >>> from polyprobe import studies
@@ -129,7 +130,7 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
     """
     paper_claims = _read_claims(paper)
     family_sizes = Counter(claim.family for claim in paper_claims)
-    levels = [1 - _FAMILY_ERROR_RATE / family_sizes[claim.family] for claim in paper_claims]
+    levels = [corrected_level(family_sizes[claim.family]) for claim in paper_claims]
     tests = _TESTS_OF_PAPER[paper](study)
     # Every test runs before any verdict is given, since a job that fails in a late test puts all of them in doubt.
     findings = [_run_test(study, tests, claim, level) for claim, level in zip(paper_claims, levels, strict=True)]
@@ -137,6 +138,13 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
     rows = []
     for claim, level, finding in zip(paper_claims, levels, findings, strict=True):
         verdict, note = _verdict_and_note(study, paper, claim, finding)
+        if verdict not in (INCONCLUSIVE, NOT_RUN) and tests.as_planned is not None:
+            planned_verdict, _ = _verdict_and_note(
+                study, paper, claim, _run_test(study, tests.as_planned, claim, level)
+            )
+            if planned_verdict != verdict:
+                reason = f"{verdict} only with the added models, and {planned_verdict} with the planned ones"
+                verdict, note = EXPLORATORY, "; ".join(filter(None, [reason, note]))
         estimate = finding.estimate
         rows.append(
             {

@@ -26,6 +26,7 @@ from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.loading import local_path, untrained_on
 from polyprobe.errors import InputError, suggest
 from polyprobe.probes.features import cache_features
+from polyprobe.runs import provenance
 from polyprobe.runs.job import Job
 from polyprobe.studies.steps.pretraining import pretraining_job, text_job
 from polyprobe.studies.study import Columns, Study
@@ -93,29 +94,29 @@ def is_hub_name(source: str) -> bool:
     return not is_tiny_name(source) and not Path(source).expanduser().is_dir()
 
 
-def find_model(study: Study, source: str | Path, seed: int | None = None) -> Model:
+def find_model(study: Study, source: str | Path, seed: int | None = None, revision: str | None = None) -> Model:
     """The model that a user's setting names: a tiny one, a folder, a hub name, or any `Path`.
 
-    A tiny model is pretrained from `seed`, by default the profile's first. NotAvailable is raised for a hub model that
-    cannot be had.
+    A tiny model is pretrained from `seed`, by default the profile's first. A hub model's `revision` is resolved to a
+    commit. NotAvailable is raised for a hub model that cannot be had.
     """
+    if isinstance(source, str) and is_hub_name(source):
+        commit = study.hub_commit(source, revision)
+        provenance.note_hub_model(source, revision, commit)
+        return Model(source, source, revision=commit)
+    if revision:
+        raise InputError(f"{source} is not on the hub, so it has no revision. Leave `revision` out.")
     if isinstance(source, str) and is_tiny_name(source):
         return _tiny_model(study, source, study.profile.seeds[0] if seed is None else seed)
-    if isinstance(source, str) and is_hub_name(source):
-        return Model(source, source, revision=study.hub_commit(source))
     path = Path(source).expanduser().absolute()
+    provenance.note_local_model(path)
     return Model(path.name, path)
 
 
 def find_listed_model(study: Study, listed: ListedModel) -> Model:
-    """The model that an entry of a profile's list names. Its revision is resolved to a commit."""
+    """The model that an entry of a profile's list names."""
     path = None if is_tiny_name(listed.source) else local_path(listed.source)
-    if path is None and not is_tiny_name(listed.source):
-        model = Model(listed.source, listed.source, revision=study.hub_commit(listed.source, listed.revision))
-    elif listed.revision:
-        raise InputError(f"{listed.source} is not on the hub, so it has no revision. Leave `revision` out.")
-    else:
-        model = find_model(study, path or listed.source)
+    model = find_model(study, path or listed.source, revision=listed.revision)
     if listed.dtype != "float32":  # the defaults stay out of the jobs' keys
         model = model.read_with(dtype=listed.dtype)
     if listed.spacing != "text":

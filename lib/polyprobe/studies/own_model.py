@@ -22,6 +22,7 @@ from polyprobe.probes import attention
 from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.runs.job import Job
 from polyprobe.studies.models import LabelledModel, Model, find_listed_model, find_model, is_tiny_name
+from polyprobe.studies.source_line import MEASUREMENT
 from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings
 from polyprobe.studies.steps.probing import control_scores, probe_jobs, repeat_warnings
 from polyprobe.studies.steps.structural import structural_jobs
@@ -33,7 +34,7 @@ EXPERIMENT_PREFIX = "your model"
 _READING_VERSION = 2
 
 
-def your_model(study: Study, model: PathLike | None = None) -> "Subject":
+def your_model(study: Study, model: PathLike | ListedModel | None = None) -> "Subject":
     """Load a model of your own, to run the study's probes on it.
 
     The profile's `your_model` section says which layers are probed, and how states are pooled.
@@ -41,7 +42,7 @@ def your_model(study: Study, model: PathLike | None = None) -> "Subject":
     Args:
         study: From `studies.load`.
         model: Whatever `encoders.load` opens, or a tiny model such as "tiny:english", which is pretrained on the spot.
-            By default, the profile's `your_model.source`.
+            An entry of one of the profile's lists of models keeps its revision. By default, `your_model.source`.
 
     Returns:
         The model in this study, with a method for each probe. Their results are stored like any other job's.
@@ -51,11 +52,14 @@ def your_model(study: Study, model: PathLike | None = None) -> "Subject":
         >>> studies.your_model(studies.load("quick"), "tiny:english")
         tiny:english: layers 0, 1, 2; pooling: mean; subwords: mean
     """
+    if isinstance(model, ListedModel):
+        return _listed_subject(study, model)
     source = study.profile.your_model.source if model is None else model
+    revision = study.profile.your_model.revision if source == study.profile.your_model.source else None
     if is_tiny_name(str(source)):
-        return Subject(study, find_model(study, str(source)))
+        return Subject(study, find_model(study, str(source), revision=revision))
     try:
-        return Subject(study, find_model(study, local_path(source) or str(source)))
+        return Subject(study, find_model(study, local_path(source) or str(source), revision=revision))
     except NotAvailable as error:
         # A notebook about one model cannot go on without it, so this is a failure and not a row "not run".
         raise DownloadFailed(str(error)) from None
@@ -183,9 +187,11 @@ class Subject:
         """The line of `Study.source`, followed by the model and how it is read.
 
         Args:
-            *roles: The catalog's roles whose data went into the result.
+            *roles: The catalog's roles whose data went into the result. With none, the text is the user's own.
         """
-        return f"{self._study.source(*roles)} Model {self!r}."
+        is_real_model = not isinstance(self._model.weights, Job)
+        study_line = MEASUREMENT if is_real_model and not roles else self._study.source(*roles)
+        return f"{study_line} Model {self!r}."
 
     def probing_scores(self) -> pd.DataFrame:
         """A row for each task and layer, with the columns of `probes.sentence`."""
@@ -240,10 +246,10 @@ class Subject:
         return LabelledModel({"model": f"{self.name}, untrained", "seed": seed}, twin)
 
     def _probe_jobs(self, models: list[LabelledModel]) -> list[LabelledJob]:
-        return probe_jobs(self._study, models, layers=self._settings.layers)
+        return probe_jobs(self._study, models, layers=self._settings.layers, scale=self._settings.scale)
 
     def _structural_jobs(self, models: list[LabelledModel]) -> list[LabelledJob]:
-        return structural_jobs(self._study, models, self._settings.layers)
+        return structural_jobs(self._study, models, self._settings.layers, self._settings.scale)
 
     def _has_self_attention(self) -> bool:
         """Found by scoring one sentence."""

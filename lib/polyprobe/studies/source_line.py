@@ -8,6 +8,7 @@ from polyprobe.config.profile import Profile
 from polyprobe.errors import InputError, suggest
 from polyprobe.studies.budgets import budget_of
 
+MEASUREMENT = "Our measurement."
 _CATALOG_ROLES = (
     "parallel",
     "second_test",
@@ -32,24 +33,27 @@ _RATING_ORIGINS = {
 def source_line(profile: Profile, profile_label: str, catalog: Catalog, roles: Sequence[str]) -> str:
     """The kind of result, the settings that qualify it, the data in these roles, the profile and the seeds."""
     datasets = "; ".join(dataset_names(profile, catalog, roles))
+    of_catalog = f" ({catalog.name})" if _datasets(profile, catalog, roles) else ""
     sentences = [
         _kind_of_result(profile, catalog, roles),
         *_qualifications(profile, roles),
-        f"Data ({catalog.name}): {datasets}." if datasets else "",
+        f"Data{of_catalog}: {datasets}." if datasets else "",
         f"Profile: {profile_label}; {_seeds(profile, roles)}.",
     ]
     return " ".join(sentence for sentence in sentences if sentence)
 
 
 def is_generated(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> bool:
-    """Whether a grammar made any of the data in these roles."""
-    uses_own_files_only = list(roles) == ["treebanks"] and not catalog_treebanks(profile, catalog)
-    return catalog.grammar is not None and not uses_own_files_only
+    """Whether a grammar made any of the data in these roles. With no role, the catalog counts as a whole."""
+    if not roles:
+        return catalog.grammar is not None
+    entries = [entry for dataset in _datasets(profile, catalog, roles) for entry in dataset.entries()]
+    return any(map(catalog.is_generated, entries))
 
 
 def _kind_of_result(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> str:
     generated = is_generated(profile, catalog, roles)
-    kind = "Demonstration on generated data, not evidence." if generated else "Our measurement."
+    kind = "Demonstration on generated data, not evidence." if generated else MEASUREMENT
     if _RATINGS not in roles:
         return kind
     origin = profile.nli.quality.ratings
@@ -95,28 +99,25 @@ def catalog_treebanks(profile: Profile, catalog: Catalog) -> list[LanguageTreeba
     return [treebank for treebank in catalog.treebanks if treebank.language in languages]
 
 
-def _treebank_names(profile: Profile, catalog: Catalog) -> list[str]:
-    """The catalog's treebanks go by their names, and the profile's own by those of their files."""
-    names = [treebank.name for treebank in catalog_treebanks(profile, catalog)]
-    for treebank in profile.across_languages.treebanks or []:
-        names += [Path(file).name for file in treebank.files().values()]
-    return names
-
-
-def dataset_names(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[str]:
-    """Each name once."""
-    names = []
+def _datasets(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[Dataset]:
+    """Those of the catalog's data sets that the profile uses in these roles."""
+    datasets: list[Dataset] = []
     for role in roles:
         if role == _RATINGS:
             continue
         if role not in _CATALOG_ROLES:
             raise InputError(f"A catalog has no role '{role}'. {suggest(role, _CATALOG_ROLES)}")
-        if role == "treebanks":
-            names += _treebank_names(profile, catalog)
-            continue
-        entry = getattr(catalog, role)
-        datasets = entry if isinstance(entry, list) else [entry]
-        names += [_dataset_name(dataset) for dataset in datasets if dataset]
+        entry = catalog_treebanks(profile, catalog) if role == "treebanks" else getattr(catalog, role)
+        datasets += [dataset for dataset in (entry if isinstance(entry, list) else [entry]) if dataset]
+    return datasets
+
+
+def dataset_names(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[str]:
+    """Each name once. The profile's own treebanks go by the names of their files."""
+    names = [_dataset_name(dataset) for dataset in _datasets(profile, catalog, roles)]
+    if "treebanks" in roles:
+        for treebank in profile.across_languages.treebanks or []:
+            names += [Path(file).name for file in treebank.files().values()]
     return list(dict.fromkeys(names))
 
 

@@ -18,7 +18,7 @@ from polyprobe.config.catalog import Catalog
 from polyprobe.config.folders import default_store
 from polyprobe.config.loading import portable_names, split_overrides
 from polyprobe.config.profile import Profile
-from polyprobe.errors import NotAvailable
+from polyprobe.errors import NotAvailable, warn
 from polyprobe.formats.files import PathLike, write_json
 from polyprobe.hub.files import current_commit
 from polyprobe.runs import notes
@@ -113,6 +113,7 @@ class Study:
         self.label = f"{profile.name} with {'; '.join(overrides)}" if overrides else profile.name
         self.failures: dict[str, str] = {}  # the error of each job that failed, by the job's key
         self._origin = origin  # the names or paths of the profile and the catalog
+        self._warnings: set[str] = set()
         self._hub_answers: dict[tuple[str, str | None], str | NotAvailable] = {}
 
     def __repr__(self) -> str:
@@ -184,6 +185,11 @@ class Study:
             own_columns = [name for name in frame if name not in columns]
             frames.append(frame.assign(**columns)[[*columns, *own_columns]])
         return pd.concat(frames, ignore_index=True).assign(catalog=self.catalog.name, profile=self.label)
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            warn(message)
 
     def with_folders(self, jobs: Sequence[LabelledJob]) -> list[LabelledJob]:
         """The same jobs, each with its `folder` in the store as one more column."""

@@ -1,8 +1,8 @@
 """Casing, Moses tokenising, truecasing, subwords and Turkish morphology.
 
-A translator's text goes through `moses` (words), `casing` (truecasing) and `subwords` (BPE), which `preprocessor`
-chains together. `written` ties words to the text that they came from, for models with a tokenizer of their own.
-`morphology` stems Turkish.
+A translator's text goes through `moses` or `reversible` (words), `casing` (truecasing) and `subwords` (BPE), which
+`preprocessor` chains together. `written` ties words to the text that they came from, for models with a tokenizer of
+their own. `words` says what a letter, a digit and a word are in any script, and `morphology` stems Turkish.
 """
 
 from polyprobe.mistakes import explain_mistakes

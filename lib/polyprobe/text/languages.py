@@ -8,14 +8,15 @@ from typing import Any
 import regex
 
 from polyprobe.errors import InputError
+from polyprobe.text.words import word_pattern
 from polyprobe.text.written import Written, split_as_treebank
 
 # A short sentence fits many languages. An expected language wins if it is at least this share as probable as the best.
 _BENEFIT_OF_DOUBT = 0.3
 _CLEARLY_NOT = 1e-3  # A text is clearly not in a language that is less probable than this.
 _SAMPLE_SENTENCES = 200
-# A tag such as <unk> or [MASK]; one Chinese character; a word with inner hyphens and apostrophes; any other mark.
-_WORD = regex.compile(r"</?\w+>|\[[A-Z]+\]|\p{Han}|[\w--\p{Han}]+(?:['’-][\w--\p{Han}]+)*|\S", regex.VERSION1)
+# A tag such as <unk> or [MASK]; a word with inner hyphens and apostrophes; any other mark.
+_WORD = regex.compile(r"</?\w+>|\[[A-Z]+\]|" + word_pattern("'’-") + r"|\S", regex.VERSION1)
 
 
 @cache

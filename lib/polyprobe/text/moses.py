@@ -5,10 +5,14 @@ parsers on the second. `moses_style` and `treebank_style` convert without changi
 over one fits the other.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+# The two papers' languages. Any other is tokenised by `reversible`.
+LANGUAGES = ("en", "cs", "de", "el", "fi", "fr", "it", "tr")
+_FINNISH_ENDING = re.compile(r"(?<=[A-ZÅÄÖ\d]): (?=(?:n|[aä]|(?:ss|st|ll|lt|n|t)[aä]|lle|ksi|h[aeiouyäö]n)\b)")
 _PLAIN_QUOTES = {"``": '"', "''": '"', "`": "'"}  # by the Penn Treebank's spelling
 _ELIDING_LANGUAGES = ("it", "fr", "ca")  # an apostrophe joins two words, as in l’acqua
 
@@ -38,6 +42,8 @@ def detokenise(words: Sequence[str], language: str) -> str:
     if language in _ELIDING_LANGUAGES:
         # Moses sets a typographic apostrophe apart and never joins it again, which would lower BLEU.
         text = text.replace(" ’ ", "’")
+    if language == "fi":
+        text = _FINNISH_ENDING.sub(":", text)  # An abbreviation takes its case after a colon, as in EU:ssa.
     return text
 
 

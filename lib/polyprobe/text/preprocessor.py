@@ -4,35 +4,50 @@ A sentence becomes a translator's input in three steps, which `decode` undoes:
 
     The dogs bark.  ->  The dogs bark .  ->  the dogs bark .  ->  ▁the ▁dog s ▁bark ▁.
                  tokenise             truecase                BPE
+
+That is for `moses.LANGUAGES`. Any other language keeps its case, and is tokenised so that `decode` is exact.
 """
 
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from polyprobe.formats.files import read_json, write_json
+from polyprobe.text import moses, reversible
 from polyprobe.text.casing import Truecaser, detruecase, lower
-from polyprobe.text.moses import detokenise, moses_style, tokenise
-from polyprobe.text.subwords import BPE, WORD_START, subwords_to_words
+from polyprobe.text.subwords import ATTACHED, BPE, WORD_START, subwords_to_words
+from polyprobe.text.words import WORD, is_letters
 
 FILE = "text.json"  # holds a saved preprocessor, inside a model's folder
-_LETTERS = re.compile(r"[^\W\d_]+")
 _UNSEEN_RANK = 10**7  # for a word that a language's training text lacks; beyond any real vocabulary
+
+
+def tokenise(sentence: str, language: str) -> list[str]:
+    """Split a sentence as `Preprocessor.train` takes it."""
+    return moses.tokenise(sentence, language) if language in moses.LANGUAGES else reversible.tokenise(sentence)
 
 
 class Preprocessor:
     """Turns text into subwords and back.
 
     Args:
-        truecasers: One for each language.
+        truecasers: One for each language. That of a reversible language only lists its words, for `identify`.
         bpe: The merges, learnt from all languages together.
         subwords: For each language, the pieces and single characters of its training text. A word of that language
             is cut into these only, as far as its characters allow.
+        reversible_languages: Those that Moses does not tokenise.
     """
 
-    def __init__(self, truecasers: Mapping[str, Truecaser], bpe: BPE, subwords: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self,
+        truecasers: Mapping[str, Truecaser],
+        bpe: BPE,
+        subwords: Mapping[str, Sequence[str]],
+        reversible_languages: Collection[str] = (),
+    ) -> None:
+        self.reversible_languages = list(reversible_languages)
         self.truecasers = truecasers
         self.bpe = bpe
         self.subwords = subwords
@@ -42,26 +57,33 @@ class Preprocessor:
     @classmethod
     def train(cls, corpus: Mapping[str, Sequence[Sequence[str]]], merges: int) -> "Preprocessor":
         """Learn from tokenised training sentences, given by language."""
-        truecasers = {language: Truecaser.train(sentences, language) for language, sentences in corpus.items()}
+        reversible_languages = [language for language in corpus if language not in moses.LANGUAGES]
+        truecasers = {}
+        for language, sentences in corpus.items():
+            if language in reversible_languages:
+                truecasers[language] = Truecaser(_commonest_words(sentences), language)
+            else:
+                truecasers[language] = Truecaser.train(sentences, language)
         vocabularies: dict[str, set[str]] = {language: set() for language in corpus}
 
-        def truecased_sentences() -> Iterator[list[str]]:
+        def truecased_sentences() -> Iterator[Sequence[str]]:
             """Stream the corpus to the BPE trainer, and collect each language's words on the way, to save a pass."""
             for language, sentences in corpus.items():
                 for sentence in sentences:
-                    words = truecasers[language](sentence)
+                    words = sentence if language in reversible_languages else truecasers[language](sentence)
                     vocabularies[language].update(words)
                     yield words
 
         bpe = BPE.train(truecased_sentences(), merges)
         subwords = {language: _pieces_and_characters(words, bpe) for language, words in vocabularies.items()}
-        return cls(truecasers, bpe, subwords)
+        return cls(truecasers, bpe, subwords, reversible_languages)
 
     def segment(self, words: Sequence[str], language: str) -> list[list[str]]:
         """Truecase words that are already split, by Moses or by a treebank, and return the subwords of each."""
         if language == "en":
-            words = moses_style(words)
-        words = self.truecasers[language](words)
+            words = moses.moses_style(words)
+        if language not in self.reversible_languages:
+            words = self.truecasers[language](words)
         for word in words:
             if (language, word) not in self._split_words:
                 self._split_words[language, word] = self.bpe.split(word, self._allowed_pieces[language])
@@ -69,13 +91,17 @@ class Preprocessor:
 
     def encode(self, sentence: str, language: str) -> list[str]:
         """Turn raw text into subwords."""
-        pieces_by_word = self.segment(tokenise(sentence, language), language)
+        is_reversible = language in self.reversible_languages
+        words = reversible.tokenise(sentence) if is_reversible else moses.tokenise(sentence, language)
+        pieces_by_word = self.segment(words, language)
         return [piece for pieces in pieces_by_word for piece in pieces]
 
     def decode(self, pieces: Sequence[str], language: str) -> str:
         """Turn subwords into text with its usual capitals and spacing."""
-        words = detruecase(subwords_to_words(pieces), language)
-        return detokenise(words, language)
+        words = subwords_to_words(pieces)
+        if language in self.reversible_languages:
+            return " ".join(words)
+        return moses.detokenise(detruecase(words, language), language)
 
     def identify(self, sentence: str) -> str | None:
         """Return the language in which a sentence's words are likeliest, or None if all languages tie.
@@ -83,7 +109,7 @@ class Preprocessor:
         By Zipf's law, the probability of a word is about proportional to 1 / its rank by frequency. So the likeliest
         language is the one with the smallest sum of log ranks.
         """
-        words = _LETTERS.findall(sentence)
+        words = list(filter(is_letters, WORD.findall(sentence)))
         costs = {}
         for language, rank_by_word in self._word_ranks.items():
             ranks = [rank_by_word.get(lower(word, language), _UNSEEN_RANK) for word in words]
@@ -104,13 +130,20 @@ class Preprocessor:
 
     def save(self, folder: Path) -> None:
         forms = {language: truecaser.forms for language, truecaser in self.truecasers.items()}
-        write_json(folder / FILE, {"truecase": forms, "merges": self.bpe.merges, "subwords": self.subwords})
+        saved = {"truecase": forms, "merges": self.bpe.merges, "subwords": self.subwords}
+        write_json(folder / FILE, saved | {"reversible": self.reversible_languages})
 
     @classmethod
     def load(cls, folder: Path) -> "Preprocessor":
         saved = read_json(folder / FILE)
         truecasers = {language: Truecaser(forms, language) for language, forms in saved["truecase"].items()}
-        return cls(truecasers, BPE(saved["merges"]), saved["subwords"])
+        return cls(truecasers, BPE(saved["merges"]), saved["subwords"], saved.get("reversible", ()))
+
+
+def _commonest_words(sentences: Iterable[Sequence[str]]) -> list[str]:
+    """List the words of a reversible language, the commonest first."""
+    counts = Counter(word for tokens in sentences for word in WORD.findall(reversible.detokenise(tokens)))
+    return [word for word, _ in counts.most_common() if is_letters(word)]
 
 
 def _pieces_and_characters(words: set[str], bpe: BPE) -> list[str]:
@@ -118,5 +151,5 @@ def _pieces_and_characters(words: set[str], bpe: BPE) -> list[str]:
     pieces = {WORD_START}
     for word in words:
         pieces.update(bpe.split(word))
-        pieces.update(word)  # each of its characters
+        pieces.update(word.removeprefix(ATTACHED))  # each of its characters
     return sorted(pieces)

@@ -12,6 +12,7 @@ from itertools import pairwise
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 WORD_START = "▁"
+ATTACHED = "\x1f"  # opens a word that follows no space, and so gets no start mark. Python counts it as a space itself.
 _ALPHABET_ROOM = 20_000  # the trainer's vocabulary holds the characters as well as the merges; this covers any script
 
 
@@ -41,7 +42,7 @@ class BPE:
         A joint BPE can cut a new English word into pieces that only German uses. Pieces that are not in `allowed`
         are taken apart again, so that the model meets no embedding that it never trained.
         """
-        pieces = self._apply_merges([WORD_START, *word])
+        pieces = self._apply_merges(list(_with_start_mark(word)))
         if allowed is None:
             return pieces
         return self._undo_merges(pieces, allowed)
@@ -66,8 +67,12 @@ class BPE:
         return result
 
 
+def _with_start_mark(word: str) -> str:
+    return word[1:] if word.startswith(ATTACHED) else WORD_START + word
+
+
 def _mark_word_starts(words: Sequence[str]) -> str:
-    return " ".join(WORD_START + word for word in words)
+    return " ".join(map(_with_start_mark, words))
 
 
 def subwords_to_words(pieces: Iterable[str]) -> list[str]:

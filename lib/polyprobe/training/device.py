@@ -33,7 +33,7 @@ def pick_device(name: str | torch.device = "auto") -> torch.device:
 def _available_device_types() -> list[str]:
     """List the types of device that this machine has, the fastest first."""
     types = []
-    if torch.cuda.is_available():
+    if gpus.usable_count() > 0:
         types.append("cuda")
     if torch.backends.mps.is_available():
         types.append("mps")

@@ -23,7 +23,8 @@ _NOT_RUN = "not run"
 _GRID_ROW_HEIGHT = 40  # pixels
 _BY_LAYER_NOTE = (
     "Accuracy, and for trees UUAS. Layer 0 is the embeddings. A band is the 95% interval over test sentences, and a "
-    "ring marks the layer that dev chose. Broken lines and crosses are controls."
+    "ring marks the layer that dev chose, where a tree score is the mean of its seeds. "
+    "Broken lines and crosses are controls."
 )
 _GRID_NOTE = (
     "A cell gives the accuracy in percent, or for trees the UUAS, and the layer that dev chose. Its colour is the gain "

@@ -2,21 +2,22 @@
 
 import pandas as pd
 import plotly.graph_objects as go
+from plotly.colors import get_colorscale
 
 from polyprobe.views._labels import column_axis, distinct_names, escape_for_plotly, label_margin, row_axis
 from polyprobe.views._layout import FIGURE_WIDTH, Margin, PlotArea, outer_layout, side_by_side
-from polyprobe.views._theme import SCORE_SCALE, Spec
+from polyprobe.views._theme import Spec
 
-NO_MODEL = "no model"  # the last row of each matrix
 TRANSFER_NOTE = (
-    "Accuracy in percent, and for trees UUAS, in the layer that the fitted language's dev set chose. A label that this "
-    f"language lacks counts as wrong. The row '{NO_MODEL}' is each language's own commonest label, or its "
-    "neighbour chain."
+    "Accuracy in percent on the labels that both languages have, and for trees UUAS, in the layer that the fitted "
+    "language's dev set chose. Below it, and as the colour, is the gain in points over the commonest of those labels, "
+    "or over the neighbour chain: blue for a gain, and red for a loss."
 )
-TRANSFER_COLOURS = {"cmin": 0, "cmax": 100, "colorscale": SCORE_SCALE, "showscale": False}
+TRANSFER_COLOURS = {"cmin": -80, "cmax": 80, "colorscale": get_colorscale("RdBu"), "showscale": False}
+NO_SHARED_LABEL = "the two languages have no label in common"
 
 # All in pixels.
-_ROW_HEIGHT = 26
+_ROW_HEIGHT = 32
 _GAP_BETWEEN_TASKS = 85
 
 
@@ -24,8 +25,8 @@ def transfer_matrices(transfer: pd.DataFrame, title: str, source: str) -> go.Fig
     """Draw how well probes transfer between languages, with a matrix for each task and model.
 
     A row is the language that the probe was fitted on, and a column the one that it is scored on. A cell gives its
-    score in percent, and as a colour from dark blue at 0 to yellow at 100. The last row needs no model: read each
-    column against it, since languages differ in how hard a task is.
+    score in percent, and its gain over the baseline that needs no model. The gain is also its colour: blue above 0,
+    and red below. Each cell has a baseline of its own, since each pair of languages shares other labels.
 
     Args:
         transfer: Rows of `studies.language_transfer`. They need the columns model, task, fitted_on, scored_on, layer,
@@ -40,13 +41,13 @@ def transfer_matrices(transfer: pd.DataFrame, title: str, source: str) -> go.Fig
         >>> from polyprobe import studies, views
         >>> transfer = studies.language_transfer(studies.load("quick"))
         >>> views.transfer_matrices(transfer, "Transfer", "A demonstration.").data[0].y
-        ('en', 'de', 'fi', 'tr', 'no model')
+        ('en', 'de', 'fi', 'tr')
     """
     models = list(transfer.model.unique())
     tasks = list(transfer.task.unique())
-    heights = [_ROW_HEIGHT * (transfer.fitted_on[transfer.task == task].nunique() + 1) for task in tasks]
+    heights = [_ROW_HEIGHT * transfer.fitted_on[transfer.task == task].nunique() for task in tasks]
     total_height = sum(heights) + _GAP_BETWEEN_TASKS * (len(tasks) - 1)
-    margin = Margin(left=label_margin([NO_MODEL, *transfer.fitted_on]), right=20, top=70, bottom=50)
+    margin = Margin(left=label_margin(transfer.fitted_on), right=20, top=70, bottom=50)
     width = (FIGURE_WIDTH - margin.right - len(models) * margin.left) / len(models)
     layout = outer_layout(FIGURE_WIDTH, total_height, title, [TRANSFER_NOTE, source], margin)
     layout["coloraxis2"] = TRANSFER_COLOURS
@@ -69,23 +70,28 @@ def transfer_trace(rows: pd.DataFrame, area: PlotArea) -> Spec:
     """The heat map of one model and task. Its colours are `TRANSFER_COLOURS`, as the layout's second colour axis."""
     sources = list(rows.fitted_on.unique())
     targets = list(rows.scored_on.unique())
-    cells = rows.assign(percent=100 * rows.score, hover=[_describe_cell(row) for _, row in rows.iterrows()])
-    percentages = cells.pivot(index="fitted_on", columns="scored_on", values="percent").loc[sources, targets]
-    hovers = cells.pivot(index="fitted_on", columns="scored_on", values="hover").loc[sources, targets]
-    baselines = 100 * rows.groupby("scored_on").own_baseline.first()[targets]
+    gains = 100 * (rows.score - rows.own_baseline)
+    texts = [f"{100 * score:.0f}<br>{round(gain):+d}" for score, gain in zip(rows.score, gains, strict=True)]
+    cells = rows.assign(gain=gains.round(2), text=texts, hover=[_describe_cell(row) for _, row in rows.iterrows()])
+
+    def matrix(column: str, if_missing: object) -> list[list[object]]:
+        table = cells.pivot(index="fitted_on", columns="scored_on", values=column).loc[sources, targets]
+        return table.fillna(if_missing).to_numpy().tolist()
+
     return {
         "type": "heatmap",
         "x": distinct_names(targets),
-        "y": distinct_names([*sources, NO_MODEL]),
-        "z": [*percentages.to_numpy().tolist(), baselines.tolist()],
+        "y": distinct_names(sources),
+        "z": matrix("gain", 0),
         "xaxis": area.x,
         "yaxis": area.y,
         "xgap": 1,
         "ygap": 1,
         "coloraxis": "coloraxis2",
-        "texttemplate": "%{z:.0f}",
-        "textfont": {"size": 11},
-        "hovertext": [*hovers.to_numpy().tolist(), [f"{baseline:.1f}" for baseline in baselines]],
+        "text": matrix("text", "–"),
+        "texttemplate": "%{text}",
+        "textfont": {"size": 10},
+        "hovertext": matrix("hover", NO_SHARED_LABEL),
         "hovertemplate": "%{y} → %{x}: %{hovertext}<extra></extra>",
     }
 
@@ -103,6 +109,6 @@ def describe_score(row: pd.Series) -> str:
 
 def _describe_cell(row: pd.Series) -> str:
     description = describe_score(row)
-    if row.get("unseen", 0) > 0:
-        description += f"; {row.unseen / row.examples:.0%} of the words have a label that {row.fitted_on} lacks"
+    if row.get("coverage", 1) < 1:
+        description += f", on the {row.coverage:.0%} of the words whose label {row.fitted_on} has"
     return escape_for_plotly(description)

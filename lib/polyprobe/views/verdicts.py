@@ -3,7 +3,7 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from polyprobe.stats.estimates import CONTRADICTED, INCONCLUSIVE, NEGLIGIBLE, NOT_RUN, SUPPORTED
+from polyprobe.stats.estimates import CONTRADICTED, EXPLORATORY, INCONCLUSIVE, NEGLIGIBLE, NOT_RUN, SUPPORTED
 from polyprobe.views._labels import escape_for_plotly, row_axis
 from polyprobe.views._layout import add_title_and_notes, notice
 from polyprobe.views._panels import single_panel
@@ -15,6 +15,7 @@ _MARKERS: dict[str, Spec] = {
     SUPPORTED: {"color": GREEN, "symbol": "circle"},
     CONTRADICTED: {"color": RED, "symbol": "x"},
     NEGLIGIBLE: {"color": BLUE, "symbol": "square"},
+    EXPLORATORY: {"color": NEAR_BLACK, "symbol": "triangle-up"},
     INCONCLUSIVE: {"color": NEAR_BLACK, "symbol": "circle-open"},
     NOT_RUN: {"color": "#aaaaaa", "symbol": "diamond-open"},
 }
@@ -75,8 +76,9 @@ def effects(verdicts: pd.DataFrame, title: str, source: str, bound: float = 1.0)
 
     Each claim that has an effect gets a row, and the x axis is the effect in points. A horizontal line is the interval,
     a grey band is the claim's bound on both sides of 0, and a dotted line marks 0. The mark gives the verdict: a green
-    dot for supported, a red cross for contradicted, a blue square for negligible, a black ring for inconclusive, and a
-    grey diamond for not run. An interval that is much wider than all effects is cut off at the edge.
+    dot for supported, a red cross for contradicted, a blue square for negligible, a black triangle for exploratory, a
+    black ring for inconclusive, and a grey diamond for not run. An interval that is much wider than all effects is cut
+    off at the edge.
 
     Args:
         verdicts: From `studies.verdicts`. It needs the columns id, claim, verdict, effect, low and high. The column

@@ -22,7 +22,7 @@ from polyprobe.formats.lines import read_pieces
 from polyprobe.formats.tables.delimited import delimited_rows
 from polyprobe.formats.tables.layout import EMPTY_ROW, Layout, Record, rows_to_records
 from polyprobe.formats.tables.records import json_records, parquet_records
-from polyprobe.formats.tables.sheets import workbook_rows
+from polyprobe.formats.tables.sheets import is_spreadsheet_error, workbook_rows
 
 # The first line of a JSON table. A sentence such as "[laughs] Yes" or "{sic} Yes" does not match.
 _JSON_START = re.compile(
@@ -103,12 +103,14 @@ def required_field(record: dict[str, Any], name: str, layout: Layout, path: Path
 
 
 def text_field(record: dict[str, Any], name: str, layout: Layout, path: PathLike, line: int) -> str:
-    """Return a required field that must hold text, such as a sentence, in NFC."""
+    """Return a required field that must hold text, such as a sentence, in NFC. A spreadsheet's #N/A is empty."""
     text = required_field(record, name, layout, path, line)
     if not isinstance(text, str) or _SURROGATE.search(text):
         raise file_error(path, line, f"the {name} is {text!a:.60}", "Give it as text, with one record for each row.")
     if text in _FORMULA_ERRORS:
         raise file_error(path, line, f"the {name} is {text}", "A spreadsheet ran it as a formula. Restore the text.")
+    if is_spreadsheet_error(text):
+        return ""
     # The line reader normalises too, but it sees neither Parquet nor what JSON's escapes stand for.
     return unicodedata.normalize("NFC", text)
 

@@ -1,6 +1,7 @@
 """JSON and Parquet: the formats in which each record names its own fields, so that no header has to be found."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -9,12 +10,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from polyprobe.errors import file_error
+from polyprobe.formats.archives import check_size
 from polyprobe.formats.files import PathLike
 from polyprobe.formats.lines import MAX_LINE, read_pieces
 from polyprobe.formats.tables.layout import Record
 
 _MAX_RECORD = MAX_LINE  # characters; a JSON array is often one long line, so the limit is put on each record
 _GAP_BETWEEN_RECORDS = re.compile(r"[\s,]+")
+_PARQUET_BATCH_ROWS = 64
+_SAVE_PLAIN = "save it as JSON Lines"
 _DECODER = json.JSONDecoder()
 
 
@@ -106,7 +110,7 @@ def parquet_records(path: PathLike) -> Iterator[Record]:
     """
     try:
         with open(path, "rb") as file:
-            table = pq.read_table(file)
+            table = _read_within_limit(path, pq.ParquetFile(file))
     except (pa.ArrowException, OSError):
         raise file_error(path, None, "the Parquet data is cut short or damaged", "Get the file again.") from None
     class_names = _class_names(table)
@@ -115,6 +119,22 @@ def parquet_records(path: PathLike) -> Iterator[Record]:
             number = record[column]
             record[column] = name_by_number.get(number, number)  # -1, for no gold label, has no name
         yield line, record
+
+
+def _read_within_limit(path: PathLike, file: pq.ParquetFile) -> pa.Table:
+    """Parquet stores a repeated value once, so a file's own record of its size is only the first check."""
+    packed_bytes = os.path.getsize(path)
+    groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
+    value_count = sum(group.column(number).num_values for group in groups for number in range(group.num_columns))
+    recorded_bytes = sum(group.total_byte_size for group in groups)
+    check_size(path, packed_bytes, max(value_count, recorded_bytes), _SAVE_PLAIN)
+    batches = []
+    unpacked_bytes = 0
+    for batch in file.iter_batches(_PARQUET_BATCH_ROWS):
+        batches.append(batch)
+        unpacked_bytes += batch.nbytes
+        check_size(path, packed_bytes, unpacked_bytes, _SAVE_PLAIN)
+    return pa.Table.from_batches(batches, file.schema_arrow)
 
 
 def _class_names(table: pa.Table) -> dict[str, dict[int, str]]:

@@ -12,12 +12,24 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from polyprobe.errors import file_error
+from polyprobe.errors import InputError, file_error
 from polyprobe.formats.archives import DAMAGE_ERRORS
 from polyprobe.formats.files import PathLike, write_atomically, write_bytes
 from polyprobe.formats.tables.layout import Layout, Rows, trim_row
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+# What a spreadsheet shows where it has no value, in its commonest languages. No pattern would spare a hashtag.
+_ERROR_VALUES = frozenset(
+    """
+    #N/A #NAME? #VALUE! #REF! #DIV/0! #NUM! #NULL! #SPILL! #CALC! #ERROR!
+    #NV #WERT! #BEZUG! #ZAHL! #NOM? #VALEUR! #NOMBRE! #NUL! #N/D #NOME? #VALORE! #RIF! #VALOR! #NÚM! #NULO!
+    #¿NOMBRE? #¡VALOR! #¡REF! #¡DIV/0! #¡NUM! #¡NULO! #N/B #NAAM? #WAARDE! #VERW! #DEEL/0! #GETAL!
+    #YOK #AD? #DEĞER! #BAŞV! #SAYI/0! #SAYI! #BOŞ! #PUUTTUU! #NIMI? #ARVO! #VIITTAUS! #JAKO/0! #LUKU!
+    #SAKNAS! #NAMN? #VÄRDEFEL! #I/T #NAVN? #VERDI! #VÆRDI! #N/D! #NAZWA? #ARG! #ADR! #DZIEL/0! #HIÁNYZIK #NÉV? #ÉRTÉK!
+    #NENÍ_K_DISPOZICI #NÁZEV? #HODNOTA! #ODKAZ! #Δ/Υ #ΟΝΟΜΑ? #ΤΙΜΗ! #Н/Д #ИМЯ? #ЗНАЧ! #ССЫЛКА! #ДЕЛ/0! #ЧИСЛО!
+    """.split()  # noqa: SIM905
+)
+MAX_CELLS = 20_000_000  # from a sheet's first cell to its last row and column that hold anything
 _MIN_COLUMN_WIDTH = 15  # characters
 _MAX_COLUMN_WIDTH = 45  # characters; longer text wraps
 
@@ -43,23 +55,34 @@ def _read_nonempty_sheets(path: PathLike) -> list[Rows]:
         with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
             # With `data_only`, a formula gives the value that was last computed for it.
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = [_read_sheet(sheet) for sheet in workbook.worksheets]
+            sheets = [_read_sheet(path, sheet) for sheet in workbook.worksheets]
+    except InputError:
+        raise
     except (KeyError, ValueError, TypeError, ParseError, *DAMAGE_ERRORS):
         raise file_error(path, None, "the workbook is damaged", "Open it in a spreadsheet and save it again.") from None
     return [rows for rows in sheets if rows]
 
 
-def _read_sheet(sheet: Any) -> Rows:
+def _read_sheet(path: PathLike, sheet: Any) -> Rows:
     """Return a sheet's cells as text, with all rows as wide as the widest. A sheet with no values gives no rows."""
     sheet.reset_dimensions()  # some writers record a wrong size, which would cut rows off
     rows = []
-    for values in sheet.values:
-        rows.append(["" if value is None else str(value) for value in values])
-    width = max((len(trim_row(cells)) for cells in rows), default=0)
+    width = 0
+    for number, values in enumerate(sheet.values, 1):
+        cells = trim_row(["" if value is None else str(value) for value in values])
+        rows.append(cells)
+        width = max(width, len(cells))
+        if cells and number * width > MAX_CELLS:
+            problem = f"the sheet reaches to this row and to column {width:,}, over the limit of {MAX_CELLS:,} cells"
+            raise file_error(path, number, problem, "Delete any stray cells outside the table, or save it as CSV.")
     if width == 0:
         return []
-    padding = [""] * width
-    return [(number, (cells + padding)[:width]) for number, cells in enumerate(rows, 1)]
+    # An empty row needs no padding, and formatting alone may have left a million of them.
+    return [(number, cells + [""] * (width - len(cells)) if cells else []) for number, cells in enumerate(rows, 1)]
+
+
+def is_spreadsheet_error(text: str) -> bool:
+    return text.strip() in _ERROR_VALUES
 
 
 def escape_formula(text: str) -> str:

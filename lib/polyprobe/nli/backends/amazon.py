@@ -1,7 +1,5 @@
 """Translate with Amazon Translate, as the paper did. Credentials and region come from boto3's usual places."""
 
-import random
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
@@ -11,12 +9,6 @@ from polyprobe.errors import InputError, NotAvailable
 
 MAX_BYTES = 10_000  # of one request's text; the service counts bytes, although botocore checks characters
 _MAX_ATTEMPTS = 8
-_TEMPORARY_ERRORS = (
-    "TooManyRequestsException",
-    "ThrottlingException",
-    "InternalServerException",
-    "ServiceUnavailableException",
-)
 
 
 class Amazon:
@@ -72,8 +64,8 @@ class Amazon:
             from botocore.exceptions import BotoCoreError
         except ImportError:
             raise NotAvailable('boto3 is not installed; in the checkout, run pip install ".[amazon]"') from None
-        # boto3 must not retry, because `_request` does.
-        config = Config(retries={"total_max_attempts": 1}, max_pool_connections=self._concurrency)
+        retries = {"mode": "standard", "total_max_attempts": _MAX_ATTEMPTS}  # after throttling and servers' errors
+        config = Config(retries=retries, max_pool_connections=self._concurrency)
         try:
             return boto3.client("translate", config=config)
         except BotoCoreError as error:
@@ -83,37 +75,15 @@ class Amazon:
         return " ".join(self._request(client, part) for part in split_to_fit(sentence))
 
     def _request(self, client: Any, text: str) -> str:
-        """Translate a text of at most `MAX_BYTES`, and try again after an error that may pass."""
+        """Translate a text of at most `MAX_BYTES`. botocore tries again after an error that may pass."""
         from botocore.exceptions import BotoCoreError, ClientError
 
-        for attempt in range(_MAX_ATTEMPTS):
-            time.sleep(_pause_seconds(attempt))
-            try:
-                answer = client.translate_text(Text=text, SourceLanguageCode="en", TargetLanguageCode=self.language)
-                return answer["TranslatedText"]
-            except (ClientError, BotoCoreError) as error:
-                cause = str(error)
-                if not _is_temporary(error):
-                    break
-        raise InputError(
-            f"Amazon Translate failed on {text[:60]!r}: {cause}. What was translated is kept; mend this and run again."
-        )
-
-
-def _pause_seconds(attempt: int) -> float:
-    """Return the pause before an attempt: none before the first, then up to 0.5, 1.5, 3.5, ... seconds.
-
-    The random factor keeps throttled threads from all trying again at the same moment.
-    """
-    return random.uniform(0.5, 1) * (2**attempt - 1) / 2
-
-
-def _is_temporary(error: Exception) -> bool:
-    from botocore.exceptions import ClientError, ConnectionError, HTTPClientError
-
-    if isinstance(error, ClientError):
-        return error.response["Error"].get("Code") in _TEMPORARY_ERRORS
-    return isinstance(error, ConnectionError | HTTPClientError)
+        try:
+            answer = client.translate_text(Text=text, SourceLanguageCode="en", TargetLanguageCode=self.language)
+        except (ClientError, BotoCoreError) as error:
+            remedy = "What was translated is kept; mend this and run again."
+            raise InputError(f"Amazon Translate failed on {text[:60]!r}: {error}. {remedy}") from None
+        return answer["TranslatedText"]
 
 
 def split_to_fit(text: str) -> list[str]:

@@ -34,7 +34,9 @@ class HubModel:
 
     price = 0.0
 
-    def __init__(self, model: str, language: str, code: str | None, beam: int, device: str) -> None:
+    def __init__(
+        self, model: str, language: str, code: str | None, beam: int, device: str, revision: str | None = None
+    ) -> None:
         identity = model
         if Path(model).is_dir():
             identity = f"Hugging Face model {hash_weights(Path(model))}"
@@ -46,6 +48,7 @@ class HubModel:
         self._code = code
         self._beam = beam
         self._device = device
+        self._revision = revision
 
     @cached_property
     def commit(self) -> str | None:
@@ -53,12 +56,12 @@ class HubModel:
         if Path(self._name_or_folder).is_dir():
             return None
         try:
-            return current_commit(self._name_or_folder)
+            return current_commit(self._name_or_folder, self._revision)
         except NotAvailable:
             return None  # The journal may still hold all that is asked for.
 
     def translate(self, sentences: Sequence[str]) -> Iterator[dict[str, str]]:
-        model, tokenizer = load_translator(self._name_or_folder, self.commit)
+        model, tokenizer = load_translator(self._name_or_folder, self.commit or self._revision)
         # A model is told its target language by a prefix to its input, or by a token that opens its output.
         prefix, language_token = language_cue(model.config, tokenizer, self.language, self._code)
         model.to(pick_device(self._device)).eval()

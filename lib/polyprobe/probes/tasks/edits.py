@@ -19,6 +19,7 @@ from polyprobe.probes.tasks.corpus import (
     lower_case,
 )
 from polyprobe.text.casing import capitalise
+from polyprobe.text.words import has_letter_or_digit, is_letters
 
 # SentEval's labels.
 _ORIGINAL = "O"
@@ -61,7 +62,7 @@ def bigram_shift(corpus: Corpus, rng: Random) -> Candidates:
 
 
 def _is_real_word(word: str, tag: str) -> bool:
-    return tag not in PUNCTUATION_TAGS and any(map(str.isalnum, word))
+    return tag not in PUNCTUATION_TAGS and has_letter_or_digit(word)
 
 
 def odd_man_out(corpus: Corpus, rng: Random, folds: int = VOCABULARY_FOLDS) -> Candidates:
@@ -101,7 +102,7 @@ def _replaceable_words(corpus: Corpus) -> tuple[dict[str, set[str]], tuple[int, 
     tagged_words = set()
     for sentence in corpus.sentences:
         for word, tag in zip(sentence.words, sentence.tags, strict=True):
-            if tag in _REPLACEABLE_TAGS and word.isalpha() and word.islower():
+            if tag in _REPLACEABLE_TAGS and is_letters(word) and word.islower():
                 tagged_words.add((word, tag))
     low, high = corpus.frequency_band((word for word, _ in tagged_words), *_REPLACEABLE_FREQUENCIES)
     words_by_tag: dict[str, set[str]] = defaultdict(set)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from polyprobe.data.phrase_trees import category
 from polyprobe.probes.tasks._clause_roles import direct_object, main_verb, subject, word_of
 from polyprobe.probes.tasks.corpus import PUNCTUATION_TAGS, Candidates, Corpus, Example, lower_case, one_per_source
+from polyprobe.text.words import is_letters
 
 if TYPE_CHECKING:
     from nltk import Tree
@@ -54,7 +55,9 @@ def word_content(corpus: Corpus) -> Candidates:
     skipped_ranks = round(_SKIPPED_RANKS * scale)
     target_count = round(_TARGET_WORDS * scale)
     commonest_first = sorted(corpus.counts, key=lambda word: (-corpus.counts[word], word))
-    eligible = [word for word in commonest_first[skipped_ranks:] if len(word) >= _MIN_TARGET_LETTERS and word.isalpha()]
+    eligible = [
+        word for word in commonest_first[skipped_ranks:] if len(word) >= _MIN_TARGET_LETTERS and is_letters(word)
+    ]
     targets = set(eligible[:target_count])
 
     examples = []

@@ -11,6 +11,7 @@ from polyprobe.config.languages import TREES, ListedTreebank
 from polyprobe.data import Sentence, read_treebank, word_task
 from polyprobe.data.probing_tasks import SPLITS
 from polyprobe.errors import InputError, NotAvailable, file_error, suggest
+from polyprobe.formats.files import read_json, write_json
 from polyprobe.probes.label_probe import RARE_BELOW
 from polyprobe.runs.job import Step, Workspace
 from polyprobe.studies.study import PROVENANCE, RUN, LabelledJob, Study, not_run
@@ -18,6 +19,7 @@ from polyprobe.studies.study import PROVENANCE, RUN, LabelledJob, Study, not_run
 Splits = dict[str, list[Sentence]]
 TreebankInputs = dict[str, Any]  # the arguments of `read_splits`, as a job takes them
 
+_SIZES_FILE = "sizes.json"
 _HELD_OUT_SHARE = 0.2  # of the sentences, for each split that has no file
 
 
@@ -115,6 +117,7 @@ def supported_tasks(names: Sequence[str], splits: Splits, lemmas_apart: bool) ->
 
 def _count_tasks(workspace: Workspace, treebank: TreebankInputs, tasks: list[str], lemmas_apart: bool) -> None:
     splits = read_splits(**treebank)
+    write_json(workspace.folder / _SIZES_FILE, {f"{split} sentences": len(trees) for split, trees in splits.items()})
     rows = [{"task": name, **_describe_task(name, splits, lemmas_apart)} for name in tasks]
     table = pd.DataFrame(rows, columns=["task", *SPLITS, "labels", "rare_labels", "status"])
     table.astype(dict.fromkeys([*SPLITS, "labels", "rare_labels"], "Int64")).to_parquet(
@@ -140,7 +143,13 @@ def _describe_task(name: str, splits: Splits, lemmas_apart: bool) -> dict[str, A
     }
 
 
-LANGUAGE_TASKS = Step("language-tasks", version=1, run=_count_tasks, scores=("tasks.parquet",))
+def _split_sizes(folder: Path) -> dict[str, int]:
+    return read_json(folder / _SIZES_FILE)
+
+
+LANGUAGE_TASKS = Step(
+    "language-tasks", version=2, run=_count_tasks, scores=("tasks.parquet", _SIZES_FILE), sizes=_split_sizes
+)
 
 
 def task_inputs(study: Study) -> dict[str, Any]:
@@ -167,7 +176,10 @@ def language_tasks(study: Study) -> pd.DataFrame:
         [['en', 'Case']]
     """
     jobs = [
-        LabelledJob({"language": language}, LANGUAGE_TASKS.job(language, treebank=treebank, **task_inputs(study)))
+        LabelledJob(
+            {"language": language},
+            LANGUAGE_TASKS.job(f"Treebank of {language}", treebank=treebank, **task_inputs(study)),
+        )
         for language, treebank in treebank_inputs(study).items()
     ]
     return study.gather(jobs, "tasks").drop(columns=PROVENANCE)

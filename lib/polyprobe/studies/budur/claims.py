@@ -4,7 +4,6 @@ Each entry of `claims.yaml` names a method of `BudurTests` as its test's `kind`,
 Every method also gets the `level` of its interval. Accuracies are in points.
 """
 
-import numpy as np
 import pandas as pd
 
 from polyprobe import nli, stats
@@ -12,7 +11,7 @@ from polyprobe.data.nli_pairs import LABELS
 from polyprobe.errors import NotAvailable
 from polyprobe.stats.bootstrap import bootstrap_rows, unpaired_difference
 from polyprobe.studies.budur.comparisons import pair_scores
-from polyprobe.studies.budur.error_analysis import disagreements, first_run
+from polyprobe.studies.budur.error_analysis import first_run
 from polyprobe.studies.budur.fine_tuning import pretrained_encoders
 from polyprobe.studies.budur.human_test import human_translations
 from polyprobe.studies.budur.morphology import NO_PARSER, PARSER_NAMES, morphological_parsers
@@ -46,15 +45,19 @@ def _control_not_beaten(predictions: pd.DataFrame) -> str | None:
 
 
 def _with_gates(estimate: stats.Estimate, predictions: pd.DataFrame, untestable: str = "") -> Finding:
-    """An estimate from the models in `predictions`. It decides nothing unless each of them beats the controls."""
+    """An estimate from these models. It decides nothing unless each beats the controls, on several seeds."""
     weaknesses = []
     for model, rows in predictions.groupby("model", sort=False):
         control = _control_not_beaten(rows)
         if control:
             weaknesses.append(f"{model} does not clearly beat {control}")
-    has_one_seed = predictions.seed.nunique() == 1
-    note = "one seed, so the interval leaves out the noise of training" if has_one_seed else ""
-    return Finding(estimate, untestable, "; ".join(weaknesses), note)
+    weaknesses.append(_too_few_seeds(predictions))
+    return Finding(estimate, untestable, "; ".join(filter(None, weaknesses)))
+
+
+def _too_few_seeds(predictions: pd.DataFrame) -> str:
+    seed_counts = predictions.groupby(["model", "trained_on"]).seed.nunique()
+    return "one seed, so the interval leaves out the noise of training" if seed_counts.min() == 1 else ""
 
 
 def _paired_finding(first: pd.DataFrame, second: pd.DataFrame, level: float, untestable: str = "") -> Finding:
@@ -68,6 +71,8 @@ def _paired_finding(first: pd.DataFrame, second: pd.DataFrame, level: float, unt
 class BudurTests:
     """The study's results, with a method for each kind of test. A table is computed when a test first needs it."""
 
+    roles = ("nli", "human_test")  # of the catalog
+    as_planned = None
     without_each_group = ()  # These tests resample the test pairs themselves.
 
     def __init__(self, study: Study) -> None:
@@ -164,7 +169,7 @@ class BudurTests:
         finding = _with_gates(gain, rows)
         if gain.high < 0:
             # Beating the control is the claim itself here, so clearly falling below it contradicts the claim.
-            return finding._replace(weakness="")
+            return finding._replace(weakness=_too_few_seeds(rows))
         return finding
 
     def translations(self, level: float) -> Finding:
@@ -190,28 +195,34 @@ class BudurTests:
         """
         in_language = self._model_with_role("target", _HUMAN_TEST)
         multilingual = self._model_with_role("multilingual", _HUMAN_TEST)
-        errors = disagreements(self._study, self._table(_HUMAN_TEST), right=in_language, wrong=multilingual)
-        if errors.empty:
-            raise NotAvailable("the in-language model is never alone in being right")
-        points = {label: 100.0 * (errors.predicted == label) for label in LABELS}
-        neutral = points.pop("neutral")
-        next_commonest = max(points.values(), key=np.sum)
-        estimate = stats.paired_difference(neutral, next_commonest, errors.premise, level)
         rows = self._predictions(_HUMAN_TEST)
-        return _with_gates(estimate, rows[rows.model.isin([in_language, multilingual])])
+        rows = rows[rows.model.isin([in_language, multilingual])]
+        answers = rows.pivot(index=["fold", "row", "premise", "label"], columns=["model", "seed"], values="predicted")
+        gold = answers.index.get_level_values("label")
+        is_error = answers[in_language].eq(gold, axis=0) & answers[multilingual].ne(gold, axis=0)  # [pair, seed]
+        if not is_error.any().all():
+            raise NotAvailable("the in-language model is never alone in being right")
+        # Each seed's values are scaled so that their mean over all pairs is a percentage of that seed's errors.
+        points = {label: (100 * (is_error & (answers[multilingual] == label)) / is_error.mean()).T for label in LABELS}
+        neutral = points.pop("neutral")
+        next_commonest = max(points.values(), key=lambda values: values.sum(axis=None))
+        premises = answers.index.get_level_values("premise")
+        return _with_gates(stats.bootstrap_mean(neutral - next_commonest, premises, level), rows)
 
     def negation(self, level: float) -> Finding:
         """The in-language tokenizer's `excess` over the negated verbs, less the multilingual one's, in points.
 
         `excess` is how much more often a tokenizer cuts a verb at its negation suffix than at its other places.
         """
+        if self._study.catalog.nli_language != "tr":
+            raise NotAvailable("the hypotheses are not Turkish")
         results = self._table(_HUMAN_TEST)
         in_language = first_run(results, self._model_with_role("target", _HUMAN_TEST))
         multilingual = first_run(results, self._model_with_role("multilingual", _HUMAN_TEST))
         hypotheses = in_language.predictions.hypothesis
         first = nli.negation_splits(hypotheses, in_language.tokenizer).excess.to_numpy(float)
         second = nli.negation_splits(hypotheses, multilingual.tokenizer).excess.to_numpy(float)
-        if self._study.catalog.nli_language != "tr" or len(first) == 0:
+        if len(first) == 0:
             raise NotAvailable("the hypotheses have no negated Turkish verbs")
         return Finding(stats.paired_difference(100 * first, 100 * second, level=level))
 

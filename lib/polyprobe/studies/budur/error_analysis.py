@@ -12,12 +12,12 @@ from polyprobe.config.sections import SOURCE
 from polyprobe.data import read_nli
 from polyprobe.errors import InputError, suggest
 from polyprobe.nli.checks import side_by_side
-from polyprobe.nli.negation import encode_pieces, has_negation
+from polyprobe.nli.negation import can_find_negation, encode_pieces, has_negation
 from polyprobe.studies.budur.results import Results
 from polyprobe.studies.budur.translation import translated_files
 from polyprobe.studies.study import RUN, Study
+from polyprobe.text.words import split_at_word_ends
 
-_RUN_KEYS = ["model", "trained_on", "seed"]
 # Data sets share the names of their folds, so a pair is known by its text too.
 _PAIR_KEYS = ["fold", "row", "letters"]
 _NEGATION_MEASURES = ("starts_piece", "own_piece", "cuts_elsewhere", "excess")
@@ -26,6 +26,11 @@ _NEGATION_MEASURES = ("starts_piece", "own_piece", "cuts_elsewhere", "excess")
 class FirstRun(NamedTuple):
     predictions: pd.DataFrame
     tokenizer: Tokenizer
+
+
+def _run_keys(predictions: pd.DataFrame) -> list[str]:
+    """The columns that tell one fine-tuned model from another. Each `share` of the training pairs has its own."""
+    return [key for key in ("model", "trained_on", "seed", "share") if key in predictions]
 
 
 def first_run(results: Results, model: str) -> FirstRun:
@@ -38,7 +43,7 @@ def first_run(results: Results, model: str) -> FirstRun:
     tokenizer.no_padding()
     tokenizer.no_truncation()
     rows = results.predictions
-    is_of_run = (rows.model == model) & (rows.trained_on == run.trained_on) & (rows.seed == run.seed)
+    is_of_run = (rows[_run_keys(rows)] == run[_run_keys(rows)]).all(axis="columns")
     return FirstRun(rows[is_of_run].reset_index(drop=True), tokenizer)
 
 
@@ -109,9 +114,9 @@ def tokenizer_statistics(study: Study, results: Results) -> pd.DataFrame:
         predictions, tokenizer = first_run(results, model)
         hypotheses = predictions.hypothesis
         subwords = sum(len(encode_pieces(tokenizer, text).tokens) for text in hypotheses)
-        words = hypotheses.str.split().str.len().sum()
+        words = sum(len(split_at_word_ends(text)) for text in hypotheses)
         row = {"model": model, "subwords_per_word": subwords / words}
-        if study.catalog.nli_language == "tr":
+        if study.catalog.nli_language == "tr" and can_find_negation("tr"):
             row |= _negation_statistics(hypotheses, tokenizer)
         rows.append(row)
     return pd.DataFrame(rows)
@@ -168,5 +173,6 @@ def nli_examples(study: Study, results: Results) -> pd.DataFrame:
     if details:
         by_pair = pd.concat(details).drop_duplicates(_PAIR_KEYS)
         rows = rows.assign(letters=_letters(rows)).merge(by_pair, how="left", on=_PAIR_KEYS).drop(columns="letters")
-    folders = results.accuracy.dropna(subset="folder")[[*_RUN_KEYS, "folder"]].drop_duplicates()
-    return rows.merge(folders, how="left", on=_RUN_KEYS)
+    run_keys = _run_keys(rows)
+    folders = results.accuracy.dropna(subset="folder")[[*run_keys, "folder"]].drop_duplicates()
+    return rows.merge(folders, how="left", on=run_keys)

@@ -109,7 +109,7 @@ def encoder_runs(study: Study, trained_on: str, pairs: Job | Callable[[], Job]) 
         for seed in study.profile.seeds:
             columns = {"model": setting.name, "trained_on": trained_on, "seed": seed}
             try:
-                model = find_model(study, setting.source, seed)
+                model = find_model(study, setting.source, seed, setting.revision)
                 if not isinstance(pairs, Job):
                     pairs = pairs()
             except NotAvailable as error:

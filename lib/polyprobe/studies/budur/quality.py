@@ -15,6 +15,7 @@ from polyprobe.config.sections import SOURCE
 from polyprobe.data import read_nli
 from polyprobe.errors import NotAvailable
 from polyprobe.nli.checks import CHECKS, side_by_side
+from polyprobe.nli.negation import can_find_negation
 from polyprobe.nli.quality import simulate_ratings
 from polyprobe.nli.rating_design import TEXT_COLUMNS
 from polyprobe.runs import notes
@@ -44,7 +45,8 @@ def _count_tokens(workspace: Workspace, files: list[Path], language: str) -> Non
     _save(workspace, pd.DataFrame(rows))
 
 
-def _check_translation(workspace: Workspace, files: list[Path], language: str) -> None:
+def _check_translation(workspace: Workspace, files: list[Path], language: str, finds_negation: bool) -> None:
+    """`finds_negation` is an input only so that installing the Turkish parser gives a new job."""
     english, translated = _read_both(files, language)
     flags = nli.check_translation(english, translated, language)
     _save(workspace, flags[[*TEXT_COLUMNS, "label", "identical_en", "identical", *CHECKS]])
@@ -60,8 +62,8 @@ def _read_released_ratings(workspace: Workspace, files: list[Path], language: st
     _save(workspace, nli.released_ratings(side_by_side(english, translated), fold))
 
 
-STATISTICS = Step("nli-statistics", version=1, run=_count_tokens)
-TRANSLATION_CHECKS = Step("nli-checks", version=1, run=_check_translation)
+STATISTICS = Step("nli-statistics", version=2, run=_count_tokens)
+TRANSLATION_CHECKS = Step("nli-checks", version=2, run=_check_translation)
 EXAMPLE_SETS = Step("example-sets", version=1, run=_sample_sets)
 RELEASED_RATINGS = Step("released-ratings", version=1, run=_read_released_ratings)
 
@@ -116,7 +118,11 @@ def translation_checks(study: Study) -> pd.DataFrame:
         >>> int(checks.lost_negation.sum())
         0
     """
-    jobs = [_fold_job(study, TRANSLATION_CHECKS, fold) for fold in folds_in_both_languages(study)]
+    finds_negation = can_find_negation(study.catalog.nli_language)
+    jobs = [
+        _fold_job(study, TRANSLATION_CHECKS, fold, finds_negation=finds_negation)
+        for fold in folds_in_both_languages(study)
+    ]
     return study.gather(jobs, _TABLE)
 
 

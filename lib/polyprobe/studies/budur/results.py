@@ -59,7 +59,7 @@ def _guess_from_hypotheses(workspace: Workspace, pairs: Path, share: float, lang
     accuracy.rename("hypothesis_only").reset_index().to_parquet(workspace.folder / "accuracy.parquet")
 
 
-HYPOTHESIS_ONLY = Step("hypothesis-only", version=2, run=_guess_from_hypotheses)
+HYPOTHESIS_ONLY = Step("hypothesis-only", version=3, run=_guess_from_hypotheses)
 
 
 def _control_jobs(runs: Sequence[Run]) -> list[LabelledJob]:

@@ -19,6 +19,7 @@ from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.nli_pairs import PAIRS_FILE
 from polyprobe.studies.steps.treebanks import read_sentences
 from polyprobe.text.morphology.stemmer import TOKEN, Stemmer
+from polyprobe.text.words import has_letter_or_digit
 
 _TYPES_PER_PART = 20_000  # a killed job goes on from the last whole part
 _WORDS_FILE = "words.parquet"
@@ -33,7 +34,7 @@ def _count_word_types(workspace: Workspace, shards: Path, pairs: list[Path]) -> 
         table = pd.read_parquet(folder / PAIRS_FILE)
         sources.append(chain(table.premise, table.hypothesis))
     tokens = (token for line in chain(*sources) for token in TOKEN.findall(line))
-    counts = Counter(token for token in tokens if token[0].isalnum())
+    counts = Counter(token for token in tokens if has_letter_or_digit(token))
     pd.DataFrame(counts.most_common(), columns=["word", "count"]).to_parquet(workspace.folder / _WORDS_FILE)
 
 

@@ -7,6 +7,7 @@ its own, and translates no sentence twice.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +25,8 @@ from polyprobe.nli.backends import Backend
 from polyprobe.nli.checks import side_by_side
 from polyprobe.nli.translating import file_stem
 from polyprobe.runs.job import Absent, Job
-from polyprobe.studies.steps.corpus import corpus_job, subwords_job
+from polyprobe.studies.models import find_model
+from polyprobe.studies.steps.corpus import corpus_job, subwords_job, tell_of_lines_left_out
 from polyprobe.studies.steps.nli_pairs import pairs_job
 from polyprobe.studies.steps.translators import TRANSLATOR_FROM_GIVEN_SEED, translator_inputs
 from polyprobe.studies.study import Study
@@ -87,14 +89,19 @@ def own_translator(study: Study) -> Path | None:
     corpus = corpus_job(study, study.dataset("translator_text"), [language], settings.own.corpus)
     subwords = subwords_job(corpus, settings.own.corpus.merges)
     inputs = translator_inputs(subwords, settings.own, heads=0, languages=[language], seed=seed)
-    return study.store.get(TRANSLATOR_FROM_GIVEN_SEED.job(f"transformer {language} seed {seed}", **inputs))
+    job = TRANSLATOR_FROM_GIVEN_SEED.job(f"transformer {language} seed {seed}", **inputs)
+    tell_of_lines_left_out(study, [job])
+    return study.store.get(job)
 
 
 def study_translator(study: Study) -> Backend:
     """The translator that the profile names."""
     settings = study.profile.nli.translation
     name = own_translator(study) or settings.translator
-    options = settings.model_dump(include={"language_code", "beam", "price", "concurrency"})
+    options = settings.model_dump(include={"revision", "language_code", "beam", "price", "concurrency"})
+    if name == settings.translator != "amazon" and not study.is_plan:
+        with suppress(NotAvailable):  # The journal may hold every translation that is needed.
+            find_model(study, settings.translator, revision=settings.revision)  # This tells the report of the model.
     return nli.translator(name, study.catalog.nli_language, device=study.profile.compute.device, **options)
 
 

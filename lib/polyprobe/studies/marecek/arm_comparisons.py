@@ -14,6 +14,7 @@ from polyprobe.studies.marecek.measures import PRIMARY
 LEVEL = 0.95
 _COMPARISONS = [("B", "A"), ("B", "C"), ("C", "A")]
 _HELD_EQUAL = "all, held equal"
+_AS_A_SAMPLE = "all, as a sample of languages"
 
 
 def compare_arms(models: pd.DataFrame, partial_scores: pd.DataFrame, bound: float) -> pd.DataFrame:
@@ -32,7 +33,7 @@ def compare_arms(models: pd.DataFrame, partial_scores: pd.DataFrame, bound: floa
 
 
 def compare_by_language(models: pd.DataFrame, partial_scores: pd.DataFrame) -> pd.DataFrame:
-    """Arm B less an arm with one target: first with the language held equal, and then against each language alone."""
+    """Arm B less an arm with one target: with the language held equal, as the unit, and for each alone."""
     rows = []
     for architecture, of_architecture in models.groupby("architecture", sort=False):
         all_targets = of_architecture[of_architecture.arm == "B"]
@@ -43,6 +44,9 @@ def compare_by_language(models: pd.DataFrame, partial_scores: pd.DataFrame) -> p
             over_models = difference_within_languages(all_targets, one_target)
             estimate = _over_sentences_too(over_models, all_targets, one_target, partial_scores)
             rows.append((architecture, comparison, _HELD_EQUAL, *estimate[:3], estimate.units))
+
+            estimate = difference_over_languages(all_targets, one_target)
+            rows.append((architecture, comparison, _AS_A_SAMPLE, *estimate[:3], len(all_targets) + len(one_target)))
 
             for language, of_language in one_target.groupby("languages", sort=False):
                 over_models = stats.difference(all_targets[PRIMARY], of_language[PRIMARY], LEVEL)
@@ -64,6 +68,12 @@ def difference_within_languages(all_targets: pd.DataFrame, one_target: pd.DataFr
     target_counts = is_target.sum(axis=1)
     shares = is_target.div(target_counts, axis=0)
     return stats.slope(models[PRIMARY], target_counts > 1, shares, LEVEL)
+
+
+def difference_over_languages(all_targets: pd.DataFrame, one_target: pd.DataFrame) -> stats.Estimate:
+    """The same Δ with a language as the unit. Its interval says what to expect of languages that were not tried."""
+    gains = all_targets[PRIMARY].mean() - one_target.groupby("languages")[PRIMARY].mean()  # [language]
+    return stats.difference(gains, level=LEVEL)
 
 
 def _over_sentences_too(

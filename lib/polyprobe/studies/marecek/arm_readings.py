@@ -30,7 +30,7 @@ def _reading(b_less_a: str, b_less_c: str) -> str:
     if b_less_a == INCONCLUSIVE:
         return "These models cannot say whether more languages help."
     if b_less_c == _ABOVE:
-        return "More languages help, beyond what more training gives."
+        return "These targets together help beyond more training on one, by their number or by their extra text."
     if b_less_c == INCONCLUSIVE:
         return "The paper's gain appears, but these models cannot tell more languages from more training."
     return "The paper's gain appears, but more training in one language gives as much."

@@ -6,8 +6,8 @@
 | B | All | As many epochs as A, and so more updates |
 | C | One | As many updates as B |
 
-B less A is the paper's comparison. It is the sum of B less C, which is due to the languages, and C less A, which is due
-to the updates.
+B less A is the paper's comparison. It is the sum of B less C, which is due to the targets, and C less A, which is due
+to the updates. More targets also bring more distinct text, and no arm tells that from the number of languages.
 """
 
 from typing import NamedTuple
@@ -118,9 +118,9 @@ def arms(study: Study) -> ArmTables:
         `languages`, `updates`, `primary` measure and BLEU. `comparisons` has the `effect` of B less A, B less C and
         C less A for each architecture, with a 95% interval (`low`, `high`) over both models and test sentences, and an
         `outcome`: above 0, below 0, negligible or inconclusive. `gates` has what was `found` and `needed` for each
-        `gate`, and whether it `holds`. `by_language` has B less A and B less C again, with the `language` held equal
-        and for each language alone. The attribute `readings` says in a sentence what each architecture shows, and
-        rests on `comparisons`.
+        `gate`, and whether it `holds`. `by_language` has B less A and B less C again, with the `language` held equal,
+        with it as the unit, and for each alone. The attribute `readings` says in a sentence what each
+        architecture shows, and rests on `comparisons`.
 
     Raises:
         NotAvailable: If the profile has no `arms`, or a task of the primary measure cannot be run.

@@ -110,7 +110,7 @@ def _score_baselines(workspace: Workspace, subwords: Path, sentences: Path, over
 ATTENTION_BASELINES = Step("attention-baselines", version=2, run=_score_baselines, scores=("scores.parquet",))
 
 
-def _baseline_jobs(study: Study) -> list[LabelledJob]:
+def baseline_jobs(study: Study) -> list[LabelledJob]:
     settings = study.profile.syntax
     subwords = main_subwords_job(study)
     jobs = []
@@ -142,12 +142,12 @@ def attention_controls(study: Study, architecture: str = TRANSFORMER) -> pd.Data
         >>> sorted(controls.control.unique())
         ['balanced tree', 'next-token head', 'previous-token head', 'right-branching tree', 'untrained model']
     """
-    baseline_jobs = _baseline_jobs(study)
-    study.run(baseline_jobs)  # here, so that a plan lists them: it stops at the first table that is read
+    rules = baseline_jobs(study)
+    study.run(rules)  # here, so that a plan lists them: it stops at the first table that is read
     untrained = attention_scores(study, architecture, UNTRAINED)
     if architecture == TRANSFORMER:
         untrained = top_layer(pool_heads(study, untrained))
-    baselines = study.gather(baseline_jobs, "scores")
+    baselines = study.gather(rules, "scores")
     return pd.concat([untrained.assign(control="untrained model"), baselines], ignore_index=True)
 
 

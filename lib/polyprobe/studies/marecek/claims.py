@@ -12,6 +12,7 @@ The methods share these:
 import copy
 import math
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import cached_property, partial
 
 import numpy as np
@@ -23,6 +24,7 @@ from polyprobe.studies.budgets import EQUAL_EPOCHS
 from polyprobe.studies.claim import Finding
 from polyprobe.studies.marecek import gates
 from polyprobe.studies.marecek.arms import failed_gates
+from polyprobe.studies.marecek.baselines import is_about_syntax, measure_baselines
 from polyprobe.studies.marecek.measures import PROBING_TASKS, measure_models, measure_without_each_group, measured_parts
 from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, OTHER_BUDGET, TRANSFORMER, UNTRAINED, specs
 from polyprobe.studies.steps.tasks import task_records
@@ -109,6 +111,8 @@ def _on_other_budget(study: Study, trained: pd.DataFrame) -> pd.DataFrame:
 class MarecekTests:
     """The study's measures, with a method for each kind of test."""
 
+    roles = ("parallel", "probing", "phrase_treebank", "dependency_treebank")  # of the catalog
+
     def __init__(self, study: Study) -> None:
         self._study = study
         self._profile = study.profile
@@ -116,6 +120,7 @@ class MarecekTests:
         self._untrained = measure_models(study, UNTRAINED).table
         self._other_budget = _on_other_budget(study, self._trained)
         self._failed_gates = failed_gates(study)
+        self._baselines = measure_baselines(study, measured_parts(self._missing_parts))
 
     @cached_property
     def without_each_group(self) -> list["MarecekTests"]:
@@ -124,6 +129,21 @@ class MarecekTests:
             return []
         table = measure_without_each_group(self._study, MAIN, measured_parts(self._missing_parts))
         return [self._on(models) for _, models in table.groupby("without")]
+
+    @cached_property
+    def as_planned(self) -> "MarecekTests | None":
+        """The same tests without the profile's `arms.added_models`. None if it has none."""
+        patterns = self._profile.arms.added_models if self._profile.arms else []
+
+        def planned(models: pd.DataFrame) -> pd.DataFrame:
+            return models[[not any(fnmatchcase(name, pattern) for pattern in patterns) for name in models.model]]
+
+        if len(planned(self._trained)) == len(self._trained):
+            return None
+        tests = self._on(planned(self._trained))
+        tests._other_budget = planned(self._other_budget)  # noqa: SLF001
+        tests.without_each_group = [self._on(planned(other._trained)) for other in self.without_each_group]  # noqa: SLF001
+        return tests
 
     def _on(self, trained: pd.DataFrame) -> "MarecekTests":
         tests = copy.copy(self)
@@ -165,18 +185,20 @@ class MarecekTests:
         models = self._trained_models(of, measure, less)
         return self._with_gates(stats.difference(models.value, level=level), measure, models)
 
-    def architectures(self, level: float, measure: str) -> Finding:
-        """Bridges less Transformers, with the number of targets held equal."""
-        models = pd.concat([self._trained_models(of, measure) for of in _ARCHITECTURES])
+    def architectures(self, level: float, measure: str, heads: list[int]) -> Finding:
+        """Bridges of these sizes less Transformers, with the number of targets held equal."""
+        bridges = self._trained_models("bridge", measure, heads=heads)
+        models = pd.concat([self._trained_models("transformer", measure), bridges])
         is_bridge = models.architecture == BRIDGE
         estimate = stats.slope(models.value, is_bridge, pd.get_dummies(models.targets), level)
         return self._with_gates(estimate, measure, models)
 
-    def size(self, level: float, measure: str) -> Finding:
+    def size(self, level: float, measure: str, large: list[int]) -> Finding:
         """The change along the slope against log₂ of the heads, from the smallest bridge to the largest.
 
-        The number of targets is held equal.
+        The number of targets is held equal. At least one size must be `large`.
         """
+        self._trained_models("bridge", measure, heads=large)
         models = self._trained_models("bridge", measure)
         log_heads = np.log2(models.bridge_heads.astype(float))
         doublings = float(np.ptp(log_heads))
@@ -216,9 +238,24 @@ class MarecekTests:
         under_other_budget = math.nan if control_estimate is None else control_estimate.effect
         budget = models.budget.iloc[0]
         confound = gates.explained_by_budget(estimate.effect, under_other_budget, budget, is_contrast=bool(less))
-        return self._with_gates(estimate, measure, models)._replace(confound=confound)
+        return self._with_gates(estimate, measure, models, less)._replace(confound=confound)
 
-    def _with_gates(self, estimate: stats.Estimate, measure: str, models: pd.DataFrame) -> Finding:
+    def _baseline_not_beaten(self, measure: str, models: pd.DataFrame) -> str:
+        """For the first group of models, by architecture and targets, that does not beat every control."""
+        baselines = _values(self._baselines, measure).dropna()
+        for (name, targets), group in models.groupby(["architecture", "targets"], sort=False):
+            untrained = _values(self._untrained[self._untrained.architecture == name], measure).dropna()
+            who = f"the {name} with {targets} target{'' if targets == 1 else 's'}"
+            values = _values(group, measure)
+            problem = gates.no_gain_over_baselines(who, values, baselines)
+            problem = problem or gates.no_gain_over_untrained(who, values, untrained)
+            if problem:
+                return problem
+        return ""
+
+    def _with_gates(
+        self, estimate: stats.Estimate, measure: str, models: pd.DataFrame, less: str | None = None
+    ) -> Finding:
         """An estimate from these models, with all that keeps it from deciding a claim."""
         architectures = set(models.architecture)
         weaknesses = []
@@ -226,18 +263,24 @@ class MarecekTests:
             if name in architectures:
                 trained = self._trained_models(of, measure).value
                 untrained = _select(self._untrained, of, measure).value
-                weaknesses.append(gates.no_gain_over_untrained(name, trained, untrained))
+                weaknesses.append(gates.no_gain_over_untrained(f"the {name}", trained, untrained))
                 weaknesses.append(self._failed_gates.get(name, ""))
+        for scored in (measure, less):
+            if scored and is_about_syntax(scored):
+                weaknesses.append(self._baseline_not_beaten(scored, models))
         if measure == _BLEU:
             weaknesses.append(gates.poor_translations(_bleu_by_language(models), self._profile.controls.min_bleu))
         weaknesses.append(gates.shared_seeds(models.own_seed))
 
         has_other_batches = TRANSFORMER in architectures and self._profile.transformer.encode_once
         has_equal_epochs = EQUAL_EPOCHS in set(models.budget)
+        notes = ["at equal epochs, so more targets also had more updates" if has_equal_epochs else ""]
+        if measure in self._profile.probing.tasks:
+            notes.append(gates.below_shortcut(_values(models, measure), _values(self._baselines, measure)))
         return Finding(
             estimate,
             untestable="encode_once changes what a batch holds" if has_other_batches else "",
             weakness="; ".join(weakness for weakness in weaknesses if weakness),
-            note="at equal epochs, so more targets also had more updates" if has_equal_epochs else "",
+            note="; ".join(filter(None, notes)),
             bound_share=gates.bound_share(_values(models, measure)),
         )

@@ -150,17 +150,17 @@
 
 - id: M22
   section: §6
-  claim: The bridge probes better than the Transformer
+  claim: Bridges with 40 and 80 heads probe better than the Transformer
   family: other probing
   expected: positive
-  test: {kind: architectures, measure: all tasks}
+  test: {kind: architectures, measure: all tasks, heads: [40, 80]}
 
 - id: M23
   section: §5
   claim: Larger bridges probe better
   family: other probing
   expected: positive
-  test: {kind: size, measure: all tasks}
+  test: {kind: size, measure: all tasks, large: [40, 80]}
 
 - id: M24
   section: §6

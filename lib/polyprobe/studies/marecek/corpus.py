@@ -15,6 +15,7 @@ from polyprobe.studies.steps.corpus import (
     is_short,
     main_corpus_job,
     main_subwords_job,
+    split_sizes,
 )
 from polyprobe.studies.study import Study
 from polyprobe.text.moses import tokenise
@@ -35,7 +36,7 @@ def _sample_second_test(
     sample.assign(split="test").to_parquet(workspace.folder / CORPUS_FILE)
 
 
-SECOND_TEST = Step("second-test", version=1, run=_sample_second_test)
+SECOND_TEST = Step("second-test", version=1, run=_sample_second_test, sizes=split_sizes)
 
 
 def second_test_job(study: Study) -> Job | None:

@@ -28,16 +28,33 @@ def bound_share(values: pd.Series) -> float:
     return min(1.0, abs(float(values.mean())) / _FULL_SCALE)
 
 
-def no_gain_over_untrained(architecture: str, trained: pd.Series, untrained: pd.Series) -> str:
+def no_gain_over_untrained(who: str, trained: pd.Series, untrained: pd.Series) -> str:
     """The models must beat their untrained control on the measure, by a 95% interval."""
     if untrained.empty:
-        return f"the {architecture} has no untrained control on this measure"
+        return f"{who} has no untrained control on this measure"
     # A single untrained model has no spread, so its value is taken as a fixed number.
     control = untrained if len(untrained) > 1 else untrained.iloc[0]
     gain = stats.difference(trained, control, level=0.95)
     if gain.low > 0:
         return ""
-    return f"the {architecture} does not clearly beat its untrained control ({gain.effect:+.1f})"
+    return f"{who} does not clearly beat its untrained control ({gain.effect:+.1f})"
+
+
+def no_gain_over_baselines(who: str, trained: pd.Series, baselines: pd.Series) -> str:
+    """The models must beat the best rule that knows no syntax, by a 95% interval. `baselines` is indexed by name."""
+    if baselines.empty:
+        return f"{who} has no simple baseline on this measure"
+    if stats.difference(trained, baselines.max(), level=0.95).low > 0:
+        return ""
+    best = f"the baseline '{baselines.idxmax()}' ({baselines.max():.1f})"
+    return f"{who} ({trained.mean():.1f}) does not clearly beat {best}"
+
+
+def below_shortcut(trained: pd.Series, shortcuts: pd.Series) -> str:
+    """This blocks no verdict on a task that is not about syntax, but the reader must know it."""
+    if not trained.mean() < shortcuts.max():
+        return ""
+    return f"the models ({trained.mean():.1f}) are below the baseline '{shortcuts.idxmax()}' ({shortcuts.max():.1f})"
 
 
 def poor_translations(bleu: pd.DataFrame, floor: float) -> str:

@@ -1,8 +1,8 @@
 """Every measure of the first study, as one number for each model. The claims are tested on these."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -16,13 +16,14 @@ from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, OTHER_BUDG
 from polyprobe.studies.marecek.structure import transformer_jobs
 from polyprobe.studies.marecek.translation import decoding_jobs, seeds_used, training_jobs
 from polyprobe.studies.steps.probing import probe_jobs
-from polyprobe.studies.steps.tasks import shortcut_jobs
+from polyprobe.studies.steps.tasks import shortcut_jobs, task_records
 from polyprobe.studies.study import Study
 
 PRIMARY = "primary"  # the measure of a profile's `arms`
 PROBING_TASKS = "probing tasks"  # one of the parts of the study
-_TASK_GROUPS = {  # as in §4.1
-    "syntactic tasks": ["BigramShift", "Depth", "TopConstituents"],
+SYNTACTIC_TASKS = "syntactic tasks"
+TASK_GROUPS = {  # as in §4.1
+    SYNTACTIC_TASKS: ["BigramShift", "Depth", "TopConstituents"],
     "semantic tasks": ["SubjectNumber", "ObjectNumber", "Tense", "SemanticOddManOut", "CoordinationInversion"],
 }
 _LONG_SENTENCE = 15  # words or more
@@ -68,28 +69,43 @@ def _accuracy_matrix(scores: pd.DataFrame) -> pd.DataFrame:
     return scores.pivot(index="model", columns="task", values="accuracy").reindex(columns=scores.task.unique())
 
 
+def tasks_at_chance(scores: pd.DataFrame, class_counts: Mapping[str, Any]) -> list[str]:
+    """The tasks on which the models' mean accuracy a is not clearly above guessing, on n test sentences:
+
+        a − 1.96 √(a (1 − a) / n)  ≤  max(the majority class's accuracy, 1 / the number of classes)
+
+    Models differ least on such a task, so its weight would otherwise be the greatest.
+    """
+    means = scores.groupby("task")[["accuracy", "majority", "examples"]].mean()
+    lowest = means.accuracy - 1.96 * (means.accuracy * (1 - means.accuracy) / means.examples) ** 0.5
+    chance = means.majority.clip(lower=1 / means.index.map(class_counts).to_series(index=means.index))
+    return means.index[lowest <= chance].tolist()
+
+
 def _study_task_weights(study: Study) -> pd.Series:
     """The weights come from the main models, and serve for the controls too.
 
-    A task that word counts or the first word nearly solve gets no weight.
+    A task gets no weight if word counts or the first word nearly solve it, or if the models are at chance on it.
     """
     shortcuts = study.gather(shortcut_jobs(study), "scores")
     solved_tasks = shortcuts.task[shortcuts.nearly_solves]
-    main_scores = _probing_scores(study, MAIN)
-    accuracies = _accuracy_matrix(top_layer(main_scores)).drop(columns=solved_tasks, errors="ignore")
+    main_scores = top_layer(_probing_scores(study, MAIN))
+    class_counts = {name: record.row.get("classes") for name, record in task_records(study).items()}
+    unweighted = [*solved_tasks, *tasks_at_chance(main_scores, class_counts)]
+    accuracies = _accuracy_matrix(main_scores).drop(columns=unweighted, errors="ignore")
     if study.profile.probing.mean == "balanced":
         return task_weights(accuracies)
     return pd.Series(1.0, index=accuracies.columns)
 
 
-def _probing_measures(study: Study, scores: pd.DataFrame) -> Measures:
+def probing_measures(study: Study, scores: pd.DataFrame) -> Measures:
     top = _accuracy_matrix(top_layer(scores))
     first_transformer_layer = scores.query("layer == 1 and bridge_heads == 0")
     first = _accuracy_matrix(first_transformer_layer).reindex(columns=top.columns)
     weights = _study_task_weights(study).filter(top.columns)
 
     measures = {task: top[task] for task in top}
-    for group, tasks in _TASK_GROUPS.items():
+    for group, tasks in TASK_GROUPS.items():
         measures[group] = mean_over_tasks(top, weights.filter(tasks))
     measures["all tasks"] = mean_over_tasks(top, weights)
     measures["all tasks, layer 1"] = mean_over_tasks(first, weights)
@@ -98,7 +114,7 @@ def _probing_measures(study: Study, scores: pd.DataFrame) -> Measures:
     return measures
 
 
-def _precision_and_recall(scores: pd.DataFrame, suffix: str = "") -> Measures:
+def precision_and_recall(scores: pd.DataFrame, suffix: str = "") -> Measures:
     """From each model's counts, pooled over these rows. A target counts with its first source of trees only."""
     measures = {}
     for target, name in {PHRASES: "phrase", DEPENDENCIES: "dependency"}.items():
@@ -120,7 +136,7 @@ def _self_attention_scores(study: Study, kind: str) -> pd.DataFrame:
 def _self_attention_measures(study: Study, layers: pd.DataFrame) -> Measures:
     highest_lower_layer = max(1, layers.layer.max() - 2)
     lower_layers = layers[layers.layer <= highest_lower_layer]
-    return _precision_and_recall(top_layer(layers)) | _precision_and_recall(lower_layers, ", lower layers")
+    return precision_and_recall(top_layer(layers)) | precision_and_recall(lower_layers, ", lower layers")
 
 
 def _bridge_scores(study: Study, kind: str) -> pd.DataFrame:
@@ -128,14 +144,14 @@ def _bridge_scores(study: Study, kind: str) -> pd.DataFrame:
 
 
 def _bridge_measures(study: Study, scores: pd.DataFrame) -> Measures:
-    return _precision_and_recall(scores)
+    return precision_and_recall(scores)
 
 
-def _structural_words(study: Study, kind: str) -> pd.DataFrame:
+def structural_words(study: Study, kind: str) -> pd.DataFrame:
     return top_layer(study.gather(transformer_jobs(study, kind), "words"))
 
 
-def _structural_measures(study: Study, words: pd.DataFrame) -> Measures:
+def structural_measures(study: Study, words: pd.DataFrame) -> Measures:
     subsets = {
         "UAS": words,
         "UAS, open class": words[words.word_class == "open"],
@@ -156,10 +172,10 @@ class _Part(NamedTuple):
 
 _PARTS = {
     "BLEU": _Part(_bleu_scores, sentence_groups.bleu, _bleu_measures),
-    PROBING_TASKS: _Part(_probing_scores, sentence_groups.accuracies, _probing_measures),
+    PROBING_TASKS: _Part(_probing_scores, sentence_groups.accuracies, probing_measures),
     "self-attention": _Part(_self_attention_scores, sentence_groups.self_attention, _self_attention_measures),
     "bridge phrases": _Part(_bridge_scores, sentence_groups.bridge_phrases, _bridge_measures),
-    "structural probe": _Part(_structural_words, sentence_groups.structural_words, _structural_measures),
+    "structural probe": _Part(structural_words, sentence_groups.structural_words, structural_measures),
 }
 
 
@@ -213,7 +229,8 @@ def model_measures(study: Study) -> pd.DataFrame:
 
     A Transformer counts with its top layer, unless the column says otherwise. Its "lower layers" are all but the last
     two, and at least the first. Long sentences have 15 words or more. BLEU is on the corpus's own test set. A mean over
-    tasks weighs each by the inverse of its spread over the models, and leaves out those that a shortcut nearly solves.
+    tasks weighs each by the inverse of its spread over the models, and leaves out those that a shortcut nearly solves
+    and those on which the models are at chance.
 
     Args:
         study: From `studies.load`.

@@ -1,6 +1,5 @@
 """Mareček §4.1: the ten probing tasks on every translator, with their controls."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -22,8 +21,7 @@ from polyprobe.studies.steps.probing import (
 from polyprobe.studies.steps.tasks import read_task, task_jobs, with_sentences
 from polyprobe.studies.study import PROVENANCE, LabelledJob, Study
 from polyprobe.text.moses import moses_style, tokenise
-
-_LETTER = re.compile(r"[^\W\d_]")
+from polyprobe.text.words import has_letter
 
 
 def sentence_encoders(study: Study, kind: str = MAIN) -> list[LabelledModel]:
@@ -183,7 +181,7 @@ def description_lengths(study: Study) -> pd.DataFrame:
 
 def _lower_case_words(tokens: list[str]) -> list[str]:
     """Numbers and punctuation are left out."""
-    return [token.lower() for token in tokens if _LETTER.search(token)]
+    return [token.lower() for token in tokens if has_letter(token)]
 
 
 def _measure_coverage(workspace: Workspace, corpus: Path, tasks: dict[str, Path]) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 from zlib import crc32
 
 import pandas as pd
-from sacrebleu.metrics import BLEU
 
+from polyprobe.nmt.scoring import bleu_metric
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.marecek.attention import COUNTS, bridge_threshold
 from polyprobe.studies.marecek.layers import top_layer
@@ -43,9 +43,9 @@ def sums_without_each_group(rows: pd.DataFrame, keys: list[str], counts: list[st
 
 
 def _group_bleu(workspace: Workspace, translations: Path, groups: int) -> None:
-    metric = BLEU(force=True)  # as in `nmt.translation_scores`
     rows = []
     for language, pairs in pd.read_parquet(translations / "translations.parquet").groupby("language"):
+        metric = bleu_metric(list(pairs.reference), str(language))
         group_of_pair = pd.RangeIndex(len(pairs)) % groups
         for group in range(groups):
             others = pairs[group_of_pair != group]

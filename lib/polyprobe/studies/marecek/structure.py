@@ -56,7 +56,7 @@ def structural_words(study: Study) -> pd.DataFrame:
     return study.gather(transformer_jobs(study), "words")
 
 
-def _as_neighbour_chain(words: pd.DataFrame) -> pd.DataFrame:
+def as_neighbour_chain(words: pd.DataFrame) -> pd.DataFrame:
     """One model's rows, with each word's predicted head replaced by the next word. The last word is the root."""
     position = words.groupby("sentence").cumcount() + 1
     next_word = (position + 1).where(position < words.length, 0)
@@ -86,7 +86,7 @@ def structural_controls(study: Study) -> pd.DataFrame:
     by_control = {
         "untrained model": untrained,
         "layer 0": structural_words(study).query("layer == 0"),
-        _CHAIN: _as_neighbour_chain(one_model),
+        _CHAIN: as_neighbour_chain(one_model),
     }
     return pd.concat(by_control, names=["control"]).reset_index("control").reset_index(drop=True)
 

@@ -17,7 +17,13 @@ from polyprobe.studies.marecek.corpus import second_test_job
 from polyprobe.studies.marecek.scenarios import LONGER, MAIN, OTHER_BUDGET, UNTRAINED, Spec, model_settings, specs
 from polyprobe.studies.models import LabelledModel, Model, open_encoder
 from polyprobe.studies.steps import costs
-from polyprobe.studies.steps.corpus import CORPUS, main_corpus_job, main_subwords_job, read_split
+from polyprobe.studies.steps.corpus import (
+    CORPUS,
+    main_corpus_job,
+    main_subwords_job,
+    read_split,
+    tell_of_lines_left_out,
+)
 from polyprobe.studies.steps.translators import TRANSLATOR, TRANSLATOR_FROM_GIVEN_SEED, seed_used, translator_inputs
 from polyprobe.studies.study import LabelledJob, Study
 
@@ -39,10 +45,12 @@ def _training_job(study: Study, subwords: Job, spec: Spec) -> Job:
 def training_jobs(study: Study, architecture: str | None = None, kind: str = MAIN) -> list[LabelledJob]:
     """The job that trains each of the profile's translators of this kind."""
     subwords = main_subwords_job(study)
-    return [
+    jobs = [
         LabelledJob(spec.columns, _training_job(study, subwords, spec))
         for spec in specs(study.profile, architecture, kind)
     ]
+    tell_of_lines_left_out(study, [job for _, job in jobs])
+    return jobs
 
 
 def translator_models(study: Study, architecture: str | None = None, kind: str = MAIN) -> list[LabelledModel]:
@@ -76,7 +84,7 @@ def _translate_test_set(workspace: Workspace, model: Path, test_set: Path, decod
         outputs = compute_or_resume(language, partial(translate_into, language))["texts"]
         for source, reference, output in zip(sources, references, outputs, strict=True):
             sentence_rows.append((language, source, reference, output))
-        scores = nmt.translation_scores(outputs, references)
+        scores = nmt.translation_scores(outputs, references, language)
         in_language = sum(translator.preprocessor.identify(text) == language for text in outputs) / len(outputs)
         score_rows.append((language, len(rows), scores["bleu"], scores["chrf"], in_language, scores["signature"]))
 
@@ -108,15 +116,16 @@ def decoding_jobs(
     """Each translator on the corpus's own test set, and on the second test set if that has one of its languages."""
     own_test = main_corpus_job(study)
     second_test = second_test_job(study) if with_second_test else None
+    decoding = study.profile.decoding
+    if decoding.beam == 1:  # A greedy search has no length penalty, so none is in its key.
+        decoding = decoding.model_copy(update={"length_penalty": 0.0})
     jobs = []
     for columns, translator in training_jobs(study, architecture, kind):
         test_sets = {own_test.label: own_test}
         if second_test and _has_any_language(second_test, translator.inputs["languages"]):
             test_sets[second_test.label] = second_test
         for name, test_set in test_sets.items():
-            job = TRANSLATIONS.job(
-                columns["model"], model=translator, test_set=test_set, decoding=study.profile.decoding
-            )
+            job = TRANSLATIONS.job(columns["model"], model=translator, test_set=test_set, decoding=decoding)
             jobs.append(LabelledJob(columns | {"test_set": name}, job))
     return jobs
 

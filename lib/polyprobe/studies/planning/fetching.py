@@ -100,12 +100,14 @@ def _model_items(profile: Profile, catalog: Catalog) -> Iterator[Item]:
         if not is_tiny_name(model.source):
             yield Item(f"{model.shown_name()}, to probe", partial(_get_encoder, model.source, model.revision))
     if catalog.nli:
-        for name in dict.fromkeys(model.source for model in profile.nli.models):
+        for name, revision in dict.fromkeys((model.source, model.revision) for model in profile.nli.models):
             if is_hub_name(name):
-                yield Item(f"{name}, to fine-tune", partial(_get_classifier, name))
+                yield Item(f"{name}, to fine-tune", partial(_get_classifier, name, revision))
         translator = profile.nli.translation.translator
         if translator not in ("amazon", "own") and is_hub_name(translator):
-            yield Item(f"{translator}, to translate", partial(_get_translator, translator))
+            yield Item(
+                f"{translator}, to translate", partial(_get_translator, translator, profile.nli.translation.revision)
+            )
     if profile.syntax.phrase_parser:
         yield Item("Stanza's English models, if Stanza is installed", _get_stanza_models)
 
@@ -113,7 +115,10 @@ def _model_items(profile: Profile, catalog: Catalog) -> Iterator[Item]:
 def _models_to_probe(profile: Profile, catalog: Catalog) -> list[ListedModel]:
     models = []
     if not profile.notebooks or _OWN_MODEL_NOTEBOOK in profile.notebooks:
-        models += [ListedModel(source=profile.your_model.source), *profile.your_model.others]
+        models += [
+            ListedModel(source=profile.your_model.source, revision=profile.your_model.revision),
+            *profile.your_model.others,
+        ]
     if catalog.treebanks or profile.across_languages.treebanks:
         models += profile.across_languages.models
     return models
@@ -129,12 +134,12 @@ def _get_encoder(source: str, revision: str | None) -> None:
         encoders.load(source, device="cpu", revision=current_commit(source, revision))
 
 
-def _get_classifier(name: str) -> None:
-    load_classifier(name, revision=current_commit(name))
+def _get_classifier(name: str, revision: str | None) -> None:
+    load_classifier(name, revision=current_commit(name, revision))
 
 
-def _get_translator(name: str) -> None:
-    load_translator(name, current_commit(name))
+def _get_translator(name: str, revision: str | None) -> None:
+    load_translator(name, current_commit(name, revision))
 
 
 def services(profile: Profile, catalog: Catalog) -> list[str]:

@@ -125,7 +125,7 @@ def _unavailable_nli_models(study: Study) -> dict[str, str]:
     for model in study.profile.nli.models:
         if is_hub_name(model.source):
             try:
-                study.hub_commit(model.source)
+                study.hub_commit(model.source, model.revision)
             except NotAvailable as error:
                 reasons[f"fine-tuning {model.source}"] = str(error)
     return reasons

@@ -19,9 +19,9 @@ from polyprobe.data.parallel import intersect, is_among, split_rows
 from polyprobe.errors import InputError, suggest
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.study import Study
-from polyprobe.text.moses import tokenise
-from polyprobe.text.preprocessor import Preprocessor
-from polyprobe.text.subwords import WORD_START
+from polyprobe.text import moses
+from polyprobe.text.preprocessor import Preprocessor, tokenise
+from polyprobe.text.words import split_at_word_ends
 
 CORPUS_FILE = "corpus.parquet"
 _ROWS_PER_WRITE = 50_000
@@ -90,7 +90,9 @@ def _intersect_and_split(
     test: int,
     seed: int,
     held_out: dict[str, dict[str, Path]] | None = None,
+    tokenising: str = "moses",
 ) -> None:
+    """`tokenising` is an input only so that it is in the key of every job that rests on this one."""
     if held_out:
         sizes = {"train": train, "dev": dev, "test": test}
         _join_given_splits(workspace, corpora, held_out, max_words, sizes, seed)
@@ -113,7 +115,12 @@ def _intersect_and_split(
     line_counts.to_parquet(workspace.folder / "lines.parquet")
 
 
-CORPUS = Step("corpus", version=1, run=_intersect_and_split)
+def split_sizes(folder: Path) -> dict[str, int]:
+    splits = pd.read_parquet(folder / CORPUS_FILE, columns=["split"]).split
+    return {f"{split} sentences": count for split, count in splits.value_counts().items()}
+
+
+CORPUS = Step("corpus", version=1, run=_intersect_and_split, sizes=split_sizes)
 
 
 def corpus_job(study: Study, dataset: Parallel, languages: list[str], settings: Corpus) -> Job:
@@ -124,6 +131,8 @@ def corpus_job(study: Study, dataset: Parallel, languages: list[str], settings: 
             problem = f"The study translates into '{language}', which '{dataset.name}' in the catalog lacks"
             raise InputError(f"{problem}. {suggest(language, available)}")
     inputs = settings.model_dump(exclude={"merges"})
+    if not set(languages) <= set(moses.LANGUAGES):
+        inputs["tokenising"] = "reversible"
     if dataset.dev:
         inputs["held_out"] = {
             split: {code: study.files.one(entries[code]) for code in (SOURCE, *languages)}
@@ -135,6 +144,21 @@ def corpus_job(study: Study, dataset: Parallel, languages: list[str], settings: 
 def main_corpus_job(study: Study) -> Job:
     """The corpus of the first study."""
     return corpus_job(study, study.dataset("parallel"), study.profile.scenarios.languages, study.profile.corpus)
+
+
+def tell_of_lines_left_out(study: Study, translators: list[Job]) -> None:
+    """Before training starts, say how much of the user's text the profile's limits leave out. Each study does once."""
+    if study.is_plan or study.catalog.grammar or all(study.store.manifest(job) for job in translators):
+        return
+    corpus = translators[0].upstream(CORPUS)
+    lines = pd.read_parquet(study.store.get(corpus) / "lines.parquet").iloc[0]
+    limits = {"max_words": lines.too_long, "train": lines.beyond_cap}
+    counts = [f"`{key}: {corpus.inputs[key]}` leaves out {count:,}" for key, count in limits.items() if count]
+    if counts:
+        study.warn_once(
+            f"Of the {lines.kept:,} lines of {corpus.label}, {' and '.join(counts)}. To train on all of them, set "
+            "that key of the profile's `corpus` to null."
+        )
 
 
 def _learn_subwords(workspace: Workspace, corpus: Path, merges: int) -> None:
@@ -159,7 +183,7 @@ def _learn_subwords(workspace: Workspace, corpus: Path, merges: int) -> None:
         counts.append(
             {
                 "language": language,
-                "words": int(training_lines.str.count(WORD_START).sum()),
+                "words": sum(map(_count_words, training_text[language])),
                 "subwords": int(training_lines.str.count(" ").sum()) + len(training_lines),
                 "vocabulary": len(preprocessor.subwords[language]),
                 "joint_merges": len(preprocessor.bpe.merges),
@@ -167,6 +191,11 @@ def _learn_subwords(workspace: Workspace, corpus: Path, merges: int) -> None:
         )
     rows.to_parquet(workspace.folder / CORPUS_FILE)
     pd.DataFrame(counts).to_parquet(workspace.folder / "counts.parquet")
+
+
+def _count_words(tokens: list[str]) -> int:
+    """Punctuation marks count too, and so does each letter of an unspaced script."""
+    return len(split_at_word_ends(" ".join(tokens)))
 
 
 def _share_strings(words: list[str], word_types: dict[str, str]) -> list[str]:

@@ -86,12 +86,12 @@ def translator_rates(translator: Job, store: Store) -> rates.Rates:
     return rates.translator_rates(inputs["shape"], inputs["recipe"], merges, length, pick_device(store.device))
 
 
-def config_json(weights: Job | Path | str) -> str:
+def config_json(weights: Job | Path | str, revision: str | None = None) -> str:
     """The Hugging Face configuration of a model that is on the hub, in a folder, pretrained or fine-tuned here."""
     if not isinstance(weights, Job):
-        return _published_config_json(str(weights))
+        return _published_config_json(str(weights), revision)
     if "pretrained" in weights.inputs:  # fine-tuning keeps the shape
-        return config_json(weights.inputs["pretrained"])
+        return config_json(weights.inputs["pretrained"], weights.inputs.get("revision"))
     return bert_config_json(weights.inputs["shape"])
 
 
@@ -109,8 +109,8 @@ def bert_config_json(shape: Pretraining) -> str:
 
 
 @cache
-def _published_config_json(name: str) -> str:
-    config = load_pretrained("AutoConfig", name)
+def _published_config_json(name: str, revision: str | None) -> str:
+    config = load_pretrained("AutoConfig", name, revision=revision)
     if hasattr(config, "text_config") and not config.is_encoder_decoder:  # only the text part of Gemma 3 is run
         config = config.text_config
     return config.to_json_string()
@@ -130,7 +130,7 @@ def encoder_cost(job: Job, store: Store) -> EncoderCost:
         is_bridge = weights.inputs["heads"] > 0
         all_layers = 1 if is_bridge else shape.encoder_layers + 1
     else:
-        description = config_json(weights)
+        description = config_json(weights, job.inputs.get("revision"))
         precision = job.inputs.get("precision", "float32")
         device = pick_device(store.device)
         model_rates = rates.hub_model_rates(description, None, precision, _TIMED_SENTENCES, SENTENCE_TOKENS, device)

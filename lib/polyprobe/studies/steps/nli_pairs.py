@@ -4,7 +4,6 @@ A job's `pairs.parquet` has the folds one after another, each in random order. `
 premise of a scored fold is among the training pairs.
 """
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from polyprobe.formats.tables import describe_dropped
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps import costs
 from polyprobe.studies.study import Study
+from polyprobe.text.words import WORD_OR_MARK
 
 TRAIN = "train"
 PAIRS_FILE = "pairs.parquet"
@@ -40,7 +40,7 @@ def with_punctuation_apart(pairs: pd.DataFrame) -> pd.DataFrame:
     """Put spaces around every punctuation mark. After that, tokenised and untokenised text look alike."""
 
     def set_apart(text: str) -> str:
-        return " ".join(re.findall(r"\w+|\S", text))
+        return " ".join(WORD_OR_MARK.findall(text))
 
     return pairs.assign(
         premise=[set_apart(text) for text in pairs.premise],
@@ -132,7 +132,12 @@ def _training_size(path: Path, held_out: list[pd.DataFrame], language: str, seed
     return len(without_premises(with_label, *held_out))
 
 
-NLI_PAIRS = Step("nli-pairs", version=3, run=_prepare_pairs)
+def _fold_sizes(folder: Path) -> dict[str, int]:
+    counts = pd.read_parquet(folder / "counts.parquet")
+    return {f"{fold} pairs": used for fold, used in zip(counts.fold, counts.used, strict=True)}
+
+
+NLI_PAIRS = Step("nli-pairs", version=4, run=_prepare_pairs, sizes=_fold_sizes)
 
 
 def pairs_job(study: Study, name: str, files: Mapping[str, Path], language: str, rival: Path | None = None) -> Job:

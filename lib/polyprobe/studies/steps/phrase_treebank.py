@@ -19,7 +19,7 @@ from polyprobe.errors import InputError
 from polyprobe.probes.parsers import parse_dependencies
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.parsing import udpipe_file, udpipe_model
-from polyprobe.studies.steps.treebanks import sample_job, write_sentences
+from polyprobe.studies.steps.treebanks import sample_job, sentence_count, write_sentences
 from polyprobe.studies.steps.unseen import read_unseen_trees, unseen_inputs
 from polyprobe.studies.study import Study
 
@@ -54,7 +54,7 @@ def _join_trees(workspace: Workspace, dependencies: Path, sample: dict[str, Any]
 
 
 SAMPLE_DEPENDENCIES = Step("sample-dependencies", version=1, run=_parse_sample, scores=(_DEPENDENCIES_FILE,))
-PARSED_TREEBANK = Step("parsed-treebank", version=1, run=_join_trees)
+PARSED_TREEBANK = Step("parsed-treebank", version=1, run=_join_trees, sizes=sentence_count)
 
 
 def phrase_job(study: Study) -> Job:

@@ -106,10 +106,15 @@ DESCRIPTION_LENGTH = Step(
 
 
 def probe_jobs(
-    study: Study, models: Sequence[LabelledModel], only_task: str | None = None, layers: list[int] | None = None
+    study: Study,
+    models: Sequence[LabelledModel],
+    only_task: str | None = None,
+    layers: list[int] | None = None,
+    scale: str | None = None,
 ) -> list[LabelledJob]:
-    """Each model on each task that can be run, with the `seed` among the model's columns."""
+    """Each model on each task that can be run, with the `seed` among its columns. `scale` overrules the profile's."""
     settings = study.profile.probing
+    classifier = settings.classifier.model_copy(update={"scale": scale or settings.classifier.scale})
     records = task_records(study)
     if only_task is not None:
         records = {only_task: records[only_task]}
@@ -130,7 +135,7 @@ def probe_jobs(
                 f"{name} on {columns['model']}",
                 tasks=task,
                 name=name,
-                classifier=_classifier_for(name, settings.classifier),
+                classifier=_classifier_for(name, classifier),
                 seed=columns["seed"],
                 **model.job_inputs(),
                 **optional_inputs,

@@ -68,9 +68,15 @@ STRUCTURAL = Step(
 )
 
 
-def structural_jobs(study: Study, models: list[LabelledModel], layers: list[int] | None) -> list[LabelledJob]:
-    """A job for each model, with the `seed` among its columns. With no `layers`, all are probed."""
+def structural_jobs(
+    study: Study, models: list[LabelledModel], layers: list[int] | None, scale: str | None = None
+) -> list[LabelledJob]:
+    """A job for each model, with the `seed` among its columns. With no `layers`, all are probed.
+
+    `scale` overrules the profile's.
+    """
     settings = study.profile.structural
+    probe = settings.probe.model_copy(update={"scale": scale or settings.probe.scale})
     splits = [dependency_job(study, split, getattr(settings, split)) for split in SPLITS]
     jobs = []
     for columns, model in models:
@@ -78,7 +84,7 @@ def structural_jobs(study: Study, models: list[LabelledModel], layers: list[int]
             columns["model"],
             splits=splits,
             layers=layers,
-            settings=settings.probe,
+            settings=probe,
             seed=columns["seed"],
             **model.job_inputs(),
         )

@@ -86,8 +86,22 @@ def _choice_as_note(setting: str, value: object) -> str:
     return f"{setting} {value}"
 
 
-TASK_FROM_FILE = Step("probing-task", version=2, run=_read_from_file)
-TASKS_FROM_TREES = Step("built-tasks", version=2, run=_build_from_trees)
+def _task_sizes(folder: Path) -> dict[str, int]:
+    """A task that is cross-validated has no fixed splits. One that cannot be run is left out."""
+    sizes = {}
+    for path in sorted(folder.glob("*.parquet")):
+        task = pd.read_parquet(path)
+        if read_json(path.with_suffix(".json"))["status"] != RUN:
+            continue
+        if FOLD in task:
+            sizes[f"{path.stem} in {task[FOLD].nunique()} folds"] = len(task)
+        else:
+            sizes |= {f"{path.stem} {split}": int((task.split == split).sum()) for split in SPLITS}
+    return sizes
+
+
+TASK_FROM_FILE = Step("probing-task", version=3, run=_read_from_file, sizes=_task_sizes)
+TASKS_FROM_TREES = Step("built-tasks", version=2, run=_build_from_trees, sizes=_task_sizes)
 
 
 def _source_and_job(study: Study, name: str) -> tuple[str, Job]:

@@ -46,7 +46,11 @@ def _sample(workspace: Workspace, conllu: list[Path], trees: list[Path] | None, 
     write_sentences(workspace.folder, [sentences[index] for index in np.sort(drawn)])
 
 
-TREEBANK = Step("treebank", version=3, run=_sample)
+def sentence_count(folder: Path) -> dict[str, int]:
+    return {"sentences": pq.read_metadata(folder / SENTENCES_FILE).num_rows}
+
+
+TREEBANK = Step("treebank", version=3, run=_sample, sizes=sentence_count)
 
 
 def sample_job(study: Study, label: str, conllu: list[Path], size: int | None, trees: list[Path] | None = None) -> Job:

@@ -72,11 +72,16 @@ def _import_zemberek() -> ModuleType:
     return zemberek
 
 
-def _load_zemberek() -> Parser:
+@cache
+def zemberek_morphology() -> Any:
     zemberek = _import_zemberek()
     # The logger is restored between the two steps, because the second would print through Zemberek's handler.
     with _quietly():
-        morphology = zemberek.TurkishMorphology.create_with_defaults()
+        return zemberek.TurkishMorphology.create_with_defaults()
+
+
+def _load_zemberek() -> Parser:
+    morphology = zemberek_morphology()
 
     def parse(word: str) -> list[Analysis]:
         return [_from_zemberek(result) for result in morphology.analyze(word)]

@@ -4,26 +4,29 @@ A parser offers several analyses of most words. `choose_analysis` picks one with
 distinct word, or type, has to be parsed only once. `Stemmer` keeps the results, in memory and optionally in a file.
 """
 
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import joblib
+import regex
 
 from polyprobe.errors import InputError, NotAvailable, suggest
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.formats.journal import Journal
 from polyprobe.text.casing import capitalise, lower
 from polyprobe.text.morphology.parsers import PACKAGES, Analysis, Parser, load_parser
+from polyprobe.text.words import WORD_WITH_APOSTROPHES, is_letters, word_pattern
 
-TOKEN = re.compile(r"\w+(?:['’]\w+)*|\S")  # a word with any apostrophes inside it, or a single other character
-_NAME_AND_SUFFIX = re.compile(r"(?P<name>\w+(?:['’]\w+)*)['’](?P<suffix>[^\W\d_]+)")  # cut at the last apostrophe
+TOKEN = regex.compile(
+    word_pattern("'’") + r"|\S", regex.VERSION1
+)  # a word with its apostrophes, or one other character
+_NAME_AND_SUFFIX = regex.compile(r"(?P<name>.+)['’](?P<suffix>.+)")  # cut at the last apostrophe
 
-_MAX_WORD_LENGTH = 60  # letters; no real word is longer, and the parsers' search grows fast
+MAX_WORD_LENGTH = 60  # letters; no real word is longer, and the parsers' search grows fast
 _BATCH_SIZE = 1000  # word types that go to a worker, and then into the cache file, together
 _MIN_TYPES_FOR_WORKERS = 10_000  # fewer do not repay the time that each worker takes to load the parser
 
@@ -67,8 +70,13 @@ def require_parser(name: str, url: str | None) -> None:
             raise NotAvailable("BOUN needs your own server, named by nli.morphology.boun_url")
     elif name not in PACKAGES:
         raise InputError(f"There is no parser '{name}'. {suggest(name, [*PACKAGES, 'boun'])}")
-    elif any(find_spec(module) is None for module in PACKAGES[name]):
+    elif not is_installed(name):
         raise NotAvailable(f'{name} is not installed; in the checkout, run pip install ".[{name}]"')
+
+
+@cache
+def is_installed(name: str) -> bool:
+    return all(find_spec(module) is not None for module in PACKAGES[name])
 
 
 class Stemmer:
@@ -157,8 +165,8 @@ def _analyse_batch(name: str, url: str | None, words: list[str]) -> list[Analysi
 def analyse_word(parser: Parser, word: str) -> Analysis | None:
     """Return a word's chosen analysis, or None if the parser has none. The stem keeps the word's opening capital."""
     form = unicodedata.normalize("NFC", word).replace("’", "'")
-    is_one_word = TOKEN.fullmatch(form) is not None and form[0].isalnum()
-    if not is_one_word or len(form) > _MAX_WORD_LENGTH:
+    is_one_word = WORD_WITH_APOSTROPHES.fullmatch(form) is not None
+    if not is_one_word or len(form) > MAX_WORD_LENGTH:
         return None
     analysis = choose_analysis(form, parser(form))
     if analysis is None:
@@ -191,7 +199,7 @@ def choose_analysis(word: str, analyses: Sequence[Analysis]) -> Analysis | None:
 def _split_at_apostrophe(word: str) -> Analysis | None:
     """Analyse a name with no lexicon. Turkish puts an apostrophe before a name's suffixes, as in `Kayleigh'nin`."""
     match = _NAME_AND_SUFFIX.fullmatch(unicodedata.normalize("NFC", word))
-    if match is None:
+    if match is None or not WORD_WITH_APOSTROPHES.fullmatch(match[0]) or not is_letters(match["suffix"]):
         return None
     suffix = match["suffix"]
     if suffix.istitle() and len(suffix) > 1:  # the `Brien` of `O'Brien` is part of the name

@@ -18,7 +18,14 @@ from polyprobe.views._labels import column_axis, distinct_names, escape_for_plot
 from polyprobe.views._layout import FIGURE_WIDTH, Margin, PlotArea, chosen_cell_shapes, outer_layout
 from polyprobe.views._marked_words import marked_line
 from polyprobe.views._theme import WEIGHT_SCALE, Spec
-from polyprobe.views._transfer import TRANSFER_COLOURS, TRANSFER_NOTE, describe_score, transfer_axes, transfer_trace
+from polyprobe.views._transfer import (
+    NO_SHARED_LABEL,
+    TRANSFER_COLOURS,
+    TRANSFER_NOTE,
+    describe_score,
+    transfer_axes,
+    transfer_trace,
+)
 
 Examples = Callable[[str, str, str, str], pd.DataFrame]  # from a model, a task and two languages to the predictions
 
@@ -87,7 +94,7 @@ class TransferExplorer(Explorer):
         with self._one_redraw():
             if matrix == 1:
                 self._cell.choose(row_index, column_index)
-            elif row_index < len(self._fitted_menu.options):  # the last row is no language
+            else:
                 self._fitted_menu.index = row_index
                 self._scored_menu.index = column_index
 
@@ -98,7 +105,10 @@ class TransferExplorer(Explorer):
         set_options(self._fitted_menu, rows.fitted_on.unique())
         set_options(self._scored_menu, rows.scored_on.unique())
         pair = (self._fitted_menu.value, self._scored_menu.value)
-        score = rows[(rows.fitted_on == pair[0]) & (rows.scored_on == pair[1])].iloc[0]
+        of_pair = rows[(rows.fitted_on == pair[0]) & (rows.scored_on == pair[1])]
+        if of_pair.empty:
+            raise NotAvailable(NO_SHARED_LABEL)
+        score = of_pair.iloc[0]
 
         predictions = None if task == TREES else self._examples(model, task, *pair)
         on_page, message = self._choose_examples(predictions, task, settings=(model, pair))
