@@ -110,8 +110,10 @@ def test_the_comparison_by_language_by_hand():
     same_without_each_group = models.merge(pd.DataFrame({"without": range(10)}), how="cross")
     table = compare_by_language(models, same_without_each_group)
 
-    assert table.language.tolist() == ["all, held equal", "de", "fr"] * 2
-    assert table.effect.tolist() == pytest.approx([4, 9, -1, 1, 6, -4])
+    assert table.language.tolist() == ["all, held equal", "all, as a sample of languages", "de", "fr"] * 2
+    assert table.effect.tolist() == pytest.approx([4, 4, 9, -1, 1, 1, 6, -4])
+    # The two languages' gains of 9 and -1 have a standard error of 5, and one degree of freedom, for which t is 12.706.
+    assert table.high[1] - table.effect[1] == pytest.approx(12.706 * 5, abs=0.01)
     # B's mean has a variance of (4/3) / 4, and the mean of two languages one of (2/2 + 2/2) / 4. The degrees of freedom
     # are (1/3 + 1/2)² / ((1/3)² / 3 + (1/2)² / 2) = 4.29, for which t is 2.705.
     assert table.high[0] - table.effect[0] == pytest.approx(2.705 * (1 / 3 + 1 / 2) ** 0.5, abs=0.005)
@@ -206,7 +208,7 @@ def test_an_inconclusive_comparison_says_what_it_lacks():
 @pytest.mark.parametrize(
     ("b_less_a", "b_less_c", "gate_holds", "reading"),
     [
-        ((1, 3), (0.5, 2), True, "More languages help"),
+        ((1, 3), (0.5, 2), True, "These targets together help"),
         ((1, 3), (0.1, 0.9), True, "gives as much"),
         ((1, 3), (-3, -1), True, "gives as much"),
         ((1, 3), (-1, 2), True, "cannot tell more languages from more training"),

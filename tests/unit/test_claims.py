@@ -143,7 +143,7 @@ def test_a_claim_about_syntax_needs_each_group_above_the_baselines_and_the_untra
     baselines[["Depth", "UAS", "Length"]] = [63.0, 61.0, 90.0]
     found = judged("marecek")
     assert found.verdict[["M13", "M33", "M34", "M1"]].tolist() == ["inconclusive"] * 2 + ["supported"] * 2
-    assert "with 1 target (62.0) does not clearly beat the baseline 'rule' (63.0)" in found.note["M13"]
+    assert "with 1 target (62.1) does not clearly beat the baseline 'rule' (63.0)" in found.note["M13"]
     assert "below the baseline 'rule' (90.0)" in found.note["M1"]
 
     def with_good_untrained_models(study, kind):

@@ -79,3 +79,10 @@ def test_scores_by_hand():
     scores = nmt.translation_scores(["a b c d e"], ["a b c d f"])
     assert scores["bleu"] == pytest.approx(100 * (4 / 5 * 3 / 4 * 2 / 3 * 1 / 2) ** 0.25)
     assert scores["chrf"] == pytest.approx(100 * (4 / 5 + 3 / 4 + 2 / 3 + 1 / 2 + 0) / 5)
+
+
+def test_one_beam_is_greedy_whatever_the_length_penalty():
+    # Greedy search ends after "a". The penalty would prefer "a b c": ln 0.45 / 4 = -0.2 beats ln 0.55 / 2 = -0.3.
+    chances = {(DE, A): 1, (A, END): 0.55, (A, B): 0.45, (B, C): 1, (C, END): 1}
+    assert search(chances, beam=1, length_penalty=1.0) == [A]
+    assert search(chances, beam=2, length_penalty=1.0) == [A, B, C]

@@ -82,7 +82,7 @@ def test_pairs_without_gold_are_kept_as_missing_then_counted(write):
     ("text", "message"),
     [
         ("a\tb\tneutral\n\nc\td\tmaybe\n", "line 3: unknown label 'maybe'"),
-        ("a\tb\tneutral\nc\td\n", "line 2: 2 fields instead of 3"),
+        ("a\tb\tneutral\nc\td\n", "line 2: no label"),
         (json.dumps(RECORD) + '\n{"sentence1": "cut', "line 2: not valid JSON"),
         ("[\n" + json.dumps(RECORD) + ',\n{"premise": "a", "label": 0}]', "line 3: no hypothesis"),
         ("", "empty"),

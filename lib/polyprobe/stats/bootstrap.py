@@ -7,7 +7,7 @@ All are percentile bootstraps, in three steps:
    the variation between those seeds.
 3. Read the interval off the draws.
 
-Draws cannot show a p below 1 / `DRAWS`, which a table of many tests needs. So the p of a mean is Student's.
+Draws cannot show a very small p, which a table of many tests needs. So below 0.01, the p of a mean is Student's.
 """
 
 from collections.abc import Callable
@@ -23,6 +23,7 @@ from polyprobe.stats.estimates import Estimate, without_interval
 DRAWS = 4000
 _COSTLY_DRAWS = 1000  # for a statistic that is computed by one Python call for each draw
 _DRAWS_PER_BATCH = 100  # limits memory, since a batch holds [draw, cluster] indices
+_SMALLEST_DRAWN_P = 0.01  # 20 of the draws are then on the far side of 0
 FEWEST_SEEDS = 3  # Two give Student's distribution one degree of freedom, and so an interval of 13 standard errors.
 FEWEST_CLUSTERS = 20  # with fewer, a percentile interval is too narrow
 
@@ -78,8 +79,8 @@ def paired_difference(
     This is `bootstrap_mean` of the differences dᵢ = firstᵢ − secondᵢ, where each side is first averaged over its
     seeds. An example that is hard for both models cancels out. Each side adds its own luck of training.
 
-    p is Student's, for the mean over its standard error. The squared error is the sum of one term for the clusters and
-    one for each side's seeds, and the degrees of freedom are Welch's. With few seeds the interval is the more cautious.
+    p is read off the same draws. Below 0.01 too few of them cross 0, so it is then Student's, for the mean over its
+    standard error, with Welch's degrees of freedom for the clusters and each side's seeds.
 
     Args:
         first: The first model's value on each example, as `[example]` or `[seed, example]`.
@@ -116,9 +117,10 @@ def paired_difference(
     means, cluster_count = _resample_means(differences, clusters, rng)
     draws = means + _draw_training_noise(first_table, rng) - _draw_training_noise(second_table, rng)
     estimate = _percentile_estimate(differences.mean(), draws, cluster_count, level)
-    if np.isnan(estimate.p):
-        return estimate
-    return estimate._replace(p=_student_p(differences, clusters, [first_table, second_table]))
+    if estimate.p < _SMALLEST_DRAWN_P:
+        small_p = _student_p(differences, clusters, [first_table, second_table])
+        return estimate._replace(p=min(small_p, _SMALLEST_DRAWN_P))
+    return estimate
 
 
 def unpaired_difference(first: ClusteredValues, second: ClusteredValues, level: float) -> Estimate:

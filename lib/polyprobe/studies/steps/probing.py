@@ -15,7 +15,7 @@ from polyprobe.config.marecek import Classifier
 from polyprobe.errors import NotAvailable, warn
 from polyprobe.probes import sentence_controls, senteval_toolkit
 from polyprobe.probes.classifier import grid_search
-from polyprobe.probes.sentence_probing import fit_task
+from polyprobe.probes.sentence_probing import fit_task, with_overlap
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.models import LabelledModel, open_encoder
@@ -46,7 +46,7 @@ def _fit_probe(
     with senteval_toolkit.toolkit(senteval[0], workspace.device) if senteval else nullcontext() as toolkit:
         search = partial(senteval_toolkit.grid_search, toolkit) if toolkit else grid_search
         scores, predictions = fit_task(encoder, task, layers, classifier, seed, workspace.device, search)
-    scores.to_parquet(workspace.folder / "scores.parquet")
+    with_overlap(scores, task).to_parquet(workspace.folder / "scores.parquet")
     predictions.to_parquet(workspace.folder / "predictions.parquet")
 
 
