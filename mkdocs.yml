@@ -82,6 +82,7 @@ nav:
           - own-model.md
           - explorers.md
           - store.md
+          - Changelog: repository/CHANGELOG.md
       - Python:
           - api.md
           - reference/data.md

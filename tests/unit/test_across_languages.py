@@ -4,6 +4,7 @@ from functools import partial
 from unittest import mock
 
 import hub_models
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -146,3 +147,43 @@ def test_further_own_models_are_planned(load, folder):
         return [job for job in jobs if job.step.name == "structural" and job.inputs["model"] == folder]
 
     assert len(probe_jobs(f"your_model.others=[{{source: {folder}, dtype: bfloat16}}]")) == 2 * len(probe_jobs()) == 4
+
+
+def comparisons_of(load, languages, sentences, *overrides):
+    """Two models on 20 words a sentence. One is 11 points better in the first language, and equal elsewhere."""
+    rng = np.random.default_rng(0)
+    examples = np.arange(20 * sentences)
+    tables = []
+    for language in range(languages):
+        for model, accuracy in {"one": 0.91 if language == 0 else 0.8, "other": 0.8}.items():
+            columns = {"scored_on": language, "task": "upos", "model": model, "layer": 1, "label": "a"}
+            rows = pd.DataFrame({**columns, "example": examples, "sentence": examples // 20})
+            tables.append(rows.assign(predicted=np.where(rng.random(len(rows)) < accuracy, "a", "b")))
+    with mock.patch.object(studies.Study, "gather", return_value=pd.concat(tables)):
+        return studies.language_comparisons(load(*overrides))
+
+
+def test_a_large_difference_is_found_among_many_comparisons(load):
+    table = comparisons_of(load, languages=120, sentences=50)
+    assert table.corrected_p.tolist() == pytest.approx((120 * table.p).clip(upper=1).tolist())
+    assert table.corrected_p[0] < 0.05
+    assert table.finding.tolist() == ["first wins"] + ["could be chance"] * 119
+
+
+def test_what_was_not_tested_is_not_called_chance(load):
+    assert comparisons_of(load, 1, sentences=19).finding.item() == "not tested: fewer than 20 test sentences"
+    one_fit = ["across_languages.fits=1", "across_languages.classifier.hidden=[5]"]
+    assert comparisons_of(load, 1, 50, *one_fit).finding.item() == "not tested: fewer than 3 fits"
+
+
+def test_transfer_is_scored_on_the_labels_that_both_languages_have():
+    cases = {"a": "Nom", "b": "Acc", "c": "Ine"}
+    encoder = encoders.from_arrays([[word] for word in "abcABC"], [np.eye(3)[[at % 3]] for at in range(6)])
+
+    def task(language, split, words):
+        rows = pd.DataFrame({"sentence": list(words), "label": [cases[word.lower()] for word in words]})
+        return rows.assign(split=split, index=0, language=language)
+
+    probe = probes.word_probe(encoder, pd.concat([task("en", "train", "ab" * 5), task("en", "dev", "ab")]))
+    [score] = probe.score(task("fi", "test", "ABCC")).itertuples()
+    assert (score.accuracy, score.coverage) == (1, 0.5)

@@ -96,3 +96,13 @@ def test_each_kind_of_hub_model_works_once_the_hub_is_gone(server, toy_text, tmp
     pairs = pd.DataFrame({"premise": ["the dogs"], "hypothesis": ["a cat"]})
     translator = nli.translator("me/translator", "tr", beam=1)
     assert nli.translate(pairs, translator, journal=tmp_path / "journal.jsonl").shape == (1, 2)
+
+
+@pytest.mark.slow
+def test_a_fetched_revision_is_the_one_that_a_notebook_opens_offline(server, toy_text, tmp_path):
+    server.publish("me/probed", build("bert", tmp_path, toy_text)[0], commit="b" * 40)
+    changes = ["across_languages.models=[{source: me/probed, revision: " + "b" * 40 + "}]"]
+    assert main(["fetch", "--set", *changes]) == 0
+    server.stop()
+    study = studies.load(overrides=changes)
+    assert studies.your_model(study, study.profile.across_languages.models[0]).encoder.layers == (0, 1, 2)

@@ -230,3 +230,8 @@ def test_the_second_partition_changes_no_job_key():
         return {job.key for job in list_jobs(studies.load(overrides=overrides)).jobs}
 
     assert keys("compute.slurm.cpu_partition=cpu") == keys()
+
+
+def test_srun_is_given_its_cores_itself(cluster, tmp_path):
+    Store(tmp_path, slurm=Slurm(cpus=6)).run([PREPARE.job("")])
+    assert cluster[0]["srun_args"] == ["--cpus-per-task=6"]

@@ -10,13 +10,7 @@ from polyprobe import stats, studies
 
 ROOT = Path(__file__).parents[2]
 DECIDED = ("supported", "contradicted", "negligible")
-# The table that each ranking of two BERTs rests on.
-ACCURACY = {
-    "B7": "11-table-4-accuracy-on-the-translated-data",
-    "B9": "11-table-8-accuracy-on-the-english-data",
-    "B14": "13-table-6-accuracy-on-the-human-translated-test-sets",
-    "B18": "13-table-6-accuracy-on-the-human-translated-test-sets",
-}
+
 
 
 def table(name):
@@ -39,7 +33,7 @@ def test_each_verdict_follows_from_its_interval_and_the_readme_counts_them(paper
     for name, row in published[published.verdict.isin(DECIDED)].iterrows():
         estimate = stats.Estimate(row.effect, row.low, row.high, 0, row.units)
         assert row.verdict == stats.verdict(estimate, claims.expected[name], row.bound), name
-    counts = published.verdict.value_counts().reindex([*DECIDED, "inconclusive", "not run"]).dropna()
+    counts = published.verdict.value_counts().reindex([*DECIDED, "exploratory", "inconclusive", "not run"]).dropna()
     line = ", ".join(f"{count:.0f} {verdict}" for verdict, count in counts.items())
     assert f"{len(published)} claims:** {line}." in (ROOT / "README.md").read_text("utf-8")
 
@@ -69,10 +63,10 @@ def test_the_answer_quotes_the_published_comparisons(page):
         assert f"{row.effect:.1f} points (95% interval {row.low:.1f} to {row.high:.1f})" in text
 
 
-def test_only_models_that_beat_the_hypothesis_alone_decide_a_claim():
+def test_a_run_with_one_seed_decides_no_claim():
     published = table("13-verdicts-at-this-scale")
-    decided = published.index[published.verdict.isin(DECIDED)]
-    assert set(decided) == {name for name, source in ACCURACY.items() if (gains(source) > 0).all(axis=None)}
-    by_fold = gains(ACCURACY["B7"]).mean()
+    assert not published.verdict.isin(DECIDED).any()
+    assert published.note[["B7", "B9"]].str.contains("one seed").all()
+    by_fold = gains("11-table-4-accuracy-on-the-translated-data").mean()
     difference = by_fold.filter(regex="^SNLI").mean() - by_fold.filter(regex="^MultiNLI").mean()
     assert published.effect["B8"] == pytest.approx(difference, abs=0.02)

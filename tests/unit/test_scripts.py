@@ -135,7 +135,8 @@ def checked(english, translations, language):
 
 
 @pytest.mark.parametrize(
-    ("translation", "is_lost"), [("۷ اسب", False), ("७ घोड़े", False), ("ม้า ๗ ตัว", False), ("７匹马", False), ("۸ اسب", True)]
+    ("translation", "is_lost"),
+    [("۷ اسب", False), ("७ घोड़े", False), ("ม้า ๗ ตัว", False), ("７匹马", False), ("۸ اسب", True)],
 )
 def test_a_digit_is_a_digit_in_any_script(translation, is_lost):
     assert checked(["7 horses"], [translation], "fa").lost_number.tolist() == [is_lost]
@@ -220,7 +221,9 @@ def test_a_study_into_chinese_persian_and_hindi(write, tmp_path):
     for column, (language, template) in enumerate(TEMPLATES.items()):
         lines = [template.format(*(part[column] for part in meaning)) for meaning in meanings]
         write(f"text.{language}", "\n".join(lines))
-    write("catalog.yaml", "parallel: {name: Templates, corpora: [{en: text.en, zh: text.zh, fa: text.fa, hi: text.hi}]}")
+    write(
+        "catalog.yaml", "parallel: {name: Templates, corpora: [{en: text.en, zh: text.zh, fa: text.fa, hi: text.hi}]}"
+    )
     study = studies.load(write("profile.yaml", STUDY), store=tmp_path / "store")
 
     scores = studies.translation_scores(study, "Transformer").set_index("language")

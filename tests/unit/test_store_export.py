@@ -5,12 +5,15 @@ import json
 import os
 import tarfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from filelock import FileLock
 
 from polyprobe import InputError
+from polyprobe.cli import main
 from polyprobe.errors import AnswersLeftOut, WeightsLeftOut
+from polyprobe.runs import exporting, importing, job_folder
 from polyprobe.runs.exporting import export_jobs
 from polyprobe.runs.importing import import_jobs
 from polyprobe.runs.job import Step, with_needs
@@ -203,3 +206,63 @@ def test_a_missing_file_and_an_empty_store_are_named(laptop, tmp_path):
         import_jobs(laptop.root, Path("absent"))
     with pytest.raises(InputError, match="nothing to export"):
         export_jobs(laptop, JOBS, tmp_path / "empty")
+
+
+def test_weights_are_never_replaced_by_none(cluster, export):
+    path = export("no-weights")
+    before = results_in(cluster)
+    (cluster.folder(MODELS[0]) / "history").unlink()
+    import_jobs(cluster.root, path)
+    assert results_in(cluster) == before
+    assert not cluster.manifest(MODELS[0]).get("left_out")
+
+
+def test_nor_are_those_of_a_job_that_ends_during_the_import(laptop, export, monkeypatch):
+    path = export("no-weights")
+    laptop.get(DATA)
+    read_manifest = job_folder.read_manifest
+
+    def look_and_then_finish(folder):
+        found = read_manifest(folder)
+        if folder == laptop.folder(MODELS[0]):
+            monkeypatch.undo()
+            laptop.get(MODELS[0])
+        return found
+
+    monkeypatch.setattr(job_folder, "read_manifest", look_and_then_finish)
+    with pytest.raises(InputError):
+        import_jobs(laptop.root, path)
+    assert (laptop.folder(MODELS[0]) / "weights.safetensors").exists()
+
+
+def killed_in(module, function, work):
+    """Do the work in a child, which dies with no cleaning up when it calls this function."""
+    child = os.fork()
+    if child == 0:
+        setattr(module, function, lambda *arguments: os._exit(9))
+        work()
+        os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_next_run_removes_what_a_killed_import_or_export_left(cluster, export, tmp_path):
+    def leftovers():
+        return [*tmp_path.glob(".*"), *cluster.root.glob(".??port-*")]
+
+    path = export()
+    for task, module, function, work in [
+        ("c", importing, "sha256_of", lambda: import_jobs(cluster.root, path)),
+        ("d", exporting, "_add", lambda: export("scores")),
+    ]:
+        killed_in(module, function, work)
+        assert leftovers()
+        cluster.get(SCORE.job("", model=MODELS[0], task=task))
+        assert not leftovers()
+
+
+@pytest.mark.parametrize("words", ["--profile laptop export f", "export f --profile laptop"])
+def test_the_profile_may_stand_on_either_side_of_export(words):
+    with mock.patch("polyprobe.studies.load", side_effect=InputError("stop")) as load:
+        main(["store", *words.split()])
+    assert load.call_args.args[0] == "laptop"

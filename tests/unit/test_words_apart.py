@@ -16,7 +16,18 @@ def folder(tmp_path_factory):
     """An XLM-R that has one subword for each noun with each verb."""
     torch.manual_seed(0)
     joined = [noun + verb for noun in NOUNS for verb in VERBS]
-    pieces = ["<s>", "<pad>", "</s>", "<unk>", "▁", *NOUNS, *VERBS, *joined, *"了。abcdefghijklmnopqrstuvwxyz", "<mask>"]
+    pieces = [
+        "<s>",
+        "<pad>",
+        "</s>",
+        "<unk>",
+        "▁",
+        *NOUNS,
+        *VERBS,
+        *joined,
+        *"了。abcdefghijklmnopqrstuvwxyz",
+        "<mask>",
+    ]
     tokenizer = hf.XLMRobertaTokenizer(vocab=[(piece, -1.0) for piece in pieces])
     sizes = {"hidden_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
     folder = tmp_path_factory.mktemp("model")
