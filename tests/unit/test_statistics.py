@@ -153,3 +153,13 @@ def test_the_bootstrap_equals_scipys():
     values = np.random.default_rng(5).exponential(size=300)
     peer = scipy.stats.bootstrap([values], np.mean, method="percentile", random_state=0).confidence_interval
     assert stats.bootstrap_mean(values)[1:3] == pytest.approx(tuple(peer), abs=0.01)
+
+
+def test_a_large_difference_has_a_small_p_with_three_noisy_seeds_too():
+    """Each side's seeds are 1 point apart. With so many examples, they decide p, which is then Welch's."""
+    levels = np.array([[0.79], [0.80], [0.81]]) + np.zeros(400)
+    noise = np.resize([1e-6, -1e-6], 400)
+    estimate = stats.paired_difference(levels + 0.11 + noise, levels)
+    welch = scipy.stats.ttest_ind(levels[:, 0] + 0.11, levels[:, 0], equal_var=False)
+    assert estimate.p == pytest.approx(welch.pvalue, rel=1e-3)
+    assert estimate.p < 0.05 / 200

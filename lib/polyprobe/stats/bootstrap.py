@@ -7,7 +7,7 @@ All are percentile bootstraps, in three steps:
    the variation between those seeds.
 3. Read the interval off the draws.
 
-Draws cannot show a very small p, which a table of many tests needs. So below 0.01, the p of a mean is Student's.
+Draws cannot show a very small p, which a table of many tests needs. So below 0.05, the p of a mean is Student's.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from polyprobe.stats.estimates import Estimate, without_interval
 DRAWS = 4000
 _COSTLY_DRAWS = 1000  # for a statistic that is computed by one Python call for each draw
 _DRAWS_PER_BATCH = 100  # limits memory, since a batch holds [draw, cluster] indices
-_SMALLEST_DRAWN_P = 0.01  # 20 of the draws are then on the far side of 0
+_SMALLEST_DRAWN_P = 0.05  # So p is below this just if the 95% interval excludes 0.
 FEWEST_SEEDS = 3  # Two give Student's distribution one degree of freedom, and so an interval of 13 standard errors.
 FEWEST_CLUSTERS = 20  # with fewer, a percentile interval is too narrow
 
@@ -79,8 +79,8 @@ def paired_difference(
     This is `bootstrap_mean` of the differences dᵢ = firstᵢ − secondᵢ, where each side is first averaged over its
     seeds. An example that is hard for both models cancels out. Each side adds its own luck of training.
 
-    p is read off the same draws. Below 0.01 too few of them cross 0, so it is then Student's, for the mean over its
-    standard error, with Welch's degrees of freedom for the clusters and each side's seeds.
+    p is read off the same draws. They cannot show a very small one, so below 0.05 it is Student's, for the mean over
+    its standard error, with Welch's degrees of freedom for the clusters and each side's seeds.
 
     Args:
         first: The first model's value on each example, as `[example]` or `[seed, example]`.
