@@ -248,38 +248,39 @@ def test_an_open_model_does_not_change_with_its_file(tmp_path, toy_text):
     np.testing.assert_array_equal(after.states, before.states)
 
 
-class FirstLetters(BatchedEncoder):
+class ArticleFinder(BatchedEncoder):
     """A user's own family of models."""
 
     def __init__(self):
-        super().__init__("first letters", layers=[0], pooling="mean", subwords="mean")
-        self.table = torch.nn.Embedding(128, 4)
+        super().__init__("article finder", layers=[0], pooling="mean", subwords="mean")
+        self.table = torch.nn.Embedding(2, 4)
+        self.block = torch.nn.Linear(4, 4, bias=False)
 
     def segment(self, words):
         return Pieces(list(words), [int(word == "the") for word in words], list(range(len(words))))
 
     def _forward(self, batch, layers, attention):
-        return Output(self.table(torch.tensor([pieces.ids for pieces in batch]))[:, None])
+        return Output(self.block(self.table(torch.tensor([pieces.ids for pieces in batch])))[:, None])
 
     def _embeddings(self):
         return self.table.weight
 
     def untrained_twin(self):
-        return FirstLetters()
+        return ArticleFinder()
 
 
-def add_hook(table):
-    table.register_forward_hook(lambda module, arguments, output: 0 * output)
+def add_hook(block):
+    block.register_forward_hook(lambda module, arguments, output: 0 * output)
 
 
-def train_further(table):
-    torch.nn.init.zeros_(table.weight)
+def train_further(block):
+    torch.nn.init.zeros_(block.weight)
 
 
 @pytest.mark.filterwarnings("ignore:Layer")
 @pytest.mark.parametrize("erase", [add_hook, train_further])
 def test_states_are_never_stale(erase, word_task):
-    encoder = FirstLetters()
+    encoder = ArticleFinder()
     assert probes.words(encoder, word_task, controls=False).accuracy.item() == 1
-    erase(encoder.table)
+    erase(encoder.block)
     assert probes.words(encoder, word_task, controls=False).accuracy.item() == 0.5
