@@ -1,6 +1,6 @@
 # laptop.yaml with the first study cut to about three hours on 2 slow cores: the same scenarios, but smaller models,
 # trained less.
-extends: laptop
+extends: laptop-plain
 
 corpus: {dev: 200, test: 300, merges: 5000}
 

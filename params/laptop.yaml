@@ -9,23 +9,17 @@ controls: {other_budget: [5]}
 
 transformer:
   model: {encoder_layers: 3, decoder_layers: 2, width: 128, heads: 4, feed_forward: 384}
+  # Muon, the sampled softmax and these rates are what reached a given BLEU soonest on Multi30k (docs/performance.md).
   training:
-    {updates: 2400, batch_tokens: 1000, accumulate: 1, learning_rate: 4e-3, warmup: 0.15, schedule: linear, evaluations: 8}
+    {updates: 2400, batch_tokens: 1000, accumulate: 1, learning_rate: 1e-2, muon_rate: 4e-3, warmup: 0.1,
+     schedule: linear, output_sample: 1024, precision: fastest, evaluations: 8}
 
 bridge:
   every_scenario: [10]
   model: {encoder_layers: 1, decoder_layers: 1, width: 192, bridge_hidden: 256, dropout: 0.1}
   training:
-    {updates: 2000, batch_tokens: 1000, learning_rate: 5e-3, warmup: 0.05, beta2: 0.98, clip_norm: 1.0, evaluations: 8}
-
-# What won the race on Multi30k (docs/performance.md). With `tuned: false`, the translators are those of polyprobe 0.1.0.
-# A profile that extends this one gets these settings only if it sets `tuned: true` itself.
-tuned: true
-if_tuned:
-  transformer:
-    training: {learning_rate: 1e-2, muon_rate: 4e-3, warmup: 0.1, output_sample: 1024, precision: fastest}
-  bridge:
-    training: {output_sample: 1024}
+    {updates: 2000, batch_tokens: 1000, learning_rate: 5e-3, warmup: 0.05, beta2: 0.98, clip_norm: 1.0,
+     output_sample: 1024, evaluations: 8}
 
 probing:
   sizes: {train: 6000, dev: 1000, test: 2000}

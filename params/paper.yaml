@@ -2,8 +2,8 @@
 # Every setting is marked `paper` (the paper states it) or `ours` (the paper is silent; the reason follows).
 data: official                # paper
 seeds: [1]                    # ours: neither paper reports repeats
-tuned: false                  # paper: neither used Muon or bfloat16
 notebooks: []                 # paper: both papers in full
+experiments: []               # ours: no experiment of your own
 arms: null                    # paper: it has no models with one target and more updates
 
 compute:

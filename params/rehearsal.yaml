@@ -1,6 +1,5 @@
 # laptop.yaml at a tenth of its size: every job of that night, to find faults first. Its scores mean little.
 extends: laptop
-tuned: true
 
 corpus: {train: 2000, dev: 50, test: 100}
 transformer: {training: {updates: 240}}

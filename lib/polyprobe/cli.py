@@ -6,18 +6,13 @@ Each subcommand imports what it needs when it is called, so that `--help` need n
 import argparse
 import io
 import os
-import shlex
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from polyprobe import InputError, __version__
 from polyprobe.formats.files import as_path, write_text
-
-if TYPE_CHECKING:
-    from polyprobe.report.keeping import Keeper
 
 __all__: list[str] = []
 
@@ -102,7 +97,7 @@ def _say_indented(line: str) -> None:
 
 def _init(arguments: argparse.Namespace) -> int:
     """Copy the notebooks and params that came with this version. A file that is already there is left as it is."""
-    from polyprobe.config.folders import shipped_root
+    from polyprobe.folders import shipped_root
 
     edited_files = []
     for pattern in ("notebooks/*.ipynb", "params/**/*.yaml"):
@@ -120,7 +115,7 @@ def _init(arguments: argparse.Namespace) -> int:
 
 def _plan(arguments: argparse.Namespace) -> int:
     from polyprobe import studies
-    from polyprobe.report.plan_listing import plan_text
+    from polyprobe.experiments.plan_text import plan_text
 
     study = studies.load(arguments.profile, arguments.data, arguments.set)
     _say(f"{study!r}\nTiming a few steps of each kind of model...")
@@ -131,7 +126,7 @@ def _plan(arguments: argparse.Namespace) -> int:
 def _fetch(arguments: argparse.Namespace) -> int:
     from polyprobe import studies
     from polyprobe.runs.failures import error_message
-    from polyprobe.studies.planning import fetching
+    from polyprobe.studies import fetching
 
     study = studies.load(arguments.profile, arguments.data, arguments.set)
     _say(repr(study))
@@ -155,9 +150,9 @@ def _fetch(arguments: argparse.Namespace) -> int:
 
 def _store(arguments: argparse.Namespace) -> int:
     from polyprobe import studies
-    from polyprobe.report.store_listing import count_and_size, store_text
+    from polyprobe.experiments import usage
+    from polyprobe.experiments.store_text import count_and_size, store_text
     from polyprobe.runs.scratch import remove_abandoned
-    from polyprobe.studies.planning import usage
 
     named_study = studies.load(arguments.profile, arguments.data, arguments.set)
     root = named_study.store.root
@@ -179,9 +174,9 @@ def _store(arguments: argparse.Namespace) -> int:
 
 def _export(arguments: argparse.Namespace) -> int:
     from polyprobe import studies
-    from polyprobe.report.plan_listing import size_text
+    from polyprobe.experiments.listing import list_exports
+    from polyprobe.experiments.plan_text import size_text
     from polyprobe.runs.exporting import export_jobs
-    from polyprobe.studies.planning.listing import list_exports
 
     study = studies.load(arguments.profile, arguments.data, [*arguments.set, *arguments.more_settings])
     _say(repr(study))
@@ -195,7 +190,7 @@ def _export(arguments: argparse.Namespace) -> int:
 
 
 def _import(arguments: argparse.Namespace) -> int:
-    from polyprobe.config.folders import default_store
+    from polyprobe.folders import default_store
     from polyprobe.runs.importing import import_jobs
 
     root = default_store()
@@ -205,119 +200,11 @@ def _import(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _summary_command(arguments: argparse.Namespace, data: str) -> str:
-    """The command that a summary shows its readers, with which they can make it again."""
-    words = ["polyprobe", "run", "--profile", arguments.profile, "--data", data, "--summary"]
-    if arguments.out and not arguments.out.is_absolute():  # an absolute path would mean nothing to them
-        words += ["--out", arguments.out.as_posix()]
-    if arguments.set:
-        words += ["--set", *arguments.set]
-    return shlex.join(words)
-
-
-def _settings_of(notebook: Path, parameters: dict[str, Any]) -> str:
-    """The hash of the settings that a notebook runs with."""
-    from polyprobe import studies
-    from polyprobe.report.sections import settings_hash
-
-    try:
-        return settings_hash(studies.load(**parameters))
-    except InputError as error:  # The command line has been checked, so the fault is the cell's.
-        raise InputError(f"{notebook}, in its parameters cell: {error}") from None
-
-
-def _run_notebooks(
-    notebooks: list[Path], folder: Path, arguments: argparse.Namespace, settings: dict[str, str], keeper: "Keeper"
-) -> list[str]:
-    """Keep each notebook's page or execute it into the report's folder, and return the names of those that failed."""
-    from polyprobe.report import runner
-    from polyprobe.report.parameters import parameters_for
-    from polyprobe.runs.progress import duration
-
-    failed_jobs: dict[str, str] = {}  # filled by each notebook, so that no later one tries those jobs again
-    failed_notebooks = []
-    for number, notebook in enumerate(notebooks, 1):
-        _say(f"[{number}/{len(notebooks)}] {notebook.stem}")
-        reason = "--force was given" if arguments.force else keeper.reason_to_run(notebook)
-        if reason is None:
-            keeper.keep(notebook)
-            _say_indented("kept, since nothing that it depends on has changed")
-            continue
-        if keeper.has_page(notebook):
-            _say_indented(f"running again, since {reason}")
-        start = time.monotonic()
-        output = folder / notebook.name
-        parameters = parameters_for(notebook, arguments.given)
-        status, cause = runner.execute(
-            notebook, output, parameters, settings[notebook.stem], _say_indented, failed_jobs, keeper
-        )
-        _say_indented(f"{status} after {duration(time.monotonic() - start)}")
-        if cause:
-            print(cause, file=sys.stderr, flush=True)
-        if status == runner.FAILED:
-            failed_notebooks.append(notebook.stem)
-    return failed_notebooks
-
-
 def _run(arguments: argparse.Namespace) -> int:
-    """Find out whether there is anything to do, which needs neither torch nor a kernel, and then do it."""
-    from polyprobe.config import load_catalog, load_profile
-    from polyprobe.config.folders import default_store, output_root, project_root
-    from polyprobe.report.conditions import conditions
-    from polyprobe.report.keeping import Keeper
-    from polyprobe.report.selection import select
-    from polyprobe.runs.scratch import remove_abandoned
+    from polyprobe.report.command import Request, run_notebooks
 
-    arguments.given = {"profile": arguments.profile, "data": arguments.data, "overrides": arguments.set}
-    arguments.profile = arguments.profile or "quick"
-    profile = load_profile(arguments.profile, arguments.set)
-    catalog = load_catalog(arguments.data or profile.data)
-    notebook_folder = project_root() / "notebooks"
-    profile_numbers = [str(number) for number in profile.notebooks]
-    chosen_notebooks = select(notebook_folder, arguments.only or profile_numbers)
-    # The report covers every notebook of the profile, with what earlier runs left of those that were not chosen.
-    all_notebooks = sorted({*select(notebook_folder, profile_numbers), *chosen_notebooks})
-    folder = arguments.out or output_root() / "reports" / profile.name
-    if folder.resolve() == notebook_folder.resolve():
-        raise InputError(f"{folder}: the report would overwrite the notebooks. Give --out another folder.")
-
-    remove_abandoned(default_store())
-    keeper = Keeper(folder, conditions(profile, catalog, arguments.given))
-    is_work_asked_for = arguments.force or arguments.summary
-    if not is_work_asked_for and keeper.has_nothing_to_do(chosen_notebooks, all_notebooks):
-        numbers = " ".join(notebook.stem[:2] for notebook in chosen_notebooks)
-        _say(f"Nothing has changed. Kept {folder / 'index.html'} and these notebooks: {numbers}.")
-        _say("Add --force to run them anyway.")
-        return 0
-    return _run_and_report(chosen_notebooks, all_notebooks, folder, arguments, keeper)
-
-
-def _run_and_report(
-    chosen_notebooks: list[Path],
-    all_notebooks: list[Path],
-    folder: Path,
-    arguments: argparse.Namespace,
-    keeper: "Keeper",
-) -> int:
-    from polyprobe import studies
-    from polyprobe.report import pages, sections, summary
-    from polyprobe.report.parameters import parameters_for
-    from polyprobe.runs.progress import duration
-
-    study = studies.load(arguments.profile, arguments.data, arguments.set)
-    settings = {path.stem: _settings_of(path, parameters_for(path, arguments.given)) for path in all_notebooks}
-    folder.mkdir(parents=True, exist_ok=True)
-
-    _say(repr(study))
-    start = time.monotonic()
-    failed = _run_notebooks(chosen_notebooks, folder, arguments, settings, keeper)
-    index = pages.write_report(folder, all_notebooks, study, settings)
-    keeper.save_report(all_notebooks)
-    _say(f"Wrote {index} after {duration(time.monotonic() - start)}.")
-    if arguments.summary:
-        command = _summary_command(arguments, arguments.data or study.profile.data)
-        readme = summary.write_summary(folder, all_notebooks, study, sections.settings_hash(study), command)
-        _say(f"Wrote {readme}.")
+    given = {"profile": arguments.profile, "data": arguments.data, "overrides": arguments.set}
+    failed = run_notebooks(Request(given, arguments.only, arguments.out, arguments.summary, arguments.force), _say)
     if failed:
         print(f"Failed: {', '.join(failed)}. Finished jobs are kept, so a rerun goes on from here.", file=sys.stderr)
         return _PART_FAILED

@@ -13,7 +13,15 @@ class InputError(ValueError):
 
 
 class NotAvailable(InputError):
-    """A model, parser or data set cannot be had. Studies report it as "not run", with this message."""
+    """A model, parser or data set cannot be had. Studies report it as "not run", with this message.
+
+    Attributes:
+        remedy: What would let a claim that rests on it be tested, if that is known.
+    """
+
+    def __init__(self, message: str, remedy: str = "") -> None:
+        super().__init__(message)
+        self.remedy = remedy
 
 
 class NoAttention(NotAvailable):

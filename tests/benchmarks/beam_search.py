@@ -58,7 +58,7 @@ def ctranslate2_decoder(checkpoint, translator):
 
 
 def main():
-    study = samples("laptop", "tuned=false", f"transformer.training={{updates: {UPDATES}, evaluations: 1}}")
+    study = samples("laptop-plain", f"transformer.training={{updates: {UPDATES}, evaluations: 1}}")
     folder = trained_model(study)
     checkpoint = folder / f"model_step_{UPDATES}.pt"
     translator = nmt.Translator.load(folder, "cpu")

@@ -11,7 +11,6 @@ import tempfile
 import time
 from pathlib import Path
 
-TARGET = 20
 REPEATS = int(os.environ.get("REPEATS", 3))
 
 
@@ -41,7 +40,7 @@ def main(folder):
     median = statistics.median(idle_seconds)
     print(
         f"polyprobe run with nothing to do: {first_seconds / median:.1f}x ({first_seconds / max(idle_seconds):.1f} to "
-        f"{first_seconds / min(idle_seconds):.1f}; target {TARGET}x), {first_seconds:.0f} s for the first run against "
+        f"{first_seconds / min(idle_seconds):.1f}), {first_seconds:.0f} s for the first run against "
         f"{median:.2f} s. The report is the same, byte for byte."
     )
     return 0

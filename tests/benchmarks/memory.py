@@ -9,7 +9,6 @@ import sys
 import tempfile
 import threading
 import time
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,7 @@ from peers import samples, timed
 from polyprobe import nmt, studies
 from polyprobe.encoders.translators import TranslatorEncoder
 from polyprobe.formats.lines import read_lines
-from polyprobe.probes import features
+from polyprobe.probes import States
 from polyprobe.studies.steps.corpus import main_corpus_job, main_subwords_job
 from polyprobe.studies.steps.pretraining import pretraining_job, text_job
 from polyprobe.text.preprocessor import Preprocessor
@@ -70,10 +69,7 @@ def work(step, scale, folder):
         lines = [
             line.split() for line in recombined(real.files.one(real.catalog.parallel.corpora[0]["en"]), 12_000 * scale)
         ]
-        sizes = {features.sentence_vectors: 12_000, features.word_states: 4000}
-        return lambda: [
-            extract(encoder, list(islice(lines, n * scale)), encoder.layers).__len__() for extract, n in sizes.items()
-        ]
+        return lambda: [States(encoder).of_sentences(lines), States(encoder).of_all_words(lines[: 4000 * scale])]
     jobs = {
         "corpus": main_subwords_job,
         "intersection": main_corpus_job,

@@ -12,7 +12,6 @@ from transformers import AutoTokenizer
 from polyprobe import data, encoders, probes, studies, views
 from polyprobe.data.sentence import words_with_text
 from polyprobe.encoders.alignment import SPECIAL
-from polyprobe.probes.features import cache_features
 from polyprobe.probes.shortcuts import shortcuts
 
 MODELS = {
@@ -51,13 +50,14 @@ def with_own_ids(name, encoder, sentences):
 
 def measure(name, task, splits, checked):
     """At the middle layer, which is fixed before any score is seen."""
-    encoder = cache_features(encoders.load(name))
+    encoder = encoders.load(name)
     layer = max(encoder.layers) // 2
     row = {"layer": layer, "own ids": with_own_ids(name, encoder, checked)}
+    states = probes.States(encoder, layer)
     for suffix, scale in SCALES.items():
-        row[f"Tense{suffix}"] = 100 * probes.sentence(encoder, task, [layer], scale=scale).accuracy.item()
+        row[f"Tense{suffix}"] = 100 * probes.sentence(states, task, [layer], scale=scale).accuracy.item()
     for suffix, scale in SCALES.items():
-        scores = probes.structural(encoder, *splits, [layer], scale=scale)
+        scores = probes.structural(states, *splits, [layer], scale=scale)
         row[f"UUAS{suffix}"] = 100 * scores.uuas.item()
     return row | {"neighbour chain": 100 * scores.chain_uuas.item()}
 

@@ -8,7 +8,7 @@ from peers import copy_of, samples, sentence_vectors, timed
 from precisions import compare_precisions
 
 from polyprobe import probes, senteval, studies
-from polyprobe.config.marecek import Classifier
+from polyprobe.probes.settings import Classifier
 
 if __name__ == "__main__":
     copy = copy_of("POLYPROBE_SENTEVAL", "facebookresearch/SentEval")

@@ -15,10 +15,11 @@ from peers import LAYER, copy_of, samples, timed, word_states
 from precisions import compare_precisions
 
 from polyprobe import data, encoders
-from polyprobe.config.marecek import StructuralProbe
 from polyprobe.probes._products import state_type
-from polyprobe.probes.fitted_trees import TreeProbe, score_probes
+from polyprobe.probes.fitted_trees import TreeProbe
+from polyprobe.probes.settings import StructuralProbe
 from polyprobe.probes.structural_training import fit_matrices, squared_distances
+from polyprobe.probes.task import tree_task
 from polyprobe.probes.tree_metrics import tree_distances
 
 TRAIN = 2000  # sentences
@@ -108,8 +109,9 @@ def fit(splits, encoder, seed, precision):
 
 def ours(splits, encoder, seed, precision):
     seconds, matrix = timed(lambda: fit(splits, encoder, seed, precision))
-    probe = TreeProbe(encoder, {LAYER: torch.stack([matrix, matrix]).numpy()})
-    return seconds, 100 * score_probes(probe, splits[2], SETTINGS).scores.uuas[0]
+    record = {"choices": [{}], "settings": SETTINGS.model_dump()}
+    probe = TreeProbe(encoder, {LAYER: [torch.stack([matrix, matrix]).numpy()]}, record)
+    return seconds, 100 * probe.tables(tree_task(test=splits[2]))["scores"].uuas[0]
 
 
 if __name__ == "__main__":

@@ -17,9 +17,8 @@ import multi30k
 import racers
 from peers import compare
 
-from polyprobe.config.marecek import BridgeShape, TransformerShape
-from polyprobe.config.sections import TranslationRecipe
 from polyprobe.nmt import opennmt
+from polyprobe.nmt.settings import BridgeShape, TransformerShape, TranslationRecipe
 
 SHAPE = TransformerShape(encoder_layers=2, decoder_layers=1, width=128, heads=4, feed_forward=256, dropout=0.0)
 OURS = TranslationRecipe(

@@ -37,7 +37,7 @@ def prepared(study, languages, encode_once=False):
 
 def training(title, languages, encode_once, precision, target):
     """Both start from OpenNMT-py's initial weights, and make the same number of updates with Adam."""
-    study = samples("laptop", "tuned=false", SHAPE, RECIPE, f"transformer.training.precision={precision}")
+    study = samples("laptop-plain", SHAPE, RECIPE, f"transformer.training.precision={precision}")
     recipe = study.profile.transformer.training
     translator, objective = prepared(study, languages, encode_once)
     initial = {}

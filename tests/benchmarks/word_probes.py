@@ -51,7 +51,8 @@ def ours(word_count, controls=False):
     sentences = sentences_with(word_count)
     encoder = encoders.load(MODEL, device="cpu", subwords="last")
     start = time.perf_counter()
-    scores = [probes.words(encoder, task, controls=controls, device="cpu") for task in tasks_of(sentences)]
+    states = probes.States(encoder)
+    scores = [probes.words(states, task, controls=controls, device="cpu") for task in tasks_of(sentences)]
     return time.perf_counter() - start, np.mean([table.accuracy for table in scores])
 
 

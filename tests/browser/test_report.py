@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import pytest
+from executed import mark_as_run, report_of
 
 from polyprobe import studies, views
-from polyprobe.report.pages import write_report
+from polyprobe.drawing.saving import save_pngs
 from polyprobe.report.summary import write_summary
-from polyprobe.views.saving import save_pngs
 
 expect = pytest.importorskip("playwright.sync_api").expect
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
@@ -31,11 +31,7 @@ def count_result_figures(path):
 @pytest.fixture(scope="module")
 def report(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("a report ğ")
-    for path in NOTEBOOKS:
-        notebook = nbformat.read(path, 4)
-        notebook.metadata["polyprobe"] = {"settings": "", "status": "done", "cause": "", "versions": ["torch 9.9"]}
-        nbformat.write(notebook, folder / path.name)
-    return write_report(folder, NOTEBOOKS, studies.load(), "")
+    return report_of(NOTEBOOKS, folder, studies.load())
 
 
 def check_first_screen(page):
@@ -129,7 +125,7 @@ def test_a_summary_grows_over_runs_links_its_files_and_quotes_no_data(report, tm
             path.unlink()
         for number in numbers:
             shutil.copy(next(report.parent.glob(f"{number}_*.ipynb")), tmp_path)
-        page = write_summary(tmp_path, NOTEBOOKS, study, "", "polyprobe run").read_text()
+        page = write_summary(tmp_path, NOTEBOOKS, study, "polyprobe run").read_text()
     linked = {tmp_path / target for target in re.findall(r"\]\(((?:csv|figures)/.*?)\)", page)}
     assert linked == {*tmp_path.glob("csv/*"), *tmp_path.glob("figures/*")}
     assert len(list(tmp_path.glob("figures/*.png"))) == 4  # Figures 6, 7 and 8, and the effects; no explorer
@@ -144,9 +140,11 @@ def test_a_summary_names_the_command_of_each_study_and_never_mixes_settings_with
     def publish(number, command, *overrides, data=None):
         for path in tmp_path.glob("*.ipynb"):
             path.unlink()
-        for path in report.parent.glob(f"{number}_*.ipynb"):
-            shutil.copy(path, tmp_path)
-        return write_summary(tmp_path, NOTEBOOKS, studies.load(data=data, overrides=overrides), "", command).read_text()
+        study = studies.load(data=data, overrides=overrides)
+        for path in NOTEBOOKS:
+            if path.name.startswith(number):
+                mark_as_run(path, tmp_path, study)
+        return write_summary(tmp_path, NOTEBOOKS, study, command).read_text()
 
     publish("01", "first", "corpus.merges=99")
     (tmp_path / "parts" / "preface.md").write_text("These models are *tiny*.")

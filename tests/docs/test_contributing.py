@@ -23,15 +23,15 @@ SLURM_COMMANDS = {
         cp "$1" "$SUBMITTED.running"
         (SLURM_JOB_ID=7 bash "$SUBMITTED.running"; rm "$SUBMITTED.running") > "$SUBMITTED.log" 2>&1 &
         echo Submitted batch job 7""",
-    "srun": 'shift 5; exec "$@"',  # its options are --unbuffered --output FILE --error FILE
+    "srun": 'shift 6; exec "$@"',  # its options are --unbuffered --output FILE --error FILE --cpus-per-task=N
     "squeue": 'if [ -e "$SUBMITTED.running" ]; then echo 7; fi',
 }
 # Plans the study, runs the notebook's cell twice on the cluster, and asks what the store would keep.
 USER = """
 import json, os, sys
 from polyprobe import studies
-from polyprobe.studies.planning.listing import list_jobs
-from polyprobe.studies.planning.usage import contents
+from polyprobe.experiments.listing import list_jobs
+from polyprobe.experiments.usage import contents
 
 ONE_MODEL = ["scenarios.targets=[1]", "transformer.training.updates=3", "compute.workers=1"]
 local = studies.load(overrides=ONE_MODEL)

@@ -9,7 +9,7 @@ from harness import assert_same_files, study_on
 
 from polyprobe import InputError, nli, studies
 from polyprobe.data.nli_pairs import LABELS
-from polyprobe.views._rating import RatingForm
+from polyprobe.drawing.rating import RatingForm
 
 PAGE = 4096
 

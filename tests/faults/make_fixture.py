@@ -14,9 +14,9 @@ import pandas as pd
 from polyprobe import __version__, data, nli, nmt, studies
 from polyprobe.data.nli_pairs import LABELS
 from polyprobe.data.treebank import as_conllu
+from polyprobe.drawing.rating import RatingForm
 from polyprobe.nli.backends.amazon import Amazon
 from polyprobe.training import checkpoint
-from polyprobe.views._rating import RatingForm
 
 SENTENCE = "The cat sees the dog"
 NOUNS = {"cat": "Katze", "cow": "Kuh", "dog": "Hündin", "goat": "Ziege", "owl": "Eule", "duck": "Ente"}

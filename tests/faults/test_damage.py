@@ -14,17 +14,16 @@ from typing import Literal, get_args, get_origin
 import pandas as pd
 import pytest
 from harness import SMALL, assert_same_files, study_on
-from huggingface_hub import constants, get_session
+from huggingface_hub import constants
 from pydantic import BaseModel
 
 from polyprobe import InputError, NotAvailable, encoders, nli, studies, views
 from polyprobe.cli import main
-from polyprobe.hub import files as hub
-from polyprobe.report import pages, selection
+from polyprobe.experiments.listing import list_jobs
+from polyprobe.report import pages, sections, selection
 from polyprobe.runs.job import Job, Step
 from polyprobe.runs.store import Store
 from polyprobe.studies.marecek.translation import training_jobs
-from polyprobe.studies.planning.listing import list_jobs
 
 
 @pytest.fixture
@@ -108,7 +107,14 @@ def other_values(value, annotation):
 UNSTORED = ("name", "data", "compute.", "syntax.phrase_reading", "syntax.dependency_reading", "nli.quality.rat")
 UNSTORED += ("nli.translation.", "your_model.language", "your_model.subword_model", "nli.morphology.boun_url")
 UNSTORED += ("probing.senteval", "nli.english_datasets", "controls.bound", "bridge.every_scenario")
-UNSTORED += ("probing.mean", "controls.min_bleu", "tuned", "notebooks", "controls.verdicts")
+UNSTORED += (
+    "probing.mean",
+    "controls.min_bleu",
+    "experiments",
+    "your_model.revision",
+    "notebooks",
+    "controls.verdicts",
+)
 UNSTORED += ("arms",)  # It cannot go with the base below. test_arms.py tests the jobs that it adds.
 
 
@@ -166,10 +172,14 @@ def test_a_nan_loss_leaves_a_hole_and_an_edit_hides_old_results(store, tmp_path,
     assert table.provenance.str.startswith("Incomplete").all()
 
     settings = json.loads((tmp_path / "report/04_probing_tasks.ipynb").read_text())["metadata"]["polyprobe"]
-    os.utime(settings["files"][0][0], (0, 0))
+    os.utime(settings["stamps"][0][0], (0, 0))
     notebooks = selection.select(Path(__file__).parents[2] / "notebooks")
-    index = pages.write_report(tmp_path / "report", notebooks, study_on(store), settings["settings"]).read_text()
-    assert ("has changed since it was run" in index, "Figure 4" in index) == (True, False)
+    study = studies.load(overrides=options[3:])
+    index = pages.write_report(
+        tmp_path / "report", sections.read_sections(notebooks, tmp_path / "report", study), study
+    )
+    index = index.read_text()
+    assert ("has changed since." in index, "Figure 4" in index) == (True, False)
 
 
 def test_with_no_network_a_model_says_where_to_put_it_and_tries_no_more(monkeypatch):
@@ -177,13 +187,14 @@ def test_with_no_network_a_model_says_where_to_put_it_and_tries_no_more(monkeypa
         closed.bind(("127.0.0.1", 0))  # and never listens
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", constants.ENDPOINT + "/{repo_id}/{revision}/{filename}"
+        )
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(type(get_session()), "_send_single_request", lambda *_: pytest.fail("it asked the hub"))
-        hub._hub_answers.cache_clear()
+        monkeypatch.setattr("time.sleep", lambda _: pytest.fail("it waits to try again"))
         for use in (encoders.load, lambda name: next(nli.translator(name, "de").translate(["Hello"]))):
             with pytest.raises(NotAvailable, match=r"out of reach.*hf download some/model --local-dir"):
                 use("some/model")
-        hub._hub_answers.cache_clear()
 
 
 def test_a_failed_fine_tuning_is_a_hole_in_its_table(store, tmp_path, monkeypatch):

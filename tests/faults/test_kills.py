@@ -18,15 +18,16 @@ from harness import KILLS, SMALL, append, assert_same_files, finished, lines, st
 
 from polyprobe import nli, studies
 from polyprobe.data.nli_pairs import LABELS
+from polyprobe.drawing.rating import RatingForm
 from polyprobe.nli.backends.amazon import Amazon
-from polyprobe.runs import checkpoints, job_folder
+from polyprobe.runs import job_folder
 from polyprobe.studies.budur.fine_tuning import encoder_runs
 from polyprobe.studies.budur.translation import translated_pairs_job
 from polyprobe.studies.marecek.probing import sentence_encoders
 from polyprobe.studies.marecek.structure import transformer_jobs
 from polyprobe.studies.marecek.translation import training_jobs
 from polyprobe.studies.steps.probing import probe_jobs
-from polyprobe.views._rating import RatingForm
+from polyprobe.training import workspace
 
 
 def fine_tuning(study):
@@ -52,7 +53,7 @@ def study_for(kind, store):
 
 def compute(kind, store, log):
     os.environ.update(POLYPROBE_PROGRESS=str(log), OMP_NUM_THREADS="1")
-    checkpoints.WORTH_SAVING = 0  # these models are too fast to earn a checkpoint
+    workspace.WORTH_SAVING = 0  # these models are too fast to earn a checkpoint
     study = study_for(kind, store)
     study.store.get(JOBS[kind](study))
 
@@ -81,16 +82,12 @@ def test_a_killed_job_goes_on_and_ends_as_an_unbroken_one(kind, prepared, tmp_pa
 
 
 def test_kept_work_is_not_done_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoints, "WORTH_SAVING", 0)
-    with checkpoints.saving_parts_in(tmp_path):
-        assert [checkpoints.compute_or_resume(name, lambda n=n: {"n": n})["n"] for n, name in enumerate("aba")] == [
-            0,
-            1,
-            0,
-        ]
-        for path in tmp_path.iterdir():
-            path.write_bytes(path.read_bytes()[:-5])
-        assert checkpoints.compute_or_resume("a", lambda: {"n": 3}) == {"n": 3}
+    monkeypatch.setattr(workspace, "WORTH_SAVING", 0)
+    checkpoints = workspace.Checkpoints(tmp_path)
+    assert [checkpoints.compute_or_resume(name, lambda n=n: {"n": n})["n"] for n, name in enumerate("aba")] == [0, 1, 0]
+    for path in tmp_path.iterdir():
+        path.write_bytes(path.read_bytes()[:-5])
+    assert checkpoints.compute_or_resume("a", lambda: {"n": 3}) == {"n": 3}
 
 
 PAIRS = pd.DataFrame(

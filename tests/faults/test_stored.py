@@ -1,4 +1,4 @@
-"""A store and user data made by version 0.1.0, which every later version must open; and `polyprobe store`."""
+"""What earlier releases stored, which every later version must open; and `polyprobe store`."""
 
 import io
 import json
@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 from make_fixture import OWN, SENTENCE, fixture_study, tables
+from make_probe_fixture import scored_by_kind
 
-from polyprobe import data, encoders, nli, nmt, studies
+from polyprobe import data, encoders, nli, nmt, probes, studies
 from polyprobe.cli import main
 from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.runs import job_folder
@@ -86,7 +87,7 @@ def test_the_store_is_listed_and_only_what_no_profile_uses_is_removed(stored, ca
     variant = fixture_study(stored, "decoding.beam=1")
     studies.translation_scores(variant, "Transformer")
     [wanted] = folders(stored) - used
-    busy, idle = (study.store.get(Job(Step("old", 1, lambda workspace, n: None), "", {"n": n})) for n in (1, 2))
+    busy, idle = (study.store.get(Job(Step("corpus", 0, lambda workspace, n: None), "", {"n": n})) for n in (1, 2))
     (mine := stored / "store/translator/my notes").mkdir()
     before = folders(stored)
 
@@ -113,3 +114,41 @@ def test_results_are_kept_while_their_data_is_out_of_reach_and_go_once_it_is_edi
     os.truncate(stored / "data/own.de", 50)
     assert main(["store", "--remove"]) == 0
     assert (list(stored.glob("store/translator/*")), len(list(stored.glob("store/fine-tune/*")))) == ([], 1)
+
+
+@pytest.fixture
+def stored_by_438636f(tmp_path, monkeypatch):
+    zipfile.ZipFile(FIXTURE.with_name("store-438636f.zip")).extractall(tmp_path)
+    monkeypatch.setenv("POLYPROBE_STORE", str(tmp_path / "store"))
+    return tmp_path
+
+
+def saved_table(folder, name):
+    return pd.read_json(io.StringIO(json.loads((folder / "expected.json").read_text())[name]), orient="table")
+
+
+@pytest.mark.parametrize("way", ["store", "export"])
+def test_the_jobs_of_438636f_are_used_as_they_are(stored_by_438636f, monkeypatch, way):
+    if way == "export":
+        shutil.rmtree(stored_by_438636f / "store")
+        assert main(["store", "import", str(stored_by_438636f / "export.tar.xz")]) == 0
+    monkeypatch.setattr(job_folder, "begin", lambda folder, job: pytest.fail(f"{job.address} was computed again"))
+    study = fixture_study(stored_by_438636f)
+    for name, table in {
+        "bleu": studies.translation_scores(study),
+        "structure": studies.structural_scores(study),
+    }.items():
+        saved = saved_table(stored_by_438636f, name)
+        pd.testing.assert_frame_equal(table[saved.columns], saved, check_dtype=False)
+    assert studies.tree_probes(study)["transformer de seed 1"].parse(["The", "cat"], 1).heads.count(0) == 1
+
+
+@pytest.mark.filterwarnings("ignore:Layer")
+@pytest.mark.parametrize("kind", ["word", "sentence", "tree"])
+def test_a_probe_that_438636f_saved_gives_its_answers(stored_by_438636f, kind):
+    model = studies.trained_models(fixture_study(stored_by_438636f), "Transformer").folder[0]
+    probe = probes.load(stored_by_438636f / "probes" / kind, encoders.load(model))
+    scored = scored_by_kind()[kind]
+    for name, table in {"answers": probe.predict(scored), "scores": probe.score(scored)}.items():
+        saved = saved_table(stored_by_438636f, f"{kind} {name}")
+        pd.testing.assert_frame_equal(table[saved.columns], saved, check_dtype=False, atol=1e-4)

@@ -7,6 +7,7 @@ from pathlib import Path
 import nbformat
 
 from polyprobe.cli import main
+from polyprobe.report.inputs import code_hash
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 
@@ -21,6 +22,7 @@ def copy_outputs(executed, path):
                 output.data = {"text/plain": "(A widget. Run the notebook to use it.)"}
             if "execution_count" in output:
                 output.execution_count = number
+    notebook.metadata.report.code = code_hash(notebook)
     nbformat.write(notebook, path)
 
 

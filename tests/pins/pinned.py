@@ -23,22 +23,33 @@ import joblib
 import pandas as pd
 
 from polyprobe import studies
-from polyprobe.studies.planning.listing import list_jobs
+from polyprobe.experiments.listing import list_jobs
 
 FOLDER = Path(__file__).parent
-PROFILES = ["quick", "laptop", "laptop-short", "laptop-bfloat16", "rehearsal", "paper"]
-# A name with a setting after it is that profile with the setting changed.
-PROFILES += ["laptop tuned=false", "rehearsal tuned=false"]
+PROFILES = ["quick", "laptop", "laptop-plain", "laptop-short", "laptop-bfloat16", "rehearsal", "paper"]
 CATALOGS = ["builtin", "official"]
-PACKAGES = ["data", "text", "stats", "config", "nmt", "encoders", "probes", "senteval", "nli", "studies", "views"]
+PACKAGES = [
+    "data",
+    "text",
+    "stats",
+    "config",
+    "experiments",
+    "nmt",
+    "encoders",
+    "probes",
+    "senteval",
+    "nli",
+    "studies",
+    "views",
+]
 # Classes that public functions return, and that no `__all__` lists.
 RETURNED_CLASSES = {
-    "your_model": "polyprobe.studies.own_model:Subject",
+    "your_model": "polyprobe.studies.own_model:ProbedModel",
     "tree_probe": "polyprobe.probes.fitted_trees:TreeProbe",
     "word_probe": "polyprobe.probes.label_probe:LabelProbe",
     "parse": "polyprobe.probes.fitted_trees:Parse",
-    "table": "polyprobe.views.tables:Table",
-    "explorer": "polyprobe.views._explorers.base:Explorer",
+    "table": "polyprobe.drawing.tables:Table",
+    "explorer": "polyprobe.drawing.explorers.base:Explorer",
 }
 
 
@@ -56,14 +67,13 @@ def job_keys(profile, catalog, store):
     The hub and the morphological parsers are replaced, so that the list is the same on every machine.
     """
     with (
-        mock.patch("polyprobe.studies.study.current_commit", return_value="0" * 40),
+        mock.patch("polyprobe.experiments.study.current_commit", return_value="0" * 40),
         mock.patch("polyprobe.studies.budur.morphology.require_parser"),
         mock.patch.dict(
             os.environ, {f"POLYPROBE_{name}": str(store / name) for name in ("DATA", "USER_DATA", "DOWNLOADS")}
         ),
     ):
-        name, *settings = profile.split()
-        jobs = list_jobs(studies.load(name, catalog, [*settings, "nli.morphology.boun_url=null"], store=store)).jobs
+        jobs = list_jobs(studies.load(profile, catalog, ["nli.morphology.boun_url=null"], store=store)).jobs
     keys_by_step = defaultdict(list)
     for job in jobs:
         keys_by_step[job.description["step"]].append(job.key)

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from polyprobe.config.marecek import BridgeShape, TransformerShape
 from polyprobe.nmt import Translator
+from polyprobe.nmt.settings import BridgeShape, TransformerShape
 from polyprobe.text.preprocessor import Preprocessor
 
 TEXT = {

@@ -9,8 +9,6 @@ from urllib.parse import urlsplit
 
 from huggingface_hub import constants
 
-from polyprobe.hub import files as hub
-
 
 class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
@@ -58,7 +56,6 @@ class Server(ThreadingHTTPServer):
     def stop(self):
         self.shutdown()
         self.server_close()
-        hub._hub_answers.cache_clear()
 
 
 @contextmanager
@@ -73,7 +70,6 @@ def serving(monkeypatch, cache):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache))
-    hub._hub_answers.cache_clear()
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:
         yield server

@@ -15,9 +15,9 @@ from polyprobe.data.grammar.realiser import load_language
 from polyprobe.data.grammar.treebanks import conllu_lines
 from polyprobe.data.treebank import parse_conllu
 from polyprobe.encoders.batched import BatchedEncoder
+from polyprobe.experiments.listing import list_jobs
 from polyprobe.studies.across_languages.transfer import transfer_jobs
 from polyprobe.studies.across_languages.treebanks import read_splits
-from polyprobe.studies.planning.listing import list_jobs
 
 PROFILE = """\
 extends: quick
@@ -74,7 +74,7 @@ def test_the_study_reads_each_treebank_once_and_scores_as_the_functions_do(load,
     study = load()
     with mock.patch.object(BatchedEncoder, "_pieces", autospec=True, side_effect=BatchedEncoder._pieces) as read:
         transfer = studies.language_transfer(study)
-    assert read.call_count == 2 * 2 * 75  # two languages, by the model and by its untrained twin
+    assert read.call_count == 2 * 2 * 75  # two languages, by the model and by its untrained copy
     scores = studies.language_scores(study)
     assert scores.groupby("language").task.unique().map(list).to_dict() == {
         "en": ["Number", "trees"],
@@ -126,7 +126,7 @@ def test_a_further_model_or_language_only_adds_jobs(load, folder):
 def test_checkpoints_of_one_model_are_named_by_their_commits(load):
     study = load("across_languages.models=[{source: a/b, revision: step1}, {source: a/b, revision: step2}]")
     with mock.patch(
-        "polyprobe.studies.study.current_commit", side_effect=lambda name, revision: f"commit of {revision}"
+        "polyprobe.experiments.study.current_commit", side_effect=lambda name, revision: f"commit of {revision}"
     ):
         jobs = {columns["model"]: job.inputs["source"].inputs["revision"] for columns, job in transfer_jobs(study)}
     assert jobs == {"a/b@step1": "commit of step1", "a/b@step2": "commit of step2"}

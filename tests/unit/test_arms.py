@@ -206,7 +206,7 @@ def test_an_inconclusive_comparison_says_what_it_lacks():
 
 
 @pytest.mark.parametrize(
-    ("b_less_a", "b_less_c", "gate_holds", "reading"),
+    ("b_minus_a", "b_minus_c", "gate_holds", "reading"),
     [
         ((1, 3), (0.5, 2), True, "These targets together help"),
         ((1, 3), (0.1, 0.9), True, "gives as much"),
@@ -218,9 +218,15 @@ def test_an_inconclusive_comparison_says_what_it_lacks():
         ((1, 3), (1, 3), False, "A gate fails"),
     ],
 )
-def test_the_arms_are_read_by_the_plans_table(b_less_a, b_less_c, gate_holds, reading):
-    outcomes = [comparison(*b_less_a)[0], comparison(*b_less_c)[0]]
-    comparisons = pd.DataFrame({"architecture": "T", "comparison": ["B less A", "B less C"], "outcome": outcomes})
+def test_the_arms_are_read_by_the_plans_table(b_minus_a, b_minus_c, gate_holds, reading):
+    outcomes = [comparison(*b_minus_a)[0], comparison(*b_minus_c)[0]]
+    comparisons = pd.DataFrame(
+        {
+            "architecture": "T",
+            "comparison": ["all targets minus one target", "all targets minus one target trained longer"],
+            "outcome": outcomes,
+        }
+    )
     gates = pd.DataFrame({"architecture": "T", "holds": [True, gate_holds]})
     assert reading in read_arms(comparisons, gates)["T"]
 
@@ -259,7 +265,9 @@ def test_arm_c_has_the_updates_of_arm_b_and_no_seed_is_shared(tiny):
 
     scores = studies.probing_scores(tiny).query("bridge_heads == 10")
     by_targets = 100 * scores.groupby("targets").accuracy.mean()
-    found = tables.comparisons.set_index(["architecture", "comparison"]).loc["Attention Bridge", "B less A"]
+    found = tables.comparisons.set_index(["architecture", "comparison"]).loc[
+        "Attention Bridge", "all targets minus one target"
+    ]
     assert found.effect == pytest.approx(by_targets[2] - by_targets[1])
     over_models = stats.difference(*(trained.query(f"arm == '{arm}'").primary[-2:] for arm in "BA"))
     assert found.low < over_models.low < over_models.high < found.high

@@ -13,10 +13,10 @@ from loopback import serving
 from polyprobe import InputError, studies
 from polyprobe.config import load_catalog, load_profile
 from polyprobe.config.catalog import Catalog, Download
-from polyprobe.data.downloads import locate, locate_one
+from polyprobe.config.downloads import locate, locate_one
+from polyprobe.experiments.listing import list_needs
 from polyprobe.runs.importing import import_jobs
-from polyprobe.studies.planning.fetching import list_items
-from polyprobe.studies.planning.listing import list_needs
+from polyprobe.studies.fetching import list_items
 from polyprobe.studies.steps.unseen import read_unseen_trees
 from polyprobe.text.words import fingerprint
 

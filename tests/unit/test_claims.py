@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from polyprobe import nli, stats, studies
-from polyprobe.config.marecek import TASKS
 from polyprobe.data.nli_pairs import LABELS
+from polyprobe.probes.settings import TASKS
 from polyprobe.studies.budur import claims as budur
 from polyprobe.studies.marecek import claims as marecek
 from polyprobe.studies.marecek import measures

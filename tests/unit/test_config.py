@@ -5,10 +5,10 @@ import pytest
 
 from polyprobe import InputError
 from polyprobe.config import load_catalog, load_profile
-from polyprobe.config._validation import schema_keys
 from polyprobe.config._yaml import parse_yaml
 from polyprobe.config.catalog import Catalog
 from polyprobe.config.profile import Profile
+from polyprobe.settings import schema_keys
 
 ROOT = Path(__file__).parents[2]
 
@@ -53,25 +53,10 @@ def test_overrides_change_only_what_they_name():
     assert changed.bridge.model == load_profile("quick").bridge.model
 
 
-def test_tuned_settings_apply_only_where_they_are_asked_for(write):
-    def rates(*arguments):
-        training = load_profile(*arguments).transformer.training
-        return training.learning_rate, training.muon_rate
-
-    plain = (0.004, None)
-    assert rates("laptop") == (0.01, 0.004)
-    assert rates("laptop", "tuned=false") == plain
-    assert rates("laptop", "transformer.trainer=opennmt") == plain
-    assert rates(write("old.yaml", "extends: laptop")) == plain
-    asking = "extends: laptop\ntuned: true\ntransformer: {training: {learning_rate: 0.5}}"
-    assert rates(write("new.yaml", asking)) == (0.5, 0.004)
-    assert rates("laptop", "transformer.training.muon_rate=0.3") == (0.01, 0.3)
-
-
-def test_a_mistyped_tuned_key_gives_its_line(write):
-    path = write("mine.yaml", "extends: quick\ntuned: true\nif_tuned:\n  corpus:\n    mergs: 10\n")
-    with pytest.raises(InputError, match=r"mine.yaml, line 5: unknown key 'corpus.mergs'"):
-        load_profile(path)
+def test_a_profile_inherits_the_whole_recipe(write):
+    assert load_profile(write("mine.yaml", "extends: laptop")).transformer == load_profile("laptop").transformer
+    plain = load_profile("laptop-plain").transformer.training
+    assert (plain.learning_rate, plain.muon_rate, plain.output_sample) == (0.004, None, None)
 
 
 def test_no_is_norwegian():

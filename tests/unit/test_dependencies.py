@@ -18,7 +18,7 @@ from packaging.requirements import Requirement
 from polyprobe import InputError, encoders, studies
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.hub.languages import language_cue
-from polyprobe.probes.stored_states import read_once
+from polyprobe.probes import States
 from polyprobe.runs import _slurm
 
 ROOT = Path(__file__).parents[2]
@@ -29,7 +29,7 @@ def folder(tmp_path, toy_text):
     return build("bert", tmp_path, toy_text)[0]
 
 
-def test_an_untrained_twin_does_not_start_cuda(folder, monkeypatch):
+def test_an_untrained_copy_does_not_start_cuda(folder, monkeypatch):
     encoder = encoders.load(folder, device="cpu")
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_rng_state", mock.Mock(side_effect=RuntimeError("The driver is too old")))
@@ -41,7 +41,7 @@ def test_a_model_leaves_its_device_while_its_twin_is_there(folder, monkeypatch):
     moves = []
     monkeypatch.setattr(BatchedEncoder, "move_to", lambda model, device: moves.append((model is encoder, str(device))))
     with mock.patch.object(encoder, "_embeddings", return_value=torch.empty(9, 12, device="meta")):
-        read_once(encoder, [["the", "dog"]], [1], untrained_seed=1)
+        States(encoder, 1).untrained(seed=1).of_all_words([["the", "dog"]])
     assert moves[0] == (True, "cpu")
     assert [is_trained for is_trained, device in moves if device == "meta"] == [False, True]
 

@@ -11,12 +11,12 @@ import torch.nn.functional as F
 from hub_models import build
 
 from polyprobe import InputError, data, encoders, probes
-from polyprobe.config.budur import FineTuning, Pretraining
-from polyprobe.config.sections import TranslationRecipe
 from polyprobe.nli import models, pretraining
 from polyprobe.nli.finetuning import PairClassification, packed_logits, pair_logits
+from polyprobe.nli.settings import FineTuning, Pretraining
 from polyprobe.nmt._loss import smoothed_loss
 from polyprobe.nmt.objective import Translation
+from polyprobe.nmt.settings import TranslationRecipe
 from polyprobe.probes import classifier, classifier_network, structural_training
 from polyprobe.runs.job import Workspace
 from polyprobe.training import loop
@@ -216,7 +216,7 @@ def test_pairs_are_scored_in_the_precision_of_training(precision, kind, trainer)
     ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )
 def test_auto(cuda, mps, expected, monkeypatch):
-    monkeypatch.setattr("polyprobe.runs.gpus.usable_count", lambda: int(cuda))
+    monkeypatch.setattr("polyprobe.training.gpus.usable_count", lambda: int(cuda))
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert pick_device("auto").type == expected
     if not cuda:

@@ -11,7 +11,7 @@ import pytest
 from hub_models import build
 
 from polyprobe import InputError, data, encoders, probes, stats, studies
-from polyprobe.studies.planning.listing import list_jobs
+from polyprobe.experiments.listing import list_jobs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*one class only")
 
@@ -30,7 +30,7 @@ def random_encoder(sentences):
     return encoders.from_arrays(distinct, [rng.normal(size=(len(words), 4)) for words in distinct])
 
 
-@pytest.mark.parametrize("probe", [probes.sentence, probes.description_length, probes.controls, probes.sentence_probe])
+@pytest.mark.parametrize("probe", [probes.sentence, probes.controls, probes.sentence_probe])
 def test_a_word_task_is_no_sentence_task(probe):
     sentences = sentences_of(["dog", "cat", "hen", "owl"])
     task = data.word_task("upos", sentences[:2], sentences[2:3], sentences[3:])

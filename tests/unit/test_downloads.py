@@ -14,10 +14,9 @@ import pytest
 from loopback import serving
 
 from polyprobe import InputError, NotAvailable, studies
-from polyprobe.config import load_catalog
+from polyprobe.config import _transfer, load_catalog
 from polyprobe.config.catalog import Catalog, Download
-from polyprobe.data import _transfer
-from polyprobe.data.downloads import locate
+from polyprobe.config.downloads import locate
 from polyprobe.studies.steps.pretraining import text_job
 from polyprobe.studies.steps.treebanks import dependency_job, read_sentences
 

@@ -10,8 +10,8 @@ import pytest
 from explorer_samples import predictions, transfer_examples, transfer_scores
 
 from polyprobe import NotAvailable, data, encoders, probes, views
+from polyprobe.drawing.explorers.plot import Plot
 from polyprobe.encoders.translators import TranslatorEncoder
-from polyprobe.views._explorers.plot import Plot
 
 TEXTS = ["", " ", "The dogs bark.", "a cat", "Köpekler havlıyor.", "Swallows return in April.", "a " * 70]
 

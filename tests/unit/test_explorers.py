@@ -12,9 +12,9 @@ import torch
 
 from polyprobe import InputError, NotAvailable, data, encoders, probes, views
 from polyprobe.data.sentence import depths
+from polyprobe.drawing._overlays import CROSSES, MATCHES, NEITHER, judge_phrase
 from polyprobe.encoders.translators import TranslatorEncoder
 from polyprobe.probes.fitted_trees import Parse
-from polyprobe.views._overlays import CROSSES, MATCHES, NEITHER, judge_phrase
 
 TREE = data.Sentence(
     ["The", "dogs", "chased", "cats"], upos=["X"] * 4, heads=[2, 3, 0, 3], spans=frozenset({(0, 1), (2, 3), (0, 3)})

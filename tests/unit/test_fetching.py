@@ -12,8 +12,8 @@ from test_downloads import publisher_file
 from polyprobe import nli, studies
 from polyprobe.cli import main
 from polyprobe.config import load_catalog, load_profile
-from polyprobe.studies.planning import fetching
-from polyprobe.studies.planning.listing import list_needs
+from polyprobe.experiments.listing import list_needs
+from polyprobe.studies import fetching
 
 NO_MODELS = ["your_model.source=tiny:english", "nli.models=[{name: a, source: 'tiny:target'}]"]
 NO_STANZA = "syntax.phrase_parser=null"

@@ -7,12 +7,13 @@ import pytest
 import torch
 
 from polyprobe import InputError, NotAvailable
-from polyprobe.config.sections import TranslationRecipe
 from polyprobe.nmt import opennmt
 from polyprobe.nmt.objective import Translation
-from polyprobe.runs import gpus, pool
+from polyprobe.nmt.settings import TranslationRecipe
+from polyprobe.runs import pool
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.runs.store import Store
+from polyprobe.training import gpus
 from polyprobe.training.device import pick_device
 
 COMMAND = r"pip install torch==[\d.]+\+cu126 --index-url \S+/cu126"

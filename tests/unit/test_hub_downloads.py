@@ -19,13 +19,13 @@ from loopback import serving
 
 from polyprobe import NotAvailable, encoders, nli, studies
 from polyprobe.config.profile import Slurm
+from polyprobe.experiments.listing import list_jobs
 from polyprobe.hub import files as hub
 from polyprobe.nli.models import load_classifier
 from polyprobe.runs import _slurm
 from polyprobe.runs.job import Step
 from polyprobe.runs.store import Store
-from polyprobe.studies.models import Model, find_model
-from polyprobe.studies.planning.listing import list_jobs
+from polyprobe.studies.models import ModelName, find_model
 
 NAME = "someone/tiny"
 COMMIT = "a" * 40
@@ -53,6 +53,11 @@ class Hub(BaseHTTPRequestHandler):
             return status, {"X-Error-Code": code}, b""
         if re.fullmatch(rf"/api/models/{NAME}(/revision/\w+)?", path):
             return 200, {}, json.dumps({"id": NAME, "sha": self.server.commit}).encode()
+        if path.startswith(f"/api/models/{NAME}/tree/"):
+            entries = [
+                {"type": "file", "path": name, "size": len(body), "oid": "0" * 40} for name, body in files.items()
+            ]
+            return 200, {}, json.dumps(entries).encode()
         name = re.sub(rf"/{NAME}/resolve/\w+/", "", path)
         if name in files:
             return 200, {}, files[name]
@@ -83,7 +88,6 @@ def server(tmp_path, monkeypatch, toy_text):
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(hub, "_hub_answers", lambda minute: True)
         yield server
 
 
@@ -130,7 +134,7 @@ def test_the_weights_are_downloaded_in_one_form_only(server, tmp_path, form):
 
 def test_a_model_with_no_weights_is_not_available(server):
     del server.files["model.safetensors"]
-    with pytest.raises(NotAvailable, match="the hub answered 404; the model lacks a file"):
+    with pytest.raises(NotAvailable, match="it has no weights"):
         hub.download_model(NAME, COMMIT)
 
 
@@ -205,7 +209,7 @@ def test_weights_are_downloaded_before_their_jobs_are_submitted(server, cluster,
 
 def test_a_model_that_cannot_be_had_fails_only_its_own_jobs(server, cluster, tmp_path):
     server.refusal = (403, "GatedRepo")
-    job = ENCODE.job("", **Model(NAME, NAME, COMMIT).job_inputs())
+    job = ENCODE.job("", **ModelName(NAME, NAME, COMMIT).job_inputs())
     failures = Store(tmp_path / "store", slurm=Slurm()).attempt([job, PREPARE.job("")])
     assert list(failures) == [job.key]
     assert "gated" in str(failures[job.key])

@@ -101,7 +101,7 @@ def test_special_tokens_are_left_out_of_the_scores(bert):
     assert row.found == pytest.approx(weights[1:4, 1:4].sum())
 
 
-def test_the_untrained_twin_is_seeded_and_leaves_the_model_alone(bert):
+def test_the_untrained_copy_is_seeded_and_leaves_the_model_alone(bert):
     encoder = encoders.load(bert, pooling="cls")
     before = encoder.encode([WORDS], attention=True)[0]
     twins = [encoders.untrained(encoder, seed).encode([WORDS], attention=True)[0] for seed in (1, 1, 2)]

@@ -6,21 +6,31 @@ import pytest
 import torch
 
 from polyprobe import data, encoders, probes
-from polyprobe.probes import _layer_groups, sentence_controls, sentence_probing, structural_probe
-from polyprobe.runs import checkpoints
+from polyprobe.probes import online_code
+from polyprobe.probes import probe as probe_path
+from polyprobe.probes.label_probe import SentenceProbe
+from polyprobe.probes.probe import Fitting, evaluate, layer_groups
+from polyprobe.probes.settings import Classifier
+from polyprobe.probes.states import Features
+from polyprobe.probes.task import sentence_task
+from polyprobe.training import workspace
 
 GRID = {"hidden": [0, 5], "dropout": [0.0, 0.2], "weight_decay": [1e-2, 1e-5], "tenacity": 1, "device": "cpu"}
+
+
+def of_size(values):
+    return [Features(lambda layer: np.broadcast_to(0, values), None)]
 
 
 @pytest.fixture
 def group_as_on_a_gpu(monkeypatch):
     """After a call of this, the layers 1 to 3 are trained as the groups [1, 2] and [3]."""
 
-    def groups_of_two(layers, values_per_layer, device):
-        return _layer_groups.layer_groups(layers, 2**28, torch.device("cuda"))
+    def groups_of_two(layers, features, device):
+        return layer_groups(layers, of_size(2**28), torch.device("cuda"))
 
     def switch():
-        for module in (sentence_controls, sentence_probing, structural_probe):
+        for module in (probe_path, online_code):
             monkeypatch.setattr(module, "layer_groups", groups_of_two)
 
     return switch
@@ -42,9 +52,9 @@ def encoder(task):
 
 def test_a_gpu_groups_the_layers_that_fit_into_2_gib():
     gpu = torch.device("cuda")
-    assert _layer_groups.layer_groups([0, 4, 8], 2**28, gpu) == [[0, 4], [8]]
-    assert _layer_groups.layer_groups([0, 4], 2**31, gpu) == [[0], [4]]
-    assert _layer_groups.layer_groups([0, 4], 10, torch.device("cpu")) == [[0], [4]]
+    assert layer_groups([0, 4, 8], of_size(2**28), gpu) == [[0, 4], [8]]
+    assert layer_groups([0, 4], of_size(2**31), gpu) == [[0], [4]]
+    assert layer_groups([0, 4], of_size(10), torch.device("cpu")) == [[0], [4]]
 
 
 @pytest.mark.filterwarnings("ignore:Layer")
@@ -75,8 +85,9 @@ def test_structural_probes(group_as_on_a_gpu):
 @pytest.mark.filterwarnings("ignore:Layer")
 def test_a_job_goes_on_from_a_groups_checkpoint(encoder, task, group_as_on_a_gpu, tmp_path, monkeypatch):
     group_as_on_a_gpu()
-    monkeypatch.setattr(checkpoints, "WORTH_SAVING", 0)
-    with checkpoints.saving_parts_in(tmp_path):
-        computed = probes.sentence(encoder, task, max_epochs=1, **GRID)
-        monkeypatch.setattr(sentence_probing, "_fit_round", lambda *_: pytest.fail("a saved fit was computed again"))
-        pd.testing.assert_frame_equal(probes.sentence(encoder, task, max_epochs=1, **GRID), computed)
+    monkeypatch.setattr(workspace, "WORTH_SAVING", 0)
+    fitting = Fitting(Classifier(hidden=[5], max_epochs=1), 1, "cpu", workspace.Checkpoints(tmp_path))
+    arguments = (SentenceProbe, probes.States(encoder), sentence_task(task), None, fitting)
+    computed = evaluate(*arguments)["scores"]
+    monkeypatch.setattr(SentenceProbe, "_fit_layers", lambda *_: pytest.fail("a saved fit was computed again"))
+    pd.testing.assert_frame_equal(evaluate(*arguments)["scores"], computed)

@@ -10,15 +10,15 @@ import pytest
 from polyprobe import InputError, encoders, studies
 from polyprobe.cli import main
 from polyprobe.encoders.batched import BatchedEncoder
+from polyprobe.experiments.listing import list_exports, list_jobs, list_needs
+from polyprobe.experiments.usage import known_studies
 from polyprobe.runs import pool
 from polyprobe.runs.job import Job, Step
 from polyprobe.runs.store import Store
-from polyprobe.studies.planning.listing import list_exports, list_jobs, list_needs
-from polyprobe.studies.planning.usage import known_studies
 
 RELEASED = {
     "quick": "9474a28960b180e6",
-    "laptop": "2f249f482c3b4010",
+    "laptop-plain": "2f249f482c3b4010",
     "laptop-short": "8a4f31b585aacc48",
     "paper": "8007b718f2682b0e",
 }
@@ -112,13 +112,13 @@ def test_a_plan_and_an_export_leave_out_the_studies_of_other_notebooks(tmp_path)
 @pytest.mark.parametrize(("profile", "digest"), RELEASED.items())
 def test_translators_keep_the_keys_of_the_first_release(profile, digest):
     """A changed key would have users train their models again. The digests were printed by that release's code."""
-    study = studies.load(profile, "builtin", "tuned=false")
+    study = studies.load(profile, "builtin")
     keys = sorted(job.key for job in list_jobs(study).jobs if job.step.name == "translator")
     assert hashlib.sha256(" ".join(keys).encode()).hexdigest()[:16] == digest
 
 
-def test_cleaning_the_store_spares_the_models_of_laptop_before_it_was_tuned(tmp_path):
-    laptops = [study.profile for study in known_studies(tmp_path) if study.profile.name == "laptop"]
+def test_cleaning_the_store_spares_the_models_of_both_laptop_recipes(tmp_path):
+    laptops = [study.profile for study in known_studies(tmp_path) if study.profile.name in ("laptop", "laptop-plain")]
     assert {profile.transformer.training.muon_rate for profile in laptops} == {None, 0.004}
 
 

@@ -16,7 +16,6 @@ from tokenizers import Tokenizer
 from polyprobe import InputError, config, data, encoders, nli, nmt, probes, senteval, stats, studies, text, views
 from polyprobe.data.nli_pairs import LABELS
 from polyprobe.data.treebank import as_conllu
-from polyprobe.mistakes import _with_explanations
 
 PACKAGES = [config, data, encoders, nli, nmt, probes, senteval, stats, studies, text, views]
 FAST = {"hidden": [0], "weight_decay": [0.0], "max_epochs": 1}
@@ -196,14 +195,6 @@ def test_what_a_newcomer_writes_gives_the_same_result(made):
 def test_the_error_gives_the_remedy(made, call, message):
     with pytest.raises(InputError, match=message):
         call(made)
-
-
-def test_our_own_faults_are_not_blamed_on_the_caller():
-    def broken(pairs: pd.DataFrame, seed: int):
-        return {}["premise"]
-
-    with pytest.raises(KeyError):
-        _with_explanations(broken, "polyprobe.data")(PAIRS, 1)
 
 
 def test_public_functions_can_be_sent_to_other_processes():

@@ -265,7 +265,7 @@ class ArticleFinder(BatchedEncoder):
     def _embeddings(self):
         return self.table.weight
 
-    def untrained_twin(self):
+    def untrained_copy(self):
         return ArticleFinder()
 
 

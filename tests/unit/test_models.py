@@ -5,9 +5,9 @@ import torch
 from torch import nn
 
 from polyprobe.config import load_profile
-from polyprobe.config.marecek import BridgeShape
 from polyprobe.nmt._model import Dropout
 from polyprobe.nmt.bridge import AttentionBridge, BiGRU, overlap_penalty
+from polyprobe.nmt.settings import BridgeShape
 from polyprobe.nmt.transformer import Transformer, positional_encoding
 
 SOURCE = torch.tensor([[5, 6, 7, 8, 9], [9, 4, 5, 0, 0]])

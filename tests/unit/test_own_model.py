@@ -10,7 +10,6 @@ from huggingface_hub import constants
 
 from polyprobe import InputError, NotAvailable, data, encoders, probes, studies
 from polyprobe.errors import DownloadFailed
-from polyprobe.probes import features
 from polyprobe.runs.job import Job, Step
 from polyprobe.studies.across_papers import pair_features
 from polyprobe.studies.budur.fine_tuning import encoder_runs
@@ -72,7 +71,7 @@ def test_a_stored_tree_probe_keeps_its_scale(new_translator, tmp_path):
     heads = [head for tree in trees for head in subject.tree_probe().parse(tree, 1).heads]
     words = subject._study.gather(subject._structural_jobs(subject._with_each_seed()), "words")
     assert heads == words.predicted[words.layer == 1].tolist()
-    assert set(subject.tree_probe()._medians) == {0, 1, 2}
+    assert [len(weights) for weights in subject.tree_probe()._weights.values()] == [2, 2, 2]  # matrices and median
 
 
 def test_a_hub_models_commit_is_in_its_key(tmp_path, toy_text, monkeypatch):
@@ -111,12 +110,13 @@ def test_the_parser_for_typed_text_trains_nothing(tmp_path):
         studies.parser(studies.load(store=tmp_path))(["It", "rains"])
 
 
-def test_large_features_are_mapped_from_disk_and_equal(new_translator, tmp_path, monkeypatch):
+def test_states_come_back_from_their_files_in_any_order(new_translator, tmp_path):
     new_translator("transformer").save(tmp_path)
     encoder, words = encoders.load(tmp_path), [tree.words for tree in data.examples()] * 2
-    monkeypatch.setattr(features, "_IN_MEMORY", 10)
-    vectors, states = (extract(encoder, words, [2, 0]) for extract in (features.sentence_vectors, features.word_states))
-    assert isinstance(vectors.base, np.memmap)
-    for number, encoded in enumerate(encoder.encode(words, [2, 0])):
-        np.testing.assert_allclose(vectors[:, number], encoded.vectors, atol=1e-5)
-        np.testing.assert_allclose(states[number], encoded.states, atol=1e-5)
+    states = probes.States(encoder, [2, 0])
+    states.of_all_words(words[5:8])
+    encoded = encoder.encode(words, [2, 0])
+    for place, layer in enumerate([2, 0]):
+        np.testing.assert_allclose(states.of_sentences(words).at(layer), [e.vectors[place] for e in encoded], atol=1e-5)
+        all_words = np.concatenate([e.states[place] for e in encoded])
+        np.testing.assert_allclose(states.of_all_words(words).at(layer), all_words, atol=1e-5)

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from polyprobe import data, encoders, probes
-from polyprobe.config.marecek import Classifier, StructuralProbe
 from polyprobe.probes import _products
 from polyprobe.probes.classifier import fit_settings
 from polyprobe.probes.classifier_network import Split
+from polyprobe.probes.settings import Classifier, StructuralProbe
 from polyprobe.probes.structural_training import gradient, squared_depths, squared_distances
 from polyprobe.probes.tree_metrics import tree_depths, tree_distances
 from polyprobe.training import device

@@ -11,7 +11,7 @@ from test_runner import project  # noqa: F401
 
 from polyprobe import studies
 from polyprobe.cli import main
-from polyprobe.studies.planning.listing import list_jobs
+from polyprobe.experiments.listing import list_jobs
 
 COMMIT = "c" * 40
 PROFILE = """\

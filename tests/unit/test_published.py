@@ -9,8 +9,8 @@ from scipy.stats import ttest_ind
 from polyprobe import stats, studies
 
 ROOT = Path(__file__).parents[2]
+ARM_OF_NAME = {"one target": "A", "all targets": "B", "one target trained longer": "C"}
 DECIDED = ("supported", "contradicted", "negligible")
-
 
 
 def table(name):
@@ -49,7 +49,7 @@ def test_each_published_comparison_of_arms_contains_welchs_interval():
     comparisons = table("08-the-arms-compared-in-points-with-95-intervals")
     assert len(comparisons) == 6
     for architecture, row in comparisons.iterrows():
-        first, second = (primary[architecture, arm] for arm in row.comparison.split(" less "))
+        first, second = (primary[architecture, arm] for arm in map(ARM_OF_NAME.get, row.comparison.split(" minus ")))
         low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
         assert row.effect == pytest.approx(first.mean() - second.mean(), abs=0.02)
         assert row.low < low < high < row.high
@@ -59,7 +59,7 @@ def test_each_published_comparison_of_arms_contains_welchs_interval():
 def test_the_answer_quotes_the_published_comparisons(page):
     text = (ROOT / page).read_text("utf-8").replace("−", "-")
     comparisons = table("08-the-arms-compared-in-points-with-95-intervals")
-    for _, row in comparisons.query("comparison == 'B less A'").iterrows():
+    for _, row in comparisons.query("comparison == 'all targets minus one target'").iterrows():
         assert f"{row.effect:.1f} points (95% interval {row.low:.1f} to {row.high:.1f})" in text
 
 

@@ -14,7 +14,7 @@ import pytest
 
 from polyprobe import InputError, nli
 from polyprobe.data.nli_pairs import LABELS
-from polyprobe.views._rating import RatingForm
+from polyprobe.drawing.rating import RatingForm
 
 CHOICES = [*LABELS, "broken"]
 

@@ -7,7 +7,7 @@ import pytest
 
 from polyprobe import InputError, data, nli, studies
 from polyprobe.data.nli_pairs import LABELS
-from polyprobe.views._rating import RatingForm
+from polyprobe.drawing.rating import RatingForm
 
 
 def pairs(count, mark=""):

@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import json
 import re
 import shutil
 import subprocess
@@ -12,14 +13,14 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
+from executed import mark_as_run, report_of
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from polyprobe import studies, views
-from polyprobe.report import opening
 from polyprobe.report._blocks import split_into_blocks
 from polyprobe.report._markdown import markdown_to_html
-from polyprobe.report.pages import write_report
-from polyprobe.report.sections import ARMS_TITLES, GATES_TITLE
+from polyprobe.report.contents import build_report
+from polyprobe.report.sections import read_sections
 from polyprobe.report.summary import write_summary
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
@@ -79,13 +80,12 @@ def test_a_teaching_cell_is_shown_on_its_own_page_only(tmp_path):
         new_code_cell("teach()", outputs=worked, metadata={"tags": ["teaching"]}),
         new_code_cell("conclude()", outputs=[new_output("stream", text="It costs $x$ dollars")]),
     ]
-    state = {"settings": "", "status": "done", "cause": ""}
     path = tmp_path / "01_lesson.ipynb"
-    nbformat.write(new_notebook(cells=cells, metadata={"polyprobe": state}), path)
+    nbformat.write(new_notebook(cells=cells), path)
     study = studies.load()
 
-    index = write_report(tmp_path, [path], study, "").read_text("utf-8")
-    summary = write_summary(tmp_path, [path], study, "", "polyprobe run").read_text("utf-8")
+    index = report_of([path], tmp_path, study).read_text("utf-8")
+    summary = write_summary(tmp_path, [path], study, "polyprobe run").read_text("utf-8")
     part = (tmp_path / "parts" / "01_lesson.json").read_text("utf-8")
     page = (tmp_path / "01_lesson.html").read_text("utf-8")
 
@@ -96,63 +96,98 @@ def test_a_teaching_cell_is_shown_on_its_own_page_only(tmp_path):
     assert "It costs" in summary
 
 
-def test_the_report_knows_the_titles_of_the_arms():
-    figure_title, *table_titles = ARMS_TITLES
-    models = pd.DataFrame({"architecture": "T", "arm": list("ABC"), "model": list("xyz"), "primary": [1, 2, 3]})
-    assert views.arms(models, "").layout.title.text == figure_title
-    code = "".join(cell.source for cell in nbformat.read(NOTEBOOKS[8], 4).cells)
-    for title in [*table_titles, GATES_TITLE]:
-        assert f'"{title}"' in code
+def table_cell(table, *tags):
+    output = new_output("display_data", {"text/html": table.source}, metadata={"text/html": {"report": asdict(table)}})
+    return new_code_cell("show()", outputs=[output], metadata={"tags": list(tags)})
+
+
+def verdicts(source):
+    rows = [
+        ("M1", "Tense gains", "supported", "", ""),
+        ("M2", "Depth gains", "inconclusive", "", ""),
+        ("M3", "Large bridges gain", "not run", "it needs two bridge sizes", "Train more."),
+        ("M4", "Small bridges lose", "not run", "it needs two bridge sizes", "Train more."),
+    ]
+    claims = pd.DataFrame(rows, columns=["id", "claim", "verdict", "note", "remedy"])
+    return views.verdict_table(claims.assign(section="§5", published="", effect=1, low=0, high=2, units=3), source)
+
+
+def test_the_opening_puts_verdicts_into_words_and_says_what_would_run_the_rest(tmp_path):
+    path = tmp_path / "08_lesson.ipynb"
+    nbformat.write(
+        new_notebook(cells=[table_cell(verdicts("Made up."))], metadata={"report": {"topic": "marecek"}}), path
+    )
+    study = studies.load("laptop")
+    mark_as_run(path, tmp_path, study)
+    report = build_report(read_sections([path], tmp_path, study), study)
+    assert " ".join(report.introductions[0].found) == (
+        "It decides 1 of the paper's 4 claims, at its own scale. It supports: Tense gains. "
+        "For 1, its evidence is too weak to say. It could not test 2."
+    )
+    assert report.verdicts[0].reasons == [("M3, M4", "it needs two bridge sizes", "Train more.")]
+
+
+def structure(notebooks, folder, study):
+    """Each part of the report, with a result as its notebook's number and its place in that notebook."""
+    folder.mkdir()
+    for path in notebooks:
+        mark_as_run(path, folder, study)
+    report = build_report(read_sections(notebooks, folder, study), study)
+
+    def place(result):
+        return result.section.number, [block is result.block for block in result.section.blocks].index(True)
+
+    return {
+        "topics": [introduction.topic for introduction in report.introductions],
+        "headline": place(report.headline),
+        "verdicts": [(table.heading, table.counts, place(table.result)) for table in report.verdicts],
+        **{paper: [list(map(place, group)) for group in groups.values()] for paper, groups in report.papers.items()},
+    }
+
+
+@pytest.mark.parametrize(("profile", "headline_notebook"), [("quick", "08"), ("laptop", "13")])
+def test_rewording_every_title_leaves_the_structure_as_it_was(tmp_path, profile, headline_notebook):
+    for path in NOTEBOOKS:
+        notebook = json.loads(path.read_text("utf-8"))
+        notebook["cells"][0]["source"][0] = f"# Lesson {path.name[:2]}\n"
+        for output in (output for cell in notebook["cells"] for output in cell.get("outputs", [])):
+            figure = output.get("data", {}).get("application/vnd.plotly.v1+json", {})
+            figure.get("layout", {})["title"] = {"text": "Table 1. Verdicts at this scale"}
+            output.get("metadata", {}).get("text/html", {}).get("report", {})["title"] = "Figure 9"
+        (tmp_path / path.name).write_text(json.dumps(notebook), "utf-8")
+    study = studies.load(profile)
+    original = structure(NOTEBOOKS, tmp_path / "original", study)
+    assert structure(sorted(tmp_path.glob("*.ipynb")), tmp_path / "reworded", study) == original
+    assert original["headline"][0] == headline_notebook
+    assert [heading for heading, _, _ in original["verdicts"]] == ["Mareček et al. 2020", "Budur et al. 2020"]
+    assert {number for number, _ in original["Budur et al. 2020"][0]} == {"12"}  # Figure 1
 
 
 def test_a_report_gives_the_arms_then_the_claims_then_the_gates(tmp_path):
-    def output(title):
-        table = views.table(
-            pd.DataFrame({"claim": ["It rises (§5)"], "verdict": ["supported"]}), title, f"The source of {title}"
-        )
-        metadata = {"text/html": {"report": asdict(table)}}
-        return new_output("display_data", {"text/html": table.source}, metadata=metadata)
+    def plain(title):
+        return views.table(pd.DataFrame({"x": [1]}), title, f"The source of {title}")
 
-    titles = ["Other results", GATES_TITLE, "Verdicts at this scale", ARMS_TITLES[1]]
-    cells = [new_code_cell("show()", outputs=[output(title) for title in titles])]
-    state = {"settings": "", "status": "done", "cause": ""}
+    titles = ["others", "gates", "verdicts", "arms"]
+    cells = [
+        table_cell(plain("others")),
+        table_cell(plain("gates"), "gates"),
+        table_cell(verdicts("The source of verdicts")),
+        table_cell(plain("arms"), "arms"),
+    ]
     path = tmp_path / "08_lesson.ipynb"
-    nbformat.write(new_notebook(cells=cells, metadata={"polyprobe": state}), path)
+    nbformat.write(new_notebook(cells=cells), path)
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts" / "opening.md").write_text("The answer is no.")
     (tmp_path / "parts" / "limits.md").write_text("The models are small.")
 
-    index = write_report(tmp_path, [path], studies.load(), "").read_text("utf-8")
-    summary = write_summary(tmp_path, [path], studies.load(), "", "polyprobe run").read_text("utf-8")
+    index = report_of([path], tmp_path, studies.load()).read_text("utf-8")
+    summary = write_summary(tmp_path, [path], studies.load(), "polyprobe run").read_text("utf-8")
 
     arms, claims, gates, others = (f"The source of {title}" for title in reversed(titles))
     in_index = [arms, claims, gates, others]
     in_summary = ["The answer is no.", arms, claims, gates, "The models are small.", others]
     assert sorted(in_index, key=index.index) == in_index
     assert sorted(in_summary, key=summary.index) == in_summary
-
-
-VERDICTS = views.table(
-    pd.DataFrame(
-        [
-            ("M1", "Tense gains (§5)", "supported", ""),
-            ("M2", "Depth gains (§5)", "inconclusive", ""),
-            ("M3", "Large bridges gain (§5)", "not run", "it needs two bridge sizes"),
-            ("M4", "Small bridges lose (§6)", "not run", "it needs two bridge sizes"),
-        ],
-        columns=["id", "claim", "verdict", "note"],
-    )
-)
-
-
-def test_the_opening_puts_verdicts_into_words_and_says_what_would_run_the_rest():
-    assert " ".join(opening.describe_verdicts(VERDICTS)) == (
-        "It decides 1 of the paper's 4 claims, at its own scale. It supports: Tense gains. "
-        "For 1, its evidence is too weak to say. It could not test 2."
-    )
-    [(ids, reason, remedy)] = opening.claims_not_run(VERDICTS)
-    assert (ids, reason) == ("M3, M4", "it needs two bridge sizes")
-    assert "profile paper" in remedy
 
 
 def committed_tables():

@@ -8,13 +8,10 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from polyprobe import InputError, studies
+from polyprobe import InputError
 from polyprobe.cli import main
-from polyprobe.report import runner, sections
+from polyprobe.report import runner
 from polyprobe.report.parameters import parameters_for
-from polyprobe.report.sections import settings_hash
-from polyprobe.studies.planning.discovery import find_experiments
-from polyprobe.studies.planning.listing import list_jobs
 
 ROOT = Path(__file__).parents[2]
 PARAMETERS = 'profile = "quick"\ndata = None\noverrides = []'
@@ -72,16 +69,14 @@ def test_the_cell_counts_as_by_hand_and_a_partial_run_keeps_every_page(project, 
     assert main(["run", "--only", "02", "--set", "nli.quality.raters=12"]) == 0
     page = (report / "01_own.html").read_text()
     assert "dev=9 test=100 merges=150" in page
-    assert (
-        "Out of date: The settings have changed since it was run with --profile quick --set corpus.merges=150" in page
-    )
+    assert "Out of date: It was run with --profile quick --set corpus.merges=150" in page
     assert '<a href="01_own.html">' in (report / "index.html").read_text()
 
 
 def test_the_command_line_wins_over_the_cell_only_where_it_is_given(project):
     path = project("01_a")
-    set_parameters_cell(path, 'profile = "laptop"\ndata: str = "builtin"\noverrides = "seeds=[2]; tuned=false"')
-    in_cell = {"profile": "laptop", "data": "builtin", "overrides": ["seeds=[2]", "tuned=false"]}
+    set_parameters_cell(path, 'profile = "laptop"\ndata: str = "builtin"\noverrides = "seeds=[2]; corpus.dev=7"')
+    in_cell = {"profile": "laptop", "data": "builtin", "overrides": ["seeds=[2]", "corpus.dev=7"]}
     assert parameters_for(path, {"profile": None, "data": None, "overrides": []}) == in_cell
     assert parameters_for(path, {"profile": "quick", "data": None, "overrides": []}) == in_cell | {"profile": "quick"}
 
@@ -106,7 +101,7 @@ def test_an_explorers_cell_needs_only_the_cells_above_the_first_heading(path):
 
 
 def test_progress_from_the_kernel_reaches_the_terminal(project, tmp_path):
-    notebook, lines = project("01_a", "from polyprobe.runs import progress\nprogress.say('half way')"), []
+    notebook, lines = project("01_a", "from polyprobe import progress\nprogress.say('half way')"), []
     assert runner.execute(notebook, tmp_path / "out.ipynb", {}, "", lines.append) == ("done", "")
     assert lines == ["half way"]
 
@@ -142,34 +137,6 @@ def test_committed_notebooks_are_executed_and_take_literal_parameters(path):
     assert list(values) == {"00": ["model", "batch"], "14": ["model"]}.get(path.name[:2], [])
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)
-
-
-@pytest.mark.parametrize(("paper", "package"), [("Mareček", "marecek"), ("Budur", "budur")])
-def test_a_study_needs_none_of_the_settings_that_its_published_parts_ignore(paper, package):
-    experiments = find_experiments(f"polyprobe.studies.{package}")
-    study = studies.load()
-    keys = {job.key for job in list_jobs(study, experiments).jobs}
-    blanks = {
-        name: None if inner is True else getattr(study.profile, name).model_copy(update=dict.fromkeys(inner))
-        for name, inner in sections.UNREAD_SETTINGS[f"{paper} et al. 2020"].items()
-    }
-    study.profile = study.profile.model_copy(update=blanks)
-    assert len(keys) > 20
-    assert {job.key for job in list_jobs(study, experiments).jobs} == keys
-
-
-def test_a_setting_dates_only_the_papers_that_read_it():
-    first, second = "Mareček et al. 2020", "Budur et al. 2020"
-    before = studies.load()
-    for change, dated in {
-        "corpus.merges=99": {first},
-        "nli.train=99": {second},
-        "corpus.seed=9": {first, second},
-    }.items():
-        after = studies.load(overrides=[change])
-        assert {
-            paper for paper in (first, second) if settings_hash(after, paper) != settings_hash(before, paper)
-        } == dated
 
 
 @pytest.mark.slow

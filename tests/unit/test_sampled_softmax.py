@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from polyprobe.config.sections import TranslationRecipe
 from polyprobe.nmt._loss import IGNORED
 from polyprobe.nmt._sampled_softmax import sample_output
 from polyprobe.nmt.objective import Translation
+from polyprobe.nmt.settings import TranslationRecipe
 
 GOLD = torch.tensor([7, 2, IGNORED, 7])
 

@@ -18,7 +18,7 @@ import pytest
 
 from polyprobe import InputError, data, nli, studies
 from polyprobe.config import load_catalog, load_profile
-from polyprobe.data.downloads import locate
+from polyprobe.config.downloads import locate
 
 
 def zipped(*contents):

@@ -10,7 +10,7 @@ from test_structural import Planted, random_heads
 
 from polyprobe import InputError, data, encoders, probes
 from polyprobe.config import load_profile
-from polyprobe.probes._scaling import median_length, rescale, standardise
+from polyprobe.probes._scaling import median_length, rescale, standardising_terms
 
 FACTORS = [0.001, 0.3, 1, 70, 10_000]
 GRID = {"hidden": [0, 20], "dropout": [0.0], "weight_decay": [1e-4]}
@@ -27,14 +27,14 @@ def noisy_task(size=1500):
 def test_standardising_by_hand():
     train = torch.tensor([[1.0, 7], [5, 7]])
     test = torch.tensor([[9.0, 8]])
-    standardise(train, test)
-    assert (train.tolist(), test.tolist()) == ([[-1, 0], [1, 0]], [[3, 0]])
+    mean, factor = standardising_terms(train)
+    assert (((train - mean) * factor).tolist(), ((test - mean) * factor).tolist()) == ([[-1, 0], [1, 0]], [[3, 0]])
 
 
 def test_rescaling_by_hand():
     """The lengths are 5, 10 and 500. The last counts as 1.5 times the median."""
     states = np.array([[3.0, 4], [6, 8], [300, 400], [0, 0]])
-    assert median_length([states[:2], states[2:]]) == 10
+    assert median_length(states) == 10
     np.testing.assert_allclose(rescale(states, 10), [[0.6, 0.8], [1.2, 1.6], [1.8, 2.4], [0, 0]])
 
 

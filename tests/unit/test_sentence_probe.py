@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 from polyprobe import InputError, encoders, probes
-from polyprobe.config.marecek import Classifier
 from polyprobe.probes.classifier import SettingFit, fit_settings
 from polyprobe.probes.classifier_network import Split, initial_weights
+from polyprobe.probes.settings import Classifier
 
 
 class Numbers(encoders.Encoder):
@@ -130,7 +130,7 @@ def test_bad_tasks_and_options():
     task = xor(50)
     with pytest.raises(InputError, match="complete_splits"):
         probes.sentence(Numbers(), task[task.split != "dev"])
-    with pytest.raises(InputError, match="one label only"):
+    with pytest.raises(InputError, match="one class only"):
         probes.sentence(Numbers(), task.assign(label="same"))
     with pytest.raises(InputError, match="NaN"):
         probes.sentence(Numbers(), task.assign(sentence="nan 1"))

@@ -13,11 +13,11 @@ from filelock import FileLock
 from polyprobe import InputError
 from polyprobe.cli import main
 from polyprobe.errors import AnswersLeftOut, WeightsLeftOut
+from polyprobe.formats.left_out import require
 from polyprobe.runs import exporting, importing, job_folder
 from polyprobe.runs.exporting import export_jobs
 from polyprobe.runs.importing import import_jobs
 from polyprobe.runs.job import Step, with_needs
-from polyprobe.runs.left_out import require
 from polyprobe.runs.store import Store
 
 SENTENCE = "A heron waits by the weir."

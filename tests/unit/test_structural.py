@@ -7,8 +7,8 @@ import torch
 from scipy.stats import spearmanr
 
 from polyprobe import encoders, probes
-from polyprobe.config.marecek import StructuralProbe
 from polyprobe.data import Sentence, read_treebank
+from polyprobe.probes.settings import StructuralProbe
 from polyprobe.probes.structural_training import fit_matrices, gradient, squared_depths, squared_distances, summed_loss
 from polyprobe.probes.tree_metrics import compare_trees, spanning_tree, spearman, summarise, tree_depths, tree_distances
 
@@ -98,7 +98,7 @@ def test_spearman_against_scipy():
 
 
 def summary(sentences, distances, depths, punctuation="upos"):
-    return summarise(*compare_trees(sentences, distances, depths, punctuation))
+    return summarise(*compare_trees(sentences, distances, depths, punctuation)[:2])
 
 
 def chain(length):

@@ -6,12 +6,12 @@ import grimp
 import pytest
 from import_contracts import PrivateModules
 
+from polyprobe.experiments.discovery import find_steps
+from polyprobe.experiments.listing import list_needs
+from polyprobe.progress import counting
 from polyprobe.runs.job import Step
-from polyprobe.runs.progress import counting
 from polyprobe.studies import load
-from polyprobe.studies.models import Model, find_model
-from polyprobe.studies.planning.discovery import find_steps
-from polyprobe.studies.planning.listing import list_needs
+from polyprobe.studies.models import ModelName, find_model
 
 
 @pytest.mark.parametrize(
@@ -47,19 +47,19 @@ def test_the_steps_that_run_a_model_ask_for_a_gpu():
 
 
 def test_each_kind_of_model_as_a_jobs_inputs(tmp_path, monkeypatch):
-    monkeypatch.setattr("polyprobe.studies.study.current_commit", lambda name, revision: "abc")
+    monkeypatch.setattr("polyprobe.experiments.study.current_commit", lambda name, revision: "abc")
     study = load()
     job = Step("train", 1, print).job("mine")
     assert find_model(study, "someone/model").job_inputs() == {"model": "someone/model", "revision": "abc"}
     assert find_model(study, str(tmp_path)).job_inputs() == {"model": tmp_path}
     assert find_model(study, "tiny:target", seed=4).weights.inputs["seed"] == 4
-    twin = Model.trained_by(job).read_with(pooling="max").untrained(seed=2)
+    twin = ModelName.trained_by(job).read_with(pooling="max").untrained(seed=2)
     assert twin.name == "mine, untrained"
     assert twin.job_inputs() == {"model": job, "pooling": "max", "untrained": 2}
 
 
 def test_work_outside_the_store_reports_whole_lines(monkeypatch, caplog):
-    monkeypatch.setattr("polyprobe.runs.progress._SHORTEST_PAUSE", 0)
+    monkeypatch.setattr("polyprobe.progress.SHORTEST_PAUSE", 0)
     with caplog.at_level("INFO", "polyprobe"), counting("translating", 2000, "sentences") as advance:
         advance(1500)
     assert caplog.messages[-1].startswith("translating: 1,500 of 2,000 sentences done, 00:00 so far, ")

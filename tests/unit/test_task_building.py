@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from polyprobe.config.marecek import TASKS, TaskSizes
 from polyprobe.data.grammar import english, meaning
 from polyprobe.data.phrase_trees import parse_tree, read_sourced_trees, read_trees
+from polyprobe.probes.settings import TASKS, TaskSizes
 from polyprobe.probes.shortcuts import shortcuts
 from polyprobe.probes.tasks import _clause_roles, edits, labels
 from polyprobe.probes.tasks.build import build_task, shorten, shortfall

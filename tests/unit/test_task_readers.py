@@ -118,10 +118,8 @@ def test_parquet_exports_and_xnlis_many_languages(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["pairs.zip", "pairs.jsonl.zst", "pairs.parquet", "pairs.XLSX"])
-def test_a_name_of_another_format_gets_json_lines_and_a_warning(tmp_path, name):
+def test_a_name_of_another_format_is_refused(tmp_path, name):
     pairs = pd.DataFrame({"premise": ["Kar yağıyor."], "hypothesis": ["Hava soğuk."], "label": ["neutral"]})
-    with pytest.warns(UserWarning, match=r"does not match its name\. End the name in \.jsonl"):
+    with pytest.raises(InputError, match=r"written as JSON Lines\. End the name in \.jsonl"):
         data.write_nli(pairs, tmp_path / name)
-    expected = '{"gold_label": "neutral", "sentence1": "Kar yağıyor.", "sentence2": "Hava soğuk."}\n'
-    assert (tmp_path / name).read_bytes() == expected.encode()
-    assert data.read_nli(tmp_path / name).values.tolist() == pairs.values.tolist()
+    assert not (tmp_path / name).exists()

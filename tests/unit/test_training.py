@@ -6,12 +6,13 @@ import pytest
 import torch
 
 from polyprobe import InputError
-from polyprobe.config.sections import Recipe, TranslationRecipe
 from polyprobe.nmt import Translator
 from polyprobe.nmt import objective as objective_module
 from polyprobe.nmt.objective import Pair, Translation
+from polyprobe.nmt.settings import TranslationRecipe
 from polyprobe.runs.job import Workspace
 from polyprobe.training.loop import _step, fit, new_optimizer, rate_factor
+from polyprobe.training.settings import Recipe
 
 
 def recipe(**changes):

@@ -11,8 +11,8 @@ import pytest
 from loopback import serving
 
 from polyprobe import InputError
+from polyprobe.config import _transfer, downloads
 from polyprobe.config.catalog import Catalog, Download
-from polyprobe.data import _transfer, downloads
 from polyprobe.errors import DownloadFailed
 
 CHUNK = 1000

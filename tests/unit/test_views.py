@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from polyprobe import InputError, views
-from polyprobe.views._labels import distinct_names
+from polyprobe.drawing.labels import distinct_names
 
 
 def lines(figure):

@@ -1,11 +1,15 @@
 """Word probes, probes as objects, and their comparison."""
 
+import subprocess
+import sys
+
 import hub_models
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from benchmarks import interval_coverage
+from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import StandardScaler
@@ -15,7 +19,8 @@ from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.probes import linear
 from polyprobe.probes.classifier_network import Split
 from polyprobe.probes.intervals import accuracy_interval
-from polyprobe.probes.word_probing import control_task
+from polyprobe.probes.model_controls import control_task
+from polyprobe.probes.task import word_task
 
 LABELS = np.array(["Nom", "Gen", "Ine"])
 SPLITS = np.repeat(["train", "dev", "test"], [100, 25, 25])  # of the sentences
@@ -80,7 +85,7 @@ def test_the_controls(known):
     assert top.selectivity == top.accuracy - top.control_task
     assert np.isnan(top.untrained)  # arrays have no twin
     forms = [sentence.split()[index] for sentence, index in zip(task.sentence, task["index"], strict=True)]
-    assert control_task(task, seed=1).label.groupby(forms).nunique().max() == 1
+    assert control_task(word_task(task), seed=1).rows.label.groupby(forms).nunique().max() == 1
 
 
 def test_the_best_layer_ignores_test(known):
@@ -138,13 +143,13 @@ def test_a_model_reads_each_sentence_once_for_all_tasks(folder, treebank, monkey
         lambda self, batch, *rest: read.extend(batch) or encode_batch(self, batch, *rest),
     )
     splits = (treebank[:2], treebank[2:3], treebank[3:])
-    scores = probes.words(encoder, length_task(*splits))
-    probes.words(encoder, data.word_task(lambda _, index: index % 2, *splits), layers=1)
-    assert len(read) == 2 * len(treebank)  # by the model and by its untrained twin
+    states = probes.States(encoder)
+    scores = probes.words(states, length_task(*splits))
+    probes.words(states, data.word_task(lambda _, index: index % 2, *splits), layers=1)
+    assert len(read) == 2 * len(treebank)  # by the model and by its untrained copy
     assert scores.layer.tolist() == [0, 1, 2]
     assert scores.untrained.notna().all()
 
-    encoder.subwords = "first"
     probes.words(encoder, length_task(*splits), controls=False)
     assert len(read) == 3 * len(treebank)
 
@@ -249,3 +254,61 @@ def test_different_examples_are_not_compared(change, message):
     table = answers([True, False] * 15)
     with pytest.raises(InputError, match=message):
         probes.compare(table, change(table))
+
+
+def test_a_word_task_with_folds_scores_each_word_once_as_scikit_learn_does(known, monkeypatch):
+    encoder, task, vectors = known
+    monkeypatch.setattr(linear, "_MIN_GAIN", 1e-9)
+    folds = np.arange(600) // 4 % 5  # whole sentences
+    correct = 0
+    for fold in range(5):
+        is_train = (folds != fold) & (folds != (fold + 1) % 5)
+        scaled = StandardScaler().fit(vectors[is_train]).transform(vectors)
+        peer = LogisticRegression(C=1 / (0.01 * is_train.sum()), tol=1e-8).fit(scaled[is_train], task.label[is_train])
+        correct += (peer.predict(scaled[folds == fold]) == task.label[folds == fold]).sum()
+    [score] = probes.words(encoder, task.assign(cv_fold=folds), 1, controls=False, weight_decay=0.01).itertuples()
+    assert (score.rounds, score.examples, score.sentences, score.correct, score.overlap) == (5, 600, 150, correct, 0)
+
+
+def test_folds_that_cut_through_sentences_give_a_warning(known):
+    encoder, task, _ = known
+    with pytest.warns(UserWarning, match="test sentences are also in train or dev"):
+        probes.words(encoder, task.assign(cv_fold=np.arange(600) % 3), 1, controls=False)
+
+
+def test_a_word_task_has_a_description_length(known):
+    encoder, task, _ = known
+    noise, signal = probes.description_length(encoder, task, batch_size=8, max_epochs=40).itertuples()
+    assert noise.uniform_bits == pytest.approx(400 * np.log2(3))
+    assert noise.compression < 1.05 < 1.3 < signal.compression
+
+
+def test_sentences_and_trees_have_intervals_controls_and_folds(known):
+    encoder, task, _ = known
+    sentence_task = task[task["index"] == 0].drop(columns="index")
+    scores = probes.sentence(encoder, sentence_task, controls=True, hidden=0, weight_decay=1e-3, max_epochs=8)
+    for score in scores.itertuples():  # 25 draws of a coin, to within one draw
+        quantiles = binom.ppf([0.025, 0.975], 25, score.accuracy) / 25
+        assert (score.low, score.high) == pytest.approx(quantiles, abs=0.041)
+    assert scores.layer_0.tolist() == [scores.accuracy[0]] * 2
+
+    trees = [data.Sentence(words.split(), ["X"] * 4, [3, 3, 0, 3]) for words in sentence_task.sentence]
+    options = {"rank": 3, "max_epochs": 1, "controls": True}
+    [score] = probes.structural(encoder, trees[:20], trees[20:30], trees[30:60], 1, folds=3, **options).itertuples()
+    assert (score.rounds, score.edges, score.words) == (3, 3 * 60, 4 * 60)
+    assert score.low < score.uuas < score.high
+    assert 0 < score.layer_0 < 1
+
+
+def test_the_encoder_gets_the_treebanks_own_sentence(monkeypatch):
+    task = data.word_task("upos", test=data.examples())
+    monkeypatch.setattr("polyprobe.data.word_rows.read_sentence", lambda **_: pytest.fail("it was parsed back"))
+    assert word_task(task).sentences[0] is task.written[0]
+    assert len(task.drop_duplicates()) == len(task)
+
+
+def test_a_probe_loads_no_study_store_or_profile():
+    code = "import sys, polyprobe.probes; print(*{name.split('.')[1] for name in sys.modules if 'polyprobe.' in name})"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "encoders" in loaded
+    assert not {"studies", "experiments", "runs", "config", "report"} & set(loaded)

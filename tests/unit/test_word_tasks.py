@@ -4,6 +4,7 @@ import pytest
 
 from polyprobe import InputError, data
 from polyprobe.data.word_rows import locate_words
+from polyprobe.probes.task import word_task
 
 TREEBANK = """\
 # sent_id = a1
@@ -53,7 +54,7 @@ def test_the_model_gets_the_written_text_also_after_a_trip_through_csv(sentences
     for table in (task, pd.read_csv(tmp_path / "task.csv")):
         words = locate_words(table)
         assert [sentence.text for sentence in words.sentences] == ["Talossa 10 000 kissaa.", "我喝茶", "Kissa koira"]
-        assert words.forms() == [word for sentence in sentences for word in sentence.words]
+        assert word_task(table).forms() == [word for sentence in sentences for word in sentence.words]
 
 
 def test_an_edited_sentence_is_read_as_edited(sentences):

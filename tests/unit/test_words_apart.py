@@ -73,10 +73,10 @@ def test_a_tree_probe_counts_the_words_set_apart(folder, splits):
 def test_a_sentence_with_no_shared_subword_is_read_as_written(folder, write):
     [sentence] = data.read_treebank(write("a.conllu", conllu([(1, "跑", "VERB", 0), (2, "了", "PART", 1)])))
     encoder = encoders.load(folder)
-    [for_probes] = probes.features.word_states(encoder, [data.sentence.words_with_text(sentence)], [1])
+    for_probes = probes.States(encoder).of_all_words([sentence]).at(1)
     ids = hf.AutoTokenizer.from_pretrained(folder)("跑了", return_tensors="pt")["input_ids"]  # <s> ▁ 跑 了 </s>
     tokens = hf.AutoModel.from_pretrained(folder)(ids).last_hidden_state[0].detach()
-    np.testing.assert_allclose(for_probes[0], torch.stack([tokens[1:3].mean(dim=0), tokens[3]]), atol=1e-5)
+    np.testing.assert_allclose(for_probes, torch.stack([tokens[1:3].mean(dim=0), tokens[3]]), atol=1e-5)
 
 
 def test_attention_and_typed_text_keep_the_text_as_written(folder, splits):

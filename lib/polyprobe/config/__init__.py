@@ -2,11 +2,9 @@
 
 Both are YAML files, which `loading` finds, merges and checks against a pydantic schema. A catalog's schema is in
 `catalog`. A profile's is in `profile`, and takes the settings of the two studies from `marecek` and `budur`.
-`folders` says where the params, the store and the user's data are.
+A method's own settings lie beside it, as in `probes.settings`. `downloads` turns a catalog's entries into files.
 """
 
 from polyprobe.config.loading import load_catalog, load_profile
-from polyprobe.mistakes import explain_mistakes
 
 __all__ = ["load_catalog", "load_profile"]
-explain_mistakes(__name__)

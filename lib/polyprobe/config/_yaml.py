@@ -14,9 +14,7 @@ import yaml
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.files import PathLike
 from polyprobe.formats.lines import read_lines
-
-Key = tuple[str | int, ...]  # the way to a value through mappings and lists, such as ("nli", "models", 0, "name")
-Places = dict[Key, str]  # where each key was written, such as "mine.yaml, line 4"
+from polyprobe.settings import Key, Places
 
 # No real profile comes near these limits. They keep a wrong or hostile file from filling the memory or the stack.
 MAX_CHARACTERS = 200_000

@@ -8,39 +8,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from polyprobe.config.marecek import Corpus, Transformer
-from polyprobe.config.sections import Distinct, Fraction, Recipe, Section, added_later, check_distinct
+from polyprobe.nli.settings import FineTuning, Pretraining
+from polyprobe.settings import Distinct, Section, added_later, check_distinct
 
 # Stand-ins for the paper's three BERTs. They are pretrained on the spot, as `Morphology.pretraining` says.
 TINY_SOURCES = ("tiny:english", "tiny:multilingual", "tiny:target")
 
 Parser = Literal["zemberek", "google", "boun", "starlang"]
-
-
-class Pretraining(Section):
-    """A BERT made from scratch (§4.2)."""
-
-    sentences: PositiveInt | None  # of pretraining text
-    shards: PositiveInt  # the number of files into which that text is dealt
-    vocabulary: PositiveInt  # WordPiece's size
-    layers: PositiveInt
-    width: PositiveInt
-    heads: PositiveInt
-    dropout: Fraction
-    batch_size: PositiveInt  # sentences
-    training: Recipe
-
-    @model_validator(mode="after")
-    def _check_width(self) -> Self:
-        if self.width % self.heads != 0:
-            raise ValueError("width must be a multiple of heads")
-        return self
-
-
-class FineTuning(Recipe):
-    """How a pretrained encoder is trained to classify NLI pairs."""
-
-    batch_size: PositiveInt  # pairs
-    max_length: Annotated[int, Field(ge=8)]  # subwords of both sentences together; a longer pair is cut
 
 
 class Encoder(Section):

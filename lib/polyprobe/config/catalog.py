@@ -11,8 +11,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from polyprobe.config.languages import ListedTreebank
-from polyprobe.config.marecek import TaskName
-from polyprobe.config.sections import SOURCE, Section, added_later
+from polyprobe.probes.settings import TaskName
+from polyprobe.settings import Section, added_later
+from polyprobe.text.languages import SOURCE
 
 _NOT_FILES = {"name", "credit", "licence", "language", "build", "trained_on"}  # among the keys of a data set
 

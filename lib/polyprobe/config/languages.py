@@ -2,12 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from polyprobe.config.marecek import Classifier, StructuralProbe
-from polyprobe.config.sections import Distinct, Fraction, Section, added_later, check_distinct
+from polyprobe.probes.settings import TREES, StructuralProbe, WordClassifier
+from polyprobe.settings import Distinct, Section, added_later, check_distinct
 
-TREES = "trees"  # the task of the structural probe; any other task is a label for `data.word_task`
 Name = Annotated[str, Field(min_length=1)]
 
 
@@ -40,14 +39,6 @@ class ListedTreebank(Section):
     def files(self) -> dict[str, str]:
         """The files that are given, by split."""
         return self.model_dump(include={"train", "dev", "test"}, exclude_none=True)
-
-
-class WordClassifier(Classifier):
-    """The classifier of a word probe. It is linear by default, and `max_epochs` then limits the solver's iterations."""
-
-    hidden: Annotated[list[NonNegativeInt], Distinct] = [0]
-    dropout: Annotated[list[Fraction], Distinct] = [0.0]
-    weight_decay: Annotated[list[NonNegativeFloat], Distinct] = [1e-3]
 
 
 class AcrossLanguages(Section):

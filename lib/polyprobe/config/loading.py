@@ -8,15 +8,16 @@ the final values, and an error points to the place of the key at fault.
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple
 
-from polyprobe.config._validation import Schema, validate
-from polyprobe.config._yaml import Places, parse_yaml, read_yaml
+from polyprobe.checks import check_type, checked_list
+from polyprobe.config._yaml import parse_yaml, read_yaml
 from polyprobe.config.catalog import Catalog
-from polyprobe.config.folders import BUNDLED, output_root, project_root
 from polyprobe.config.profile import Profile
 from polyprobe.errors import InputError, file_error, suggest
+from polyprobe.folders import BUNDLED, output_root, project_root
 from polyprobe.formats.files import PathLike, as_path
+from polyprobe.settings import Places, validate
 
 
 class _FileKind(NamedTuple):
@@ -28,7 +29,6 @@ class _FileKind(NamedTuple):
 
 _PROFILE = _FileKind("profile", "params")
 _CATALOG = _FileKind("catalog", "params/data")
-_IF_TUNED = "if_tuned"  # a profile's section of settings that apply only with `tuned: true`
 
 
 def load_profile(name: PathLike = "quick", overrides: str | Sequence[str] = ()) -> Profile:
@@ -52,15 +52,7 @@ def load_profile(name: PathLike = "quick", overrides: str | Sequence[str] = ()) 
         ('quick', [1, 2], 500)
     """
     path = _find_file(name, _PROFILE)
-    profile = _read_profile(path, overrides, tuned=False)
-    # The tuned recipes use Muon and bfloat16, which OpenNMT-py does not have.
-    if profile.tuned and profile.transformer.trainer == "polyprobe":
-        return _read_profile(path, overrides, tuned=True)
-    return profile
-
-
-def _read_profile(path: Path, overrides: str | Sequence[str], tuned: bool) -> Profile:
-    values, places = _read_with_parents(path, _PROFILE, tuned)
+    values, places = _read_with_parents(path, _PROFILE)
     for override in split_overrides(overrides):
         _apply_override(override, values, places)
     return validate(Profile, {"name": path.stem} | values, places, path)
@@ -98,7 +90,9 @@ def load_catalog(name: PathLike) -> Catalog:
 
 def split_overrides(overrides: str | Sequence[str]) -> list[str]:
     """Return overrides as a list of `key=value`, whether they came as a list or as one string with `;`."""
-    parts = overrides.split(";") if isinstance(overrides, str) else overrides
+    parts = (
+        overrides.split(";") if isinstance(overrides, str) else checked_list(overrides, str, "overrides", "key=value")
+    )
     return [part.strip() for part in parts if part.strip()]
 
 
@@ -111,24 +105,6 @@ def portable_names(profile: PathLike, catalog: PathLike) -> dict[str, str]:
     return {role: path.stem if path.is_relative_to(BUNDLED) else str(path) for role, path in paths.items()}
 
 
-def validate_options(model: type[Schema], arguments: dict[str, Any]) -> Schema:
-    """Build a section of a profile from a function's keyword arguments, with the checks that a file gets."""
-    values = {name: _to_plain_python(value) for name, value in arguments.items()}
-    for name, field in model.model_fields.items():
-        if get_origin(field.annotation) is list and isinstance(values.get(name), int | float):
-            values[name] = [values[name]]  # hidden=50 is a grid of one
-    return validate(model, values, places={}, origin="keyword arguments")
-
-
-def _to_plain_python(value: Any) -> Any:
-    """Turn tuples, ranges and NumPy's arrays and numbers into the lists and numbers that the strict schemas take."""
-    if isinstance(value, list | tuple | range):
-        return [_to_plain_python(item) for item in value]
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return value
-
-
 def _is_path(name: PathLike) -> bool:
     """Whether this is a path such as `mine.yaml` or `a/b`, and not a bare name such as `quick`."""
     has_yaml_suffix = Path(name).suffix.lower() in (".yaml", ".yml")
@@ -137,6 +113,7 @@ def _is_path(name: PathLike) -> bool:
 
 
 def _find_file(name: PathLike, kind: _FileKind) -> Path:
+    check_type(name, str | os.PathLike, kind.noun, "its name, or the path of a YAML file")
     if _is_path(name):
         return as_path(name).absolute()
     files = sorted((project_root() / kind.folder).glob("*.yaml"))
@@ -147,23 +124,15 @@ def _find_file(name: PathLike, kind: _FileKind) -> Path:
     return file_by_name[str(name)]
 
 
-def _read_with_parents(
-    path: Path, kind: _FileKind, tuned: bool = False, extended: tuple[Path, ...] = ()
-) -> tuple[dict[str, Any], Places]:
+def _read_with_parents(path: Path, kind: _FileKind, extended: tuple[Path, ...] = ()) -> tuple[dict[str, Any], Places]:
     """Return a file's values laid over those of the file that it `extends`, and so on up.
 
-    With `tuned`, each profile's section `if_tuned` is laid over its other values. `extended` holds the files that were
-    reached through `extends` on the way here.
+    `extended` holds the files that were reached through `extends` on the way here.
     """
     values, places = read_yaml(path)
     if not isinstance(values, dict):
         raise file_error(path, 1, f"a {kind.noun} is a mapping of keys to values", f"See {kind.folder}/ for examples.")
     _make_paths_absolute(values, path, kind)
-    if kind == _PROFILE and isinstance(values.get(_IF_TUNED), dict):
-        tuned_values = values.pop(_IF_TUNED)
-        if tuned:
-            values = _merge(values, tuned_values)
-            places |= {key[1:]: place for key, place in places.items() if key[0] == _IF_TUNED}
     parent_name = values.pop("extends", None)
     if parent_name is None:
         return values, places
@@ -171,12 +140,10 @@ def _read_with_parents(
     parent = _find_parent(str(parent_name), path, kind)
     if parent in extended:
         raise file_error(places[("extends",)], None, "the files extend each other in a circle", "Remove one `extends`.")
-    inherited, inherited_places = _read_with_parents(parent, kind, tuned, (*extended, parent))
+    inherited, inherited_places = _read_with_parents(parent, kind, (*extended, parent))
     # These two describe the parent file itself.
     inherited.pop("name", None)
     inherited.pop("note", None)
-    # A profile has to ask for the tuned recipes itself, so that one from before they existed keeps its job keys.
-    inherited.pop("tuned", None)
     return _merge(inherited, values), inherited_places | places
 
 
@@ -187,7 +154,7 @@ def _find_parent(name: str, child: Path, kind: _FileKind) -> Path:
 
 
 def _make_paths_absolute(values: dict[str, Any], path: Path, kind: _FileKind) -> None:
-    """Tie a catalog's `root` and a profile's `data` and treebanks to their own file, before another inherits them."""
+    """Tie a catalog's `root` and a profile's paths to their own file, before another inherits them."""
     root = values.get("root")
     if isinstance(root, str):
         folder = path.parent
@@ -198,6 +165,8 @@ def _make_paths_absolute(values: dict[str, Any], path: Path, kind: _FileKind) ->
     data = values.get("data")
     if isinstance(data, str) and _is_path(data):
         values["data"] = str(path.parent / as_path(data))
+    if isinstance(values.get("experiments"), list):
+        values["experiments"] = [str(path.parent / as_path(str(file))) for file in values["experiments"]]
     for treebank in _own_treebanks(values):
         for split in ("train", "dev", "test"):
             if isinstance(treebank.get(split), str):

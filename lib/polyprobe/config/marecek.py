@@ -3,26 +3,14 @@
 Each class is one section of a profile. Wherever a size may be None, that means all.
 """
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from polyprobe.config.sections import SOURCE, Distinct, Fraction, Section, TranslationRecipe, added_later
-
-# SentEval's ten probing tasks (§4.1).
-TaskName = Literal[
-    "Length",
-    "WordContent",
-    "Depth",
-    "TopConstituents",
-    "BigramShift",
-    "Tense",
-    "SubjectNumber",
-    "ObjectNumber",
-    "SemanticOddManOut",
-    "CoordinationInversion",
-]
-TASKS: tuple[TaskName, ...] = get_args(TaskName)
+from polyprobe.nmt.settings import BridgeShape, TransformerShape, TranslationRecipe
+from polyprobe.probes.settings import Classifier, StructuralProbe, TaskName, TaskSizes
+from polyprobe.settings import Distinct, Fraction, Section, added_later
+from polyprobe.text.languages import SOURCE
 
 
 class Corpus(Section):
@@ -58,24 +46,6 @@ class Scenarios(Section):
         return self
 
 
-class TransformerShape(Section):
-    """The size of a Transformer translator."""
-
-    encoder_layers: PositiveInt
-    decoder_layers: PositiveInt
-    width: PositiveInt  # of the embeddings and of each layer's states
-    heads: PositiveInt  # attention heads in each layer
-    feed_forward: PositiveInt  # the inner width of each feed-forward block
-    dropout: Fraction
-
-    @model_validator(mode="after")
-    def _check_width(self) -> Self:
-        # The heads share the width equally, and positions are encoded by pairs of a sine and a cosine.
-        if self.width % self.heads != 0 or self.width % 2 != 0:
-            raise ValueError("width must be even and a multiple of heads")
-        return self
-
-
 class Transformer(Section):
     """A Transformer translator and its training."""
 
@@ -89,19 +59,6 @@ class Transformer(Section):
         if self.encode_once and self.trainer != "polyprobe":
             raise ValueError("encode_once needs the trainer polyprobe")
         return self
-
-
-class BridgeShape(Section):
-    """The size of a recurrent translator with an attention bridge, apart from the bridge's number of heads."""
-
-    encoder_layers: PositiveInt
-    decoder_layers: PositiveInt
-    width: Annotated[int, Field(gt=0, multiple_of=2)]  # of both directions of the encoder together
-    bridge_hidden: PositiveInt  # the inner width of the network that scores each token for each head
-    dropout: Fraction
-    # The loss that pushes the heads apart: the Frobenius norm of A Aᵀ - I for the attention A, or its square.
-    penalty: Literal["norm", "squared"] = "norm"
-    penalty_weight: NonNegativeFloat = 1.0
 
 
 class Bridge(Section):
@@ -128,39 +85,6 @@ class Decoding(Section):
 
     beam: PositiveInt = 5
     length_penalty: NonNegativeFloat = 1.0
-
-
-# bfloat16 speeds up a probe's large matrix products on a CPU that has it, and moves results by more than rounding.
-ProbePrecision = Literal["float32", "bfloat16"]
-
-
-class Classifier(Section):
-    """SentEval's classifier, which is fitted for each combination of `hidden`, `dropout` and `weight_decay`.
-
-    The defaults are SentEval's, with its full grid of 36 settings, except that SentEval does not scale its features.
-    """
-
-    hidden: Annotated[list[NonNegativeInt], Distinct] = [50, 100, 200]  # hidden units; 0 is logistic regression
-    dropout: Annotated[list[Fraction], Distinct] = [0.0, 0.1, 0.2]
-    weight_decay: Annotated[list[NonNegativeFloat], Distinct] = [1e-5, 1e-4, 1e-3, 1e-2]
-    batch_size: PositiveInt = 64
-    epochs_per_check: PositiveInt = 4  # between two checks of the accuracy on dev
-    tenacity: NonNegativeInt = 5  # how many checks may bring no gain before training stops
-    max_epochs: PositiveInt = 200
-    scale: Literal["standard", "none"] = "standard"  # standard gives each feature mean 0 and spread 1 on train
-    precision: ProbePrecision = added_later("float32")
-
-
-class TaskSizes(Section):
-    """How many sentences a probing task may and must have."""
-
-    train: PositiveInt | None = None  # the most that are used from each split
-    dev: PositiveInt | None = None
-    test: PositiveInt | None = None
-    min_train: PositiveInt = 200  # with fewer, the task reads "not run"
-    min_test: PositiveInt = 200  # likewise, unless `test` itself is lower
-    folds: Annotated[int, Field(ge=3)] | None = 5  # cross-validates a small task built from trees; None does not
-    always_fold: bool = added_later(False)  # whether a built task is cross-validated however large it is
 
 
 class Probing(Section):
@@ -212,19 +136,6 @@ class Syntax(Section):
     udpipe: UDPipe
     whole_sentence: bool = False  # whether the whole sentence counts as a phrase, as in Eq. 3 as printed
     baselines: Literal["words", "subwords"] = "words"  # the units over which the baseline trees and heads are built
-
-
-class StructuralProbe(Section):
-    """Hewitt and Manning's probe. The defaults are theirs, but for the rank, the punctuation rule and the scale."""
-
-    rank: PositiveInt = 128  # the number of dimensions into which the probe projects a word's state
-    batch_size: PositiveInt = 20  # sentences
-    max_epochs: PositiveInt = 40
-    learning_rate: PositiveFloat = 1e-3
-    # Punctuation is left out of the scores. It is found by its UPOS tag, or by the reference code's XPOS tags.
-    punctuation: Literal["upos", "xpos", "keep"] = "upos"
-    scale: Literal["standard", "none"] = "standard"  # standard brings the states of all models to one typical length
-    precision: ProbePrecision = added_later("float32")
 
 
 class Structural(Section):

@@ -20,7 +20,7 @@ from polyprobe.config.marecek import (
     Syntax,
     Transformer,
 )
-from polyprobe.config.sections import Distinct, Section, added_later
+from polyprobe.settings import Distinct, Section, added_later
 
 
 class Slurm(Section):
@@ -92,8 +92,8 @@ class Profile(Section):
     name: str  # names the report's folder
     data: str  # the catalog, by name or path
     seeds: Annotated[list[NonNegativeInt], Distinct]  # each trains every model once, and seeds its probes
-    tuned: bool = False  # whether the `if_tuned` sections of this profile and of those that it extends apply
     notebooks: list[PositiveInt] = added_later([])  # the numbers of the notebooks in its report; with none, all
+    experiments: list[str] = added_later([])  # the user's own Python files that declare EXPERIMENTS
     compute: Compute
     corpus: Corpus
     scenarios: Scenarios

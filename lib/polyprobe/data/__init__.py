@@ -22,7 +22,6 @@ from polyprobe.data.probing_tasks import read_probing_task
 from polyprobe.data.sentence import Sentence
 from polyprobe.data.treebank import read_treebank
 from polyprobe.data.word_tasks import word_task
-from polyprobe.mistakes import explain_mistakes
 
 __all__ = [
     "Sentence",
@@ -36,4 +35,3 @@ __all__ = [
     "word_task",
     "write_nli",
 ]
-explain_mistakes(__name__)

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from polyprobe.checks import check_type
 from polyprobe.data.nli_pairs import LABELS
 from polyprobe.errors import InputError, file_error, suggest
 from polyprobe.formats.files import PathLike
@@ -80,6 +81,9 @@ def read_nli(
              premise  hypothesis          label
         0  It snows.  It is hot.  contradiction
     """
+    check_type(language, str | None, "language", "a code such as tr")
+    check_type(labels, Sequence | Mapping | None, "labels", "a list or a dict of the labels' names")
+    check_type(columns, Mapping | None, "columns", "a dict of column names")
     layout = _table_layout(columns)
     spellings = _label_spellings(labels)
     pairs = []

@@ -9,7 +9,8 @@ from functools import partial
 
 import pandas as pd
 
-from polyprobe.errors import warn
+from polyprobe.checks import check_table
+from polyprobe.errors import file_error
 from polyprobe.formats.files import PathLike, as_path, write_bytes
 
 _FIELD_OF_COLUMN = {"premise": "sentence1", "hypothesis": "sentence2", "label": "gold_label"}
@@ -33,8 +34,8 @@ def write_nli(pairs: pd.DataFrame, path: PathLike) -> None:
         path: The file to write. A name that ends in .gz, .bz2 or .xz gives a file compressed that way, and any other
             gives plain text.
 
-    Warns:
-        UserWarning: If the name ends in .zip, .zst, .parquet or .xlsx, since the file is plain text all the same.
+    Raises:
+        InputError: If the name ends in .zip, .zst, .parquet or .xlsx.
 
     Examples:
         >>> from pathlib import Path
@@ -47,15 +48,13 @@ def write_nli(pairs: pd.DataFrame, path: PathLike) -> None:
     """
     path = as_path(path)
     suffix = path.suffix.lower()
+    if suffix in _MISLEADING_SUFFIXES:
+        raise file_error(path, None, "pairs are written as JSON Lines", "End the name in .jsonl or .jsonl.gz.")
+    check_table(pairs, "pairs", ["label"], may_be_empty=True)
     content = _json_lines(pairs).encode()
     if suffix in _COMPRESSORS:
         content = _COMPRESSORS[suffix](content)
     write_bytes(path, content)
-    if suffix in _MISLEADING_SUFFIXES:
-        warn(
-            f"{path} holds plain JSON Lines, so its content does not match its name. "
-            "End the name in .jsonl, or in .jsonl.gz, .jsonl.bz2 or .jsonl.xz for a compressed file."
-        )
 
 
 def _json_lines(pairs: pd.DataFrame) -> str:

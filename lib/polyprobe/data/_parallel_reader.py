@@ -10,6 +10,7 @@ from itertools import zip_longest
 
 import pandas as pd
 
+from polyprobe.checks import check_type
 from polyprobe.data.plain_text import read_plain_text, refuse_markup
 from polyprobe.errors import InputError
 from polyprobe.formats.files import PathLike
@@ -47,6 +48,8 @@ def read_parallel(files: Mapping[str, PathLike], *, encoding: Mapping[str, str] 
         0  It snows.  Es schneit.
         1   We wait.  Wir warten.
     """
+    check_type(files, Mapping, "files", "a dict from each language to its file")
+    check_type(encoding, Mapping | None, "encoding", "a dict from a language to its code page")
     if not files:
         raise InputError("Give a file for each language, such as {'en': 'text.en', 'de': 'text.de'}.")
     if encoding and not (isinstance(encoding, Mapping) and set(encoding) <= set(files)):

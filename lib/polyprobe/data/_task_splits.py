@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from polyprobe.checks import check_table, check_whole
 from polyprobe.data.probing_tasks import SPLITS
 from polyprobe.data.word_rows import is_word_task
 from polyprobe.errors import InputError
@@ -39,6 +40,8 @@ def complete_splits(task: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
         >>> data.complete_splits(task).split.value_counts().to_dict()
         {'train': 32, 'test': 10, 'dev': 8}
     """
+    check_table(task, "task", ["label"])
+    check_whole(seed=seed)
     if "label" not in task or task.empty:
         raise InputError("A task needs rows with a label. Name its columns split, label and sentence.")
     if "split" not in task:

@@ -6,6 +6,7 @@ A table has the columns premise, hypothesis and label. `_nli_reader` reads one f
 import numpy as np
 import pandas as pd
 
+from polyprobe.checks import check_table
 from polyprobe.text.words import fingerprint
 
 LABELS = ("entailment", "neutral", "contradiction")
@@ -40,6 +41,7 @@ def labelled(pairs: pd.DataFrame) -> tuple[pd.DataFrame, int]:
         >>> usable.hypothesis.tolist(), dropped
         (['It is cold.'], 1)
     """
+    check_table(pairs, "pairs", ["label"], may_be_empty=True)
     is_usable = pairs.label.notna() & has_text(pairs)
     dropped_count = int((~is_usable).sum())
     return pairs[is_usable].reset_index(drop=True), dropped_count

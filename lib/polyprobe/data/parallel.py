@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from polyprobe.config.sections import SOURCE
 from polyprobe.data._parallel_reader import FileByLanguage, collapse_spaces, read_aligned_rows, read_sentences
 from polyprobe.errors import InputError
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.words import fingerprint
 
 _HASH_BYTES = 16  # so many that two different sentences never share a hash in practice

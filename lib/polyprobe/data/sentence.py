@@ -4,10 +4,11 @@ The functions beside it work on its dependency heads, and turn it into what an e
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from numbers import Integral
 
+from polyprobe.checks import check_type, checked_list
 from polyprobe.data.phrase_trees import Span
 from polyprobe.errors import InputError
 from polyprobe.text.written import Offsets, Written, find_offsets, written_with_spaces
@@ -64,7 +65,7 @@ class Sentence:
     language: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        if isinstance(self.words, str) or len(self.words) == 0:
+        if isinstance(self.words, str) or not isinstance(self.words, Sized) or len(self.words) == 0:
             raise InputError("Give a Sentence its words as a list: ['Dogs', 'bark'].")
         problem = _find_problem(self)
         if problem:
@@ -79,6 +80,8 @@ def _find_problem(sentence: Sentence) -> str | None:
         return "a word is empty, or is not text. Fill in its form."
     for name in ("upos", "heads", "xpos", "lemmas", "deprels", "feats"):
         values = getattr(sentence, name)
+        if not isinstance(values, Sized | None):
+            return f"its {name} are no list. Give one for each word."
         if values is not None and len(values) != count:
             return f"it has {count} words but {len(values)} {name}. Give one for each word."
 
@@ -87,9 +90,12 @@ def _find_problem(sentence: Sentence) -> str | None:
         return f"its heads are {list(heads)}. Give whole numbers: the words count from 1, and 0 is the root."
     if heads is not None and not is_tree(heads):
         return "the heads do not form a tree. Give it one root and no cycle: the words count from 1, and 0 is the root."
+    if sentence.spans is not None:
+        checked_list(sentence.spans, tuple | list, "spans", "pairs (first, last)")
     if sentence.spans and not all(0 <= first <= last < count for first, last in sentence.spans):
         return f"a span lies outside its {count} words. Give (first, last), counted from 0 and inclusive."
 
+    check_type(sentence.text, str | None, "text", "a string")
     if sentence.text is not None and not sentence.offsets and not find_offsets(sentence.words, sentence.text):
         return "its words are not in its text. Give each word's (start, end) in the text as `offsets`."
     return None

@@ -1,4 +1,4 @@
-"""The rows of a word task: how a sentence is written into them, and read back as an encoder takes it.
+"""The rows of a word task: each names a word in a sentence.
 
 A word task is any table with these four columns. The others are optional, and `word_task` fills them in.
 
@@ -7,19 +7,21 @@ A word task is any table with these four columns. The others are optional, and `
     index          the place of the row's word among them, from 0
 
     word           that word. It is checked against `index`.
-    text, offsets  the sentence as it was written, and each word's start:end in it. Chinese, for one, has no spaces.
+    written        the treebank's sentence as the encoder takes it: its words, its text and its language
+    text, offsets  that text, and each word's start:end in it, so that a table that was saved as a file still has them
     sentence_id    the treebank's name for the sentence
     language       its code, if it is known
 
 A word may hold a space itself, as the number `10 000` does. In `sentence`, that is a no-break space.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from polyprobe.data.sentence import Sentence, text_spells_words, words_with_text
+from polyprobe.data.sentence import text_spells_words
 from polyprobe.errors import InputError
 from polyprobe.text.written import Written, written_with_spaces
 
@@ -34,25 +36,33 @@ class WordRows(NamedTuple):
     sentence_numbers: np.ndarray  # [row]: the row's place in `sentences`
     indices: np.ndarray  # [row]: the word's place in that sentence
 
-    def forms(self) -> list[str]:
-        """Each row's word."""
-        return [
-            self.sentences[number][index] for number, index in zip(self.sentence_numbers, self.indices, strict=True)
-        ]
+
+def spaced_words(words: Sequence[str]) -> str:
+    return " ".join(word.replace(" ", _NO_BREAK_SPACE) for word in words)
 
 
-def sentence_columns(sentence: Sentence) -> dict[str, str]:
-    """The columns sentence, text and offsets, which all rows of this sentence share."""
-    written = words_with_text(sentence)
+def sentence_columns(written: Written) -> dict[str, Any]:
+    """The columns that all rows of this sentence share."""
     return {
-        "sentence": " ".join(word.replace(" ", _NO_BREAK_SPACE) for word in written),
+        "sentence": spaced_words(written),
         "text": written.text,
         "offsets": " ".join(f"{start}:{end}" for start, end in written.offsets),
+        "language": written.language,
+        "written": written,
     }
 
 
+def _sentence_of(cells: dict[Any, Any]) -> Written:
+    """A row's own `written`, unless it has none or the user has edited the row since."""
+    written = cells.pop("written", None)
+    language = cells.get("language") if isinstance(cells.get("language"), str) else None
+    if isinstance(written, Written) and sentence_columns(written) == cells | {"language": language, "written": written}:
+        return written
+    return read_sentence(**cells)
+
+
 def read_sentence(sentence: str, text: Any = None, offsets: Any = None, language: Any = None) -> Written:
-    """The reverse of `sentence_columns`. The text is not used once `sentence` has been edited to other words."""
+    """The sentence of a row that comes from a file. The text is not used once `sentence` has other words."""
     words = [word for word in sentence.split(" ") if word]
     language = language if isinstance(language, str) else None
     if not isinstance(text, str) or not isinstance(offsets, str):
@@ -85,7 +95,8 @@ def locate_words(task: pd.DataFrame) -> WordRows:
     text_columns = [name for name in ("sentence", "text", "offsets", "language") if name in task]
     numbers = task.groupby(text_columns, sort=False, dropna=False).ngroup().to_numpy()
     _, first_rows = np.unique(numbers, return_index=True)
-    sentences = [read_sentence(**cells) for cells in task[text_columns].iloc[first_rows].to_dict("records")]
+    first_cells = task.filter([*text_columns, "written"]).iloc[first_rows].to_dict("records")
+    sentences = list(map(_sentence_of, first_cells))
 
     indices = pd.to_numeric(task["index"], errors="coerce").to_numpy(float)
     lengths = np.array([len(words) for words in sentences])[numbers]
@@ -98,7 +109,7 @@ def locate_words(task: pd.DataFrame) -> WordRows:
         )
     rows = WordRows(sentences, numbers, indices.astype(int))
     if "word" in task:
-        _check_words(task, rows.forms())
+        _check_words(task, [sentences[number][index] for number, index in zip(numbers, rows.indices, strict=True)])
     return rows
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from polyprobe.data.probing_tasks import SPLITS
-from polyprobe.data.sentence import Sentence, checked_sentences
+from polyprobe.data.sentence import Sentence, checked_sentences, words_with_text
 from polyprobe.data.word_rows import sentence_columns
 from polyprobe.errors import InputError
 
@@ -42,7 +42,8 @@ def word_task(
     Returns:
         A row for each word: its `split` and `label`, its `sentence` with spaces between the words, and its `index`
         there. The other columns are the `word`, its `lemma`, the `sentence_id`, the `text` as it was written with
-        the words' `offsets` in it, and its `language`. `attrs["dropped"]` counts the words left out, by reason.
+        the words' `offsets` in it, and its `language`. `written` holds the sentence itself, which is what the model
+        reads. `attrs["dropped"]` counts the words left out, by reason.
 
     Raises:
         InputError: If no sentences are given, or no word has the label. The message names the features that there are.
@@ -70,7 +71,7 @@ def word_task(
     if not rows:
         raise InputError(_explain_missing_label(label, all_sentences))
 
-    task = pd.DataFrame(rows, columns=_COLUMNS)
+    task = pd.DataFrame(rows, columns=[*_COLUMNS, "written"])
     word_count = sum(len(sentence.words) for sentence in all_sentences)
     dropped = {"no label": word_count - len(task)}
     if lemmas_apart:
@@ -109,12 +110,7 @@ def _unless_empty(field: str) -> str | None:
 
 def _labelled_words(split: str, sentence: Sentence, labeller: Labeller) -> Iterator[dict[str, Any]]:
     """A row for each word of the sentence that has a label."""
-    shared_columns = {
-        "split": split,
-        "sentence_id": sentence.id,
-        "language": sentence.language,
-        **sentence_columns(sentence),
-    }
+    shared_columns = {"split": split, "sentence_id": sentence.id, **sentence_columns(words_with_text(sentence))}
     for index, word in enumerate(sentence.words):
         label = labeller(sentence, index)
         if label is not None:

@@ -9,7 +9,5 @@ from polyprobe.encoders.arrays import from_arrays
 from polyprobe.encoders.loading import load, untrained
 from polyprobe.encoders.protocol import Attended, Encoded, Encoder
 from polyprobe.encoders.sequences import decoder_attention, pair_attention
-from polyprobe.mistakes import explain_mistakes
 
 __all__ = ["Attended", "Encoded", "Encoder", "decoder_attention", "from_arrays", "load", "pair_attention", "untrained"]
-explain_mistakes(__name__)

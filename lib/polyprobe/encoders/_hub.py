@@ -209,15 +209,15 @@ class HubEncoder(BatchedEncoder):
         """A checkpoint may lack the pooler, which is then drawn anew each time."""
         return [weights for name, weights in self._encoder.named_parameters() if "pooler" not in name]
 
-    def untrained_twin(self) -> "HubEncoder":
+    def untrained_copy(self) -> "HubEncoder":
         model_class = type(self._model)
         with silence_transformers():
             model = model_class(copy.deepcopy(self._model.config))
         feed_language_embeddings(model)
-        twin = copy.copy(self)  # It shares the tokenizer and the traits.
-        twin._hold(model.to(self._model.dtype).eval())  # noqa: SLF001
-        twin.move_to(self._model.device)
-        return twin
+        untrained_model = copy.copy(self)  # It shares the tokenizer and the traits.
+        untrained_model._hold(model.to(self._model.dtype).eval())  # noqa: SLF001
+        untrained_model.move_to(self._model.device)
+        return untrained_model
 
     @torch.no_grad()
     def decoder_attention(self, words: list[str], language: str | None) -> Attended:

@@ -88,12 +88,12 @@ class OpenNMTEncoder(BatchedEncoder):
     def _embeddings(self) -> Tensor:
         return self.model.embeddings.word_lut.weight
 
-    def untrained_twin(self) -> "OpenNMTEncoder":
-        twin = copy.copy(self)  # It shares the vocabulary and the subwords.
-        twin.model = copy.deepcopy(self.model).cpu()  # The seed governs only the CPU's random numbers.
-        _initialise(twin.model, self._options.param_init)
-        twin.network = twin.model.to(self._embeddings().device)
-        return twin
+    def untrained_copy(self) -> "OpenNMTEncoder":
+        untrained_model = copy.copy(self)  # It shares the vocabulary and the subwords.
+        untrained_model.model = copy.deepcopy(self.model).cpu()  # The seed governs only the CPU's random numbers.
+        _initialise(untrained_model.model, self._options.param_init)
+        untrained_model.network = untrained_model.model.to(self._embeddings().device)
+        return untrained_model
 
 
 def _run_transformer(model: Any, source: Tensor, lengths: Tensor, layers: tuple[int, ...], attention: bool) -> Output:

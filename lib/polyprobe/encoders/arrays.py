@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from polyprobe.checks import check_type, checked_list
 from polyprobe.encoders.protocol import Encoded, Encoder, Layers, Words, checked_words, chosen_layers
 from polyprobe.errors import InputError, NoAttention
 
@@ -42,6 +43,10 @@ def from_arrays(
         >>> encoder.encode([["Dogs", "bark"]])[0].vectors.tolist()
         [[2.0, 1.0]]
     """
+    sentences = checked_list(sentences, object, "sentences", "sentences")
+    check_type(states, Iterable, "states", "an array for each sentence")
+    check_type(attention, Iterable | None, "attention", "an array for each sentence")
+    check_type(layers, Iterable | None, "layers", "a list of the layers' numbers")
     sentences = list(sentences)
     state_arrays = [as_array(values) for values in states]
     attention_arrays = None if attention is None else [as_array(values) for values in attention]

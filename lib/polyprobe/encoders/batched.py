@@ -78,7 +78,7 @@ class BatchedEncoder(Encoder):
         row_labels: The labels of the attention's rows, where those are not the tokens but a bridge's heads.
         target_languages: The languages that `decoder_attention` can translate into.
         has_final_norm: Whether the top layer's states have passed a norm after their block, as GPT-2's have.
-        network: The torch module that holds the weights, if they are the encoder's alone and so never change.
+        network: The torch module that holds the weights, which `move_to` moves.
     """
 
     precision = "float32"
@@ -119,7 +119,7 @@ class BatchedEncoder(Encoder):
         """Return the table of input embeddings, `[vocabulary, width]`."""
 
     @abstractmethod
-    def untrained_twin(self) -> "BatchedEncoder":
+    def untrained_copy(self) -> "BatchedEncoder":
         """Return the same architecture and subwords, with the random weights that training would start from."""
 
     @property
@@ -329,21 +329,6 @@ def stack_attention(blocks: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
         batch_size, heads, rows, tokens = blocks[0].shape
         return blocks[0].new_empty(batch_size, 0, heads, rows, tokens)
     return torch.stack(chosen, dim=1)
-
-
-def weights_version(encoder: Encoder) -> tuple[int, ...] | None:
-    """Return a value that stays the same for as long as an encoder gives the same states, which may then be reused.
-
-    It is None where that cannot be known: for a user's own encoder, and for a model on which a user has put a hook.
-    """
-    network = encoder.network if isinstance(encoder, BatchedEncoder) else None
-    if network is None:
-        return None
-    for module in network.modules():
-        hooks = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]  # noqa: SLF001
-        if not all(getattr(hook, "__module__", "").startswith(("polyprobe.", "transformers.")) for hook in hooks):
-            return None
-    return tuple(weights._version for weights in network.parameters())  # noqa: SLF001  # It counts a tensor's edits.
 
 
 def normed_layer(encoder: Encoder) -> int | None:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import torch
 
+from polyprobe.checks import check_text, check_whole
 from polyprobe.encoders._hub import open_hub
 from polyprobe.encoders._hub_tokens import SPACINGS, spells_bytes
 from polyprobe.encoders._opennmt import OpenNMTEncoder
@@ -27,7 +28,7 @@ from polyprobe.formats.folders import finish_replacing
 from polyprobe.hub.loading import ADAPTER_FILE
 from polyprobe.nmt.translator import DESCRIPTION_FILE, Translator
 
-Model = Encoder | PathLike | Callable[[], Encoder]  # an encoder, its name or path, or a function that makes it
+EncoderSource = Encoder | PathLike | Callable[[], Encoder]  # an encoder, its name or path, or a function that makes it
 _WHAT_TO_GIVE = "Give a Hugging Face name or folder, an OpenNMT-py .pt file, or the folder of a polyprobe translator."
 
 
@@ -79,6 +80,7 @@ def load(
         >>> encoded.states.shape[:2]
         (2, 3)
     """
+    check_text(pooling=pooling, subwords=subwords, spacing=spacing)
     path = local_path(name_or_path)
     is_hugging_face = path is None or (path / "config.json").is_file() or (path / ADAPTER_FILE).is_file()
     if revision and path is not None:
@@ -107,39 +109,40 @@ def load(
 def untrained(encoder: Encoder, seed: int = 1) -> Encoder:
     """Make a control: the same architecture, subwords and settings, with fresh random weights.
 
-    What a probe finds in this twin does not come from training.
+    What a probe finds in this copy does not come from training.
 
     Args:
         encoder: An encoder from `encoders.load`. It is left as it is.
         seed: It decides the weights. torch's own random state is left as it is.
 
     Returns:
-        The untrained twin.
+        The untrained copy.
 
     Examples:
         >>> from polyprobe import encoders, studies
         >>> bert = studies.your_model(studies.load("quick")).encoder
-        >>> twin = encoders.untrained(bert, seed=2)
+        >>> untrained_model = encoders.untrained(bert, seed=2)
         >>> [trained] = bert.encode([["Dogs", "bark"]])
-        >>> [control] = twin.encode([["Dogs", "bark"]])
+        >>> [control] = untrained_model.encode([["Dogs", "bark"]])
         >>> control.tokens == trained.tokens
         True
         >>> bool((control.states == trained.states).all())
         False
     """
+    check_whole(seed=seed)
     if not isinstance(encoder, BatchedEncoder):
-        raise InputError("Only an encoder from encoders.load has an untrained twin.")
+        raise InputError("Only an encoder from encoders.load has an untrained copy.")
     with torch.random.fork_rng(devices=[]):  # By default, this would start CUDA on every GPU.
         torch.default_generator.manual_seed(seed)
-        return encoder.untrained_twin()
+        return encoder.untrained_copy()
 
 
 def untrained_on(device: torch.device, encoder: Encoder, seed: int) -> Encoder:
-    """Make the untrained twin of an encoder that is on the CPU, so that the device holds only the twin."""
-    twin = untrained(encoder, seed)
-    assert isinstance(twin, BatchedEncoder)
-    twin.move_to(device)
-    return twin
+    """Make the untrained copy of an encoder that is on the CPU, so that the device holds only the copy."""
+    untrained_model = untrained(encoder, seed)
+    assert isinstance(untrained_model, BatchedEncoder)
+    untrained_model.move_to(device)
+    return untrained_model
 
 
 def local_path(name_or_path: PathLike) -> Path | None:
@@ -164,7 +167,7 @@ def _could_be_hub_name(text: str) -> bool:
     return not looks_like_path and len(Path(text).parts) <= 2
 
 
-def as_encoder(model: Model) -> Encoder:
+def as_encoder(model: EncoderSource) -> Encoder:
     """Return an encoder as it is, call a function that makes one, or load a name or a path."""
     if hasattr(model, "stream"):
         return model  # type: ignore[return-value]
@@ -174,7 +177,7 @@ def as_encoder(model: Model) -> Encoder:
     return load(model)  # type: ignore[arg-type]
 
 
-def subword_splitter(model: Model) -> Callable[[str], list[str]]:
+def subword_splitter(model: EncoderSource) -> Callable[[str], list[str]]:
     """Return a function that cuts text into a model's subwords, without special tokens."""
     if isinstance(model, str | Path):
         splitter = _splitter_without_weights(Path(model).expanduser() / "tokenizer.json")

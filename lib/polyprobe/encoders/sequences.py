@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polyprobe.checks import check_text
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.protocol import Attended, Encoder, Tokens, Words, checked_words
 from polyprobe.errors import InputError, suggest
@@ -63,6 +64,7 @@ def pair_attention(encoder: Encoder, premise: str, hypothesis: str, part: str = 
         >>> attended.rows.words, attended.columns.words
         (['It', 'rests'], ['The', 'dog', 'sleeps'])
     """
+    check_text(premise=premise, hypothesis=hypothesis, part=part)
     if part not in PAIR_PARTS:
         raise InputError(f"A pair's attention has no part '{part}'. {suggest(part, PAIR_PARTS)}")
     whole, sentence_ids = _require_whole_model(encoder).pair_attention(premise, hypothesis)

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-from polyprobe.config.sections import SOURCE
 from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_attention, word_ids
 from polyprobe.encoders.protocol import Attended, Tokens
 from polyprobe.errors import InputError, suggest
@@ -12,6 +11,7 @@ from polyprobe.nmt.search import beam_search
 from polyprobe.nmt.transformer import Transformer
 from polyprobe.nmt.translator import Translator
 from polyprobe.nmt.vocabulary import pad
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.subwords import WORD_START, subwords_to_words
 
 
@@ -56,11 +56,11 @@ class TranslatorEncoder(BatchedEncoder):
     def _embeddings(self) -> Tensor:
         return self.translator.model.get_parameter("source_embedding.weight")
 
-    def untrained_twin(self) -> "TranslatorEncoder":
+    def untrained_copy(self) -> "TranslatorEncoder":
         trained = self.translator
-        twin = Translator(trained.shape, trained.bridge_heads, trained.languages, trained.preprocessor)
-        twin.model.to(trained.device)
-        return TranslatorEncoder(twin, self.pooling, self.subwords)
+        untrained_model = Translator(trained.shape, trained.bridge_heads, trained.languages, trained.preprocessor)
+        untrained_model.model.to(trained.device)
+        return TranslatorEncoder(untrained_model, self.pooling, self.subwords)
 
     @torch.no_grad()
     def decoder_attention(self, words: list[str], language: str | None) -> Attended:

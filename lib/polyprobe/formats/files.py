@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from polyprobe.checks import check_type
 from polyprobe.errors import file_error
 
 PathLike = str | os.PathLike[str]
@@ -20,6 +21,7 @@ SCRATCH_GLOB = ".*.part"  # matches the scratch files that a killed writer leave
 
 def as_path(path: PathLike) -> Path:
     """Turn a path from the user into a Path, reading ~ as the home folder."""
+    check_type(path, str | os.PathLike, "path", "the path of a file or a folder")
     return Path(path).expanduser()
 
 

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 
+from polyprobe.checks import check_type
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.archives import DAMAGE_ERRORS, open_unpacked
 from polyprobe.formats.files import PathLike, as_path
@@ -63,6 +64,7 @@ def in_code_page(path: PathLike, encoding: str | None) -> PathLike:
     """Join a reader's `path` and `encoding` arguments into one path. A path that has an encoding keeps its own."""
     if isinstance(path, InCodePage):
         return path
+    check_type(encoding, str | None, "encoding", "the name of a code page, such as cp1254")
     if encoding:
         return InCodePage(as_path(path), encoding)
     return as_path(path)

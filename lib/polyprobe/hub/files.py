@@ -2,17 +2,13 @@
 
 import os
 import textwrap
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
-from unittest.mock import patch
 
-import requests
-from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import get_hf_file_metadata, hf_hub_url, snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import (
     EntryNotFoundError,
     GatedRepoError,
@@ -23,18 +19,10 @@ from huggingface_hub.errors import (
 from safetensors import SafetensorError
 
 from polyprobe.errors import NotAvailable, file_error
-from polyprobe.formats.files import read_json
 
-_CONNECT_SECONDS = 3
-_READ_SECONDS = 1
 _QUOTED_CHARACTERS = 300
-# In the order in which transformers looks for them.
-_WEIGHT_FILES = (
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "pytorch_model.bin",
-    "pytorch_model.bin.index.json",
-)
+_ANSWER_SECONDS = 5
+_WEIGHT_PATTERNS = ("model*.safetensors*", "pytorch_model*.bin*")  # in the order in which transformers looks for them
 
 
 @contextmanager
@@ -57,26 +45,15 @@ def silence_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-@lru_cache(maxsize=1)
-def _hub_answers(minute: int) -> bool:
-    """Tell whether the hub can be reached. `minute` is only the cache's key, so the hub is asked once a minute.
-
-    With no network, the hub's own client would go on trying for most of a minute for each file.
-    """
+def _is_offline(name: str) -> bool:
+    """Have the hub's client try once. Its other calls would go on trying for most of a minute for each file."""
     try:
-        requests.head(constants.ENDPOINT, timeout=(_CONNECT_SECONDS, _READ_SECONDS))
-    except requests.exceptions.SSLError:
-        return True  # Something answered, and the hub's client may trust its certificate.
-    except requests.ConnectionError:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=_ANSWER_SECONDS)
+    except (HfHubHTTPError, HFValidationError):  # The call that follows explains these.
         return False
-    except requests.RequestException:
-        return True  # A slow answer still shows that there is a connection.
-    return True
-
-
-def _is_offline() -> bool:
-    minute = int(time.monotonic() / 60)
-    return constants.HF_HUB_OFFLINE or not _hub_answers(minute)
+    except Exception:  # A broken connection raises the error of whichever HTTP library the client uses.
+        return True
+    return False
 
 
 def load_pretrained(kind: str, name: str, **options: Any) -> Any:
@@ -96,10 +73,13 @@ def load_pretrained(kind: str, name: str, **options: Any) -> Any:
     # For a model with only .bin weights, transformers would ask an outside service to convert them, and fetch both.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     is_folder = Path(name).is_dir()
-    is_offline = constants.HF_HUB_OFFLINE if is_folder else _is_offline()
+    is_offline = not is_folder and _is_offline(name)
+    source = _cached_folder(name, options.get("revision")) if is_offline else name
+    if source is None:
+        raise _not_available(name, FileNotFoundError(), is_offline)
     try:
-        with silence_transformers(), patch.object(constants, "HF_HUB_OFFLINE", is_offline):
-            return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)
+        with silence_transformers():
+            return getattr(transformers, kind).from_pretrained(source, trust_remote_code=False, **options)
     except UnpicklingError:
         problem = "its weights file holds more than weights, so it was not run"
         raise file_error(name, None, problem, "Use a copy in safetensors format.") from None
@@ -133,28 +113,15 @@ def download_model(name: str, commit: str) -> None:
     """
     load_pretrained("AutoConfig", name, revision=commit)
     load_pretrained("AutoTokenizer", name, revision=commit)
-    is_offline = _is_offline()
-    download = partial(hf_hub_download, name, revision=commit, local_files_only=is_offline)
-    try:
-        _download_weights(download)
-    except Exception as error:  # A broken connection raises the error of whichever HTTP library the client uses.
-        raise _not_available(name, error, is_offline) from None
-
-
-def _download_weights(download: Callable[[str], Any]) -> None:
-    """Get the first form of the weights that a model has. `download` takes a file's name, and returns its path."""
-    for file in _WEIGHT_FILES:
+    is_offline = _is_offline(name)
+    for pattern in _WEIGHT_PATTERNS:
         try:
-            path = download(file)
-        except EntryNotFoundError:
-            if file == _WEIGHT_FILES[-1]:
-                raise
-            continue
-        if file.endswith(".index.json"):  # A large model is cut into shards, which this file lists.
-            shards = set(read_json(Path(path))["weight_map"].values())
-            for shard in sorted(shards):
-                download(shard)
-        return
+            folder = snapshot_download(name, revision=commit, allow_patterns=pattern, local_files_only=is_offline)
+        except Exception as error:
+            raise _not_available(name, error, is_offline) from None
+        if any(Path(folder).glob(pattern)):
+            return
+    raise _not_available(name, FileNotFoundError("it has no weights that transformers can read"), is_offline)
 
 
 def _not_available(name: str, error: BaseException, is_offline: bool) -> NotAvailable:
@@ -194,15 +161,19 @@ def _remedy_for(answer: HfHubHTTPError) -> str:
     return "try again later"
 
 
-def cached_commit(name: str, revision: str | None = None) -> str | None:
-    """Return the commit of a hub model's revision, by default main, when it was last fetched. None if it never was."""
+def _cached_folder(name: str, revision: str | None) -> Path | None:
+    """The cache's snapshot of a hub model's revision, by default main, when it was last fetched."""
     try:
         config_path = try_to_load_from_cache(name, "config.json", revision=revision)
     except HFValidationError:
         return None
-    if not isinstance(config_path, str):
-        return None
-    return Path(config_path).parent.name  # The path ends in snapshots/<commit>/config.json.
+    return Path(config_path).parent if isinstance(config_path, str) else None
+
+
+def cached_commit(name: str, revision: str | None = None) -> str | None:
+    """Return the commit of that snapshot. None if the model was never fetched."""
+    folder = _cached_folder(name, revision)
+    return folder.name if folder else None
 
 
 def current_commit(name: str, revision: str | None = None) -> str:

@@ -12,7 +12,6 @@ That label is called the *gold* label. A *fold* here is one named part of a data
 - Train a classifier on the pairs, and label others: `fine_tune`, `predict`.
 """
 
-from polyprobe.mistakes import explain_mistakes
 from polyprobe.nli._hypothesis_only import hypothesis_only
 from polyprobe.nli._rating_progress import missing_figures, rating_progress
 from polyprobe.nli._statistics import corpus_statistics
@@ -47,4 +46,3 @@ __all__ = [
     "translation_cost",
     "translator",
 ]
-explain_mistakes(__name__)

@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from polyprobe.checks import check_table, check_text
 from polyprobe.data.nli_pairs import LABELS, labelled
 from polyprobe.errors import InputError
 from polyprobe.text.casing import lower
@@ -42,6 +43,9 @@ def hypothesis_only(train: pd.DataFrame, test: pd.DataFrame, language: str = "en
         >>> nli.hypothesis_only(train, pd.DataFrame({"hypothesis": ["Nobody sings."]})).predicted.tolist()
         ['contradiction']
     """
+    check_table(train, "train", ["hypothesis", "label"])
+    check_table(test, "test", ["hypothesis"], may_be_empty=True)
+    check_text(language=language)
     train, _ = labelled(train)
     if train.empty or not set(train.label) <= set(LABELS):
         raise InputError(f"The training pairs have the labels {sorted(set(train.label))}. Give {', '.join(LABELS)}.")

@@ -16,7 +16,7 @@ from polyprobe.formats.files import PathLike, as_path, read_json, refuse_newer, 
 from polyprobe.formats.folders import finish_replacing, replacing_files
 from polyprobe.hub.files import current_commit
 from polyprobe.nli import models
-from polyprobe.runs.job_folder import versions
+from polyprobe.training.workspace import versions
 
 RECORD_FILE = "fine-tuning.json"
 HISTORY_FILE = "training.csv"

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from polyprobe.checks import check_table
 from polyprobe.nli.quality import agreement, majority_labels, quality_table
 
 _COMPLETE_PAIR = "a pair that all its raters have labelled"
@@ -31,6 +32,7 @@ def rating_progress(ratings: pd.DataFrame) -> pd.DataFrame:
         0      1      1            0            1
         1      2      1            1            1
     """
+    check_table(ratings, "ratings", ["item", "rater", "score", "label"], may_be_empty=True)
     left = pd.DataFrame(
         {
             "rater": ratings.rater,
@@ -60,6 +62,7 @@ def missing_figures(ratings: pd.DataFrame) -> pd.DataFrame:
         0                sd  dev, All  two scores
         1  annotation_level  dev, All     a label
     """
+    check_table(ratings, "ratings", ["item", "rater", "score", "label"], may_be_empty=True)
     rows = []
     table = quality_table(ratings)
     for figure, need in _WAITS_FOR.items():

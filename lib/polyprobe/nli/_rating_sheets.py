@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from polyprobe.errors import file_error, suggest
+from polyprobe.formats import older
 from polyprobe.formats.lines import InCodePage
 from polyprobe.formats.tables import Layout, cell_text, read_records, required_field
 from polyprobe.formats.tables.layout import Record
@@ -18,14 +19,13 @@ from polyprobe.nli.rating_history import Question, Value
 from polyprobe.nli.rating_instructions import CHOICES, SCORES, SHEET_INSTRUCTIONS
 
 _QUESTION_COLUMNS = ["item", *TEXT_COLUMNS]
-_FIRST_COLUMNS = [*_QUESTION_COLUMNS, "score", "label"]  # A sheet of version 0.1.0 has only these.
-_COLUMNS = [*_FIRST_COLUMNS, "rater", "instructions"]
+_COLUMNS = [*_QUESTION_COLUMNS, "score", "label", "rater", "instructions"]
 _RATER_IN_NAME = re.compile(r"rater[\W_]*(\d{1,3})(?!\d)", re.IGNORECASE)  # A longer number is a date.
 
 
 def _columns_without_header(cells: list[str], delimiter: str) -> list[str] | None:
     """Name the columns of a sheet that has lost its header, provided that it has as many as were exported."""
-    return _COLUMNS[: len(cells)] if len(_FIRST_COLUMNS) <= len(cells) <= len(_COLUMNS) else None
+    return _COLUMNS[: len(cells)] if older.FEWEST_SHEET_COLUMNS <= len(cells) <= len(_COLUMNS) else None
 
 
 # The headings under which each column is recognised.

@@ -5,6 +5,7 @@ from collections import Counter
 import pandas as pd
 import regex
 
+from polyprobe.checks import check_table, check_text
 from polyprobe.text.words import is_letters, split_at_word_ends
 
 # A full stop or a comma, and what stands for them in other scripts, such as the danda of Hindi.
@@ -34,6 +35,8 @@ def corpus_statistics(pairs: pd.DataFrame, language: str) -> dict[str, int]:
         >>> nli.corpus_statistics(pairs, "tr")
         {'tokens': 7, 'vocab_cased': 6, 'vocab_uncased': 5}
     """
+    check_table(pairs, "pairs", ["premise", "hypothesis"], may_be_empty=True)
+    check_text(language=language)
     premise_counts = _count_words(pairs.drop_duplicates("premise"), "premise", "sentence1_parse", language)
     hypothesis_counts = _count_words(pairs, "hypothesis", "sentence2_parse", language)
     counts = premise_counts + hypothesis_counts

@@ -10,6 +10,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from polyprobe.checks import check_table, check_text
 from polyprobe.errors import InputError
 from polyprobe.nli.negation import can_find_negation, has_negation
 from polyprobe.text.words import WORD, fingerprint, is_unspaced, with_ascii_digits
@@ -71,6 +72,9 @@ def check_translation(english: pd.DataFrame, translated: pd.DataFrame, language:
            collapsed  lost_number
         0       True        False
     """
+    check_table(english, "english", ["premise", "hypothesis"], may_be_empty=True)
+    check_table(translated, "translated", ["premise", "hypothesis"], may_be_empty=True)
+    check_text(language=language)
     pairs = side_by_side(english, translated).reset_index(drop=True)
     premise = pairs.premise.str.strip()
     hypothesis = pairs.hypothesis.str.strip()

@@ -6,16 +6,17 @@ from typing import Any
 import pandas as pd
 import torch
 
-from polyprobe.config.budur import FineTuning
-from polyprobe.config.loading import validate_options
+from polyprobe.checks import check_table, check_whole
 from polyprobe.data.nli_pairs import LABELS, has_text, labelled
 from polyprobe.errors import InputError, warn
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.hub.loading import max_tokens
 from polyprobe.nli import _model_folder, finetuning, models
-from polyprobe.runs.job import Workspace
+from polyprobe.nli.settings import FineTuning
+from polyprobe.settings import validate_options
 from polyprobe.training.device import pick_device
 from polyprobe.training.loop import fit
+from polyprobe.training.workspace import Workspace
 
 # Budur et al.'s recipe, which is also that of the profile `paper`.
 _RECIPE = {"batch_size": 8, "max_length": 128, "learning_rate": 2e-5, "warmup": 0.0, "beta2": 0.999, "evaluations": 6}
@@ -77,6 +78,9 @@ def fine_tune(
         >>> nli.fine_tune(runs.accuracy.folder[0], pairs[:32], pairs[32:48], out="tuned", epochs=1).name
         'tuned'
     """
+    check_table(train, "train", ["premise", "hypothesis", "label"])
+    check_table(dev, "dev", ["premise", "hypothesis", "label"])
+    check_whole(seed=seed)
     length = {} if "updates" in recipe else {"epochs": _EPOCHS}
     settings = validate_options(FineTuning, _RECIPE | length | recipe)
     train = _usable_pairs(train, "train")
@@ -170,6 +174,7 @@ def predict(
         >>> list(nli.predict(folder, pairs))
         ['premise', 'hypothesis', 'predicted', 'confidence', 'truncated']
     """
+    check_table(pairs, "pairs", ["premise", "hypothesis"], may_be_empty=True)
     is_empty = ~has_text(pairs[["premise", "hypothesis"]])
     if pairs.empty:
         raise InputError("There are no pairs. Check the filter or the file that made them.")

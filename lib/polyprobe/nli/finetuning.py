@@ -15,8 +15,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from polyprobe.config.budur import FineTuning
 from polyprobe.nli._batches import padding_mask, random_batches, split_into_batches, takes_ready_masks
+from polyprobe.nli.settings import FineTuning
 from polyprobe.nmt.vocabulary import pad
 from polyprobe.training.device import autocast, move
 from polyprobe.training.loop import EVERY_ROW

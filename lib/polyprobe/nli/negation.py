@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import regex
 
+from polyprobe.checks import checked_list
 from polyprobe.errors import InputError
 from polyprobe.text.casing import lower
 from polyprobe.text.morphology.negation import is_negative, negation_suffix
@@ -81,7 +82,7 @@ def negation_splits(sentences: Iterable[str], tokenizer: Any) -> pd.DataFrame:
         - `starts_piece`: whether a subword begins where the suffix does.
         - `own_piece`: whether that subword is the suffix alone.
         - `cuts_elsewhere`: the share of the word's other places between two letters at which a subword begins.
-        - `excess`: `starts_piece`, as 1 or 0, less that share. Above 0, the tokenizer favours the suffix's start over
+        - `excess`: `starts_piece`, as 1 or 0, minus that share. Above 0, the tokenizer favours the suffix's start over
           other places. One that cuts everywhere has an excess of 0.
 
     Raises:
@@ -97,6 +98,7 @@ def negation_splits(sentences: Iterable[str], tokenizer: Any) -> pd.DataFrame:
                   pieces  own_piece  cuts_elsewhere  excess
         0  gel ##me ##di       True             0.2     0.8
     """
+    sentences = checked_list(sentences, str, "sentences", "strings")
     if isinstance(sentences, str):
         raise InputError("negation_splits takes a list of sentences. Write [sentence] for one.")
     backend = _backend_of(tokenizer)

@@ -19,9 +19,9 @@ import torch.nn.functional as F
 from tokenizers import BertWordPieceTokenizer
 from torch import Tensor
 
-from polyprobe.config.budur import Pretraining
 from polyprobe.errors import InputError
 from polyprobe.nli._batches import padding_mask, random_batches
+from polyprobe.nli.settings import Pretraining
 from polyprobe.nmt.vocabulary import pad
 from polyprobe.training.device import move
 from polyprobe.training.loop import EVERY_ROW

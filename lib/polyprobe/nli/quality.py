@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from polyprobe import stats
+from polyprobe.checks import check_table
 from polyprobe.errors import InputError
 from polyprobe.nli.rating_design import TEXT_COLUMNS
 from polyprobe.nli.rating_instructions import BROKEN, CHOICES, SCORES
@@ -46,6 +47,7 @@ def released_ratings(pairs: pd.DataFrame, fold: str) -> pd.DataFrame:
         0  dev 1      1      5  neutral
         1  dev 1      4      2   broken
     """
+    check_table(pairs, "pairs", ["premise", "hypothesis"], may_be_empty=True)
     rows = []
     if _ANNOTATIONS in pairs:
         is_rated = pairs[_ANNOTATIONS].map(lambda annotations: isinstance(annotations, dict) and len(annotations) > 0)
@@ -91,6 +93,7 @@ def majority_labels(ratings: pd.DataFrame) -> pd.DataFrame:
           item     gold majority  consistent  score
         0    a  neutral  neutral        True    4.0
     """
+    check_table(ratings, "ratings", ["item", "score", "label"], may_be_empty=True)
     item_columns = [column for column in ("fold", "item", "gold", *TEXT_COLUMNS) if column in ratings]
     rows = []
     for _, votes in ratings.dropna(subset="gold").groupby("item", sort=False):
@@ -132,6 +135,7 @@ def quality_table(ratings: pd.DataFrame) -> pd.DataFrame:
         0  dev      4.0  2.0              75.0           100.0
         1  All      4.0  2.0              75.0           100.0
     """
+    check_table(ratings, "ratings", ["item", "score", "label"], may_be_empty=True)
     majorities = majority_labels(ratings)
     rows = []
     for fold in ratings.fold.unique():
@@ -178,6 +182,7 @@ def agreement(ratings: pd.DataFrame) -> dict[str, float]:
         >>> print(f"{measures['ICC(1,1)']:.3f}, {measures['alpha, labels']:.3f}")  # (9 - 0.5) / (9 + 0.5), and 1
         0.895, 1.000
     """
+    check_table(ratings, "ratings", ["item", "score", "label"], may_be_empty=True)
     scores = ratings.pivot(index="item", columns="rater", values="score")
     labels = ratings.pivot(index="item", columns="rater", values="label")
     correlations = stats.icc(scores)

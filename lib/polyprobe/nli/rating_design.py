@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from polyprobe.checks import check_table, check_text, check_whole
 from polyprobe.data.nli_pairs import LABELS
 from polyprobe.errors import InputError
 from polyprobe.nli.checks import side_by_side
@@ -46,6 +47,10 @@ def sample_sets(english: pd.DataFrame, translated: pd.DataFrame, sets: int, fold
         >>> sorted(items.hypothesis)
         ['', 'Geç oldu.', 'Hava soğuk.', 'Hava sıcak.']
     """
+    check_table(english, "english", ["premise", "hypothesis", "label"], may_be_empty=True)
+    check_table(translated, "translated", ["premise", "hypothesis"], may_be_empty=True)
+    check_whole(sets=sets, seed=seed)
+    check_text(fold=fold)
     rng = np.random.default_rng(seed)
     pairs = side_by_side(english, translated).dropna(subset="label")
     shuffled = pairs.iloc[rng.permutation(len(pairs))]
@@ -108,6 +113,8 @@ def assign_raters(items: pd.DataFrame, raters: int = 10, per_set: int = 5, seed:
         >>> plan.rater.tolist()
         [1, 1, 2, 2, 3, 3]
     """
+    check_table(items, "items", ["set"])
+    check_whole(raters=raters, per_set=per_set, seed=seed)
     if not 1 <= per_set <= raters:
         raise InputError(f"Cannot give each set to {per_set} of {raters} raters. Lower per_set.")
     rng = np.random.default_rng(seed)

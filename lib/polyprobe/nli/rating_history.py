@@ -17,6 +17,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from polyprobe.formats import older
+
 PARTS = ("score", "label")
 FORM = "the form"
 INSTANT = 1e-3  # seconds; an answer or a sheet is dated at least this long after earlier ones, whatever the clock says
@@ -62,11 +64,11 @@ def history_of(sheets: Iterable[Sheet], journals: Iterable[Sequence[Mapping[str,
 
 
 def _form_answers(records: Sequence[Mapping[str, Any]]) -> Iterator[tuple[Question, Answer]]:
-    for number, record in enumerate(records, start=1):
-        time = record.get("time", number)  # Version 0.1.0 kept no times, so only the order is known.
+    for number, stored in enumerate(records, start=1):
+        record = older.journal_entry(stored, number)
         for part in PARTS:
             if record[part] is not None:
-                answer = Answer(record[part], FORM, time, time, tuple(record.get("replaces", ())))
+                answer = Answer(record[part], FORM, record["time"], record["time"], tuple(record["replaces"]))
                 yield (record["item"], part), answer
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from polyprobe.checks import check_table, check_text, check_type
 from polyprobe.errors import InputError, warn
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.nli._rating_sheets import write_sheet
@@ -42,6 +43,8 @@ def export_sheets(plan: pd.DataFrame, folder: PathLike, kind: str = "csv") -> li
         >>> [path.name for path in nli.export_sheets(plan, "sheets")]
         ['rater-1.csv', 'rater-2.csv']
     """
+    check_table(plan, "plan", ["item", "rater"])
+    check_text(kind=kind)
     if kind not in ("csv", "xlsx"):
         raise InputError(f"There is no kind of sheet '{kind}'. Choose csv or xlsx.")
     folder = as_path(folder)
@@ -83,6 +86,7 @@ def merge_ratings(folder: PathLike, returned: PathLike | Iterable[PathLike]) -> 
                       file  rater  answers   new
         0  mine, final.csv      2        4  True
     """
+    check_type(returned, os.PathLike | Iterable, "returned", "a path, or a list of paths")
     paths = []
     for path in map(as_path, [returned] if isinstance(returned, str | os.PathLike) else returned):
         paths += visible_files(path) if path.is_dir() else [path]

@@ -13,8 +13,10 @@ from typing import Any
 
 import pandas as pd
 
-from polyprobe.config.folders import user_data
+from polyprobe import progress
+from polyprobe.checks import check_table, check_text
 from polyprobe.errors import InputError, NotAvailable
+from polyprobe.folders import user_data
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.formats.journal import Journal
 from polyprobe.nli.backends import Backend
@@ -22,7 +24,6 @@ from polyprobe.nli.backends.amazon import Amazon
 from polyprobe.nli.backends.hub import HubModel
 from polyprobe.nli.backends.own import OwnModel
 from polyprobe.nmt.translator import DESCRIPTION_FILE
-from polyprobe.runs import progress
 
 # A space after a sentence's last mark and before a capital. A quote or a bracket may stand on either side of it.
 _SENTENCE_BOUNDARY = re.compile(r"""(?:(?<=[.!?])|(?<=[.!?]["”')])) (?=["“(]?[A-Z])""")
@@ -63,6 +64,7 @@ def translator(
         >>> backend.name, backend.language, backend.price
         ('Amazon Translate', 'tr', 15.0)
     """
+    check_text(language=language)
     if name == "amazon":
         return Amazon(language_code or language, price, concurrency)
     if (as_path(name) / DESCRIPTION_FILE).is_file():
@@ -90,6 +92,7 @@ def translation_cost(pairs: pd.DataFrame, backend: Backend, journal: PathLike | 
         >>> nli.translation_cost(pairs, nli.translator("amazon", "tr"), journal="amazon.jsonl")
         {'translator': 'Amazon Translate', 'sentences': 2, 'missing': 2, 'characters': 20, 'cost': 0.0003, 'spent': 0.0}
     """
+    check_table(pairs, "pairs", ["premise", "hypothesis"], may_be_empty=True)
     translations = _read_translations(_open_journal(backend, journal))
     sentences = _distinct_sentences(pairs)
     missing = _untranslated(sentences, translations)
@@ -140,6 +143,7 @@ def translate(
         >>> turkish.premise[0]
         'Kar yağıyor. Hava soğuk.'
     """
+    check_table(pairs, "pairs", ["premise", "hypothesis"], may_be_empty=True)
     sentences = _distinct_sentences(pairs)
     translations = _complete_journal(_open_journal(backend, journal), sentences, backend, max_cost)
     lost = _untranslated(sentences, translations)

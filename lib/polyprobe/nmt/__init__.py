@@ -7,9 +7,7 @@ The source language is always English, and one model may have several target lan
 token that opens every target sentence in that language, and so tells the decoder which language to write.
 """
 
-from polyprobe.mistakes import explain_mistakes
 from polyprobe.nmt.scoring import translation_scores
 from polyprobe.nmt.translator import Translator
 
 __all__ = ["Translator", "translation_scores"]
-explain_mistakes(__name__)

@@ -27,7 +27,7 @@ class RealTokens(NamedTuple):
     target: Tensor
 
 
-class Model(nn.Module, ABC, Generic[State]):
+class TranslationNetwork(nn.Module, ABC, Generic[State]):
     """An encoder and its decoders.
 
     Training calls `forward` on whole targets. Beam search calls `start` once, and then `step` and `reorder` for each

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from polyprobe.config.marecek import BridgeShape
-from polyprobe.nmt._model import Dropout, Model, RealTokens, new_embedding
+from polyprobe.nmt._model import Dropout, RealTokens, TranslationNetwork, new_embedding
+from polyprobe.nmt.settings import BridgeShape
 from polyprobe.nmt.vocabulary import PAD
 
 
@@ -147,10 +147,10 @@ class BridgeEncoding(NamedTuple):
     matrix: Tensor  # [batch, head, width]: M
 
 
-class AttentionBridge(Model[DecoderState]):
+class AttentionBridge(TranslationNetwork[DecoderState]):
     """One encoder, the bridge, and a decoder for each target language.
 
-    `Model` describes the methods that training and beam search call.
+    `TranslationNetwork` describes the methods that training and beam search call.
     """
 
     def __init__(self, shape: BridgeShape, heads: int, source_size: int, target_sizes: Mapping[str, int]) -> None:
@@ -210,7 +210,7 @@ class AttentionBridge(Model[DecoderState]):
         return decoder(decoder.embed(tokens), state)
 
     def reorder(self, state: DecoderState, parents: Tensor, sentences: Tensor | None) -> DecoderState:
-        """See `Model.reorder`. Each candidate has its own copy of M, so `sentences` is not needed."""
+        """See `TranslationNetwork.reorder`. Each candidate has its own copy of M, so `sentences` is not needed."""
         return DecoderState(
             matrix=state.matrix.index_select(0, parents),
             keys=state.keys.index_select(0, parents),

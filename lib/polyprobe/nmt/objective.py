@@ -10,13 +10,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from polyprobe.config.sections import SOURCE, TranslationRecipe
 from polyprobe.nmt._loss import IGNORED, smoothed_loss
 from polyprobe.nmt._model import RealTokens
 from polyprobe.nmt._sampled_softmax import sample_output
+from polyprobe.nmt.settings import TranslationRecipe
 from polyprobe.nmt.transformer import Transformer
 from polyprobe.nmt.translator import Translator
 from polyprobe.nmt.vocabulary import END, PAD, batch_by_tokens, pad
+from polyprobe.text.languages import SOURCE
 from polyprobe.training.device import move
 from polyprobe.training.loop import EVERY_ROW
 

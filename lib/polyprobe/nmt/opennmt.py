@@ -23,17 +23,16 @@ import numpy as np
 import pandas as pd
 import torch
 
-from polyprobe.config.marecek import TransformerShape
-from polyprobe.config.sections import TranslationRecipe
 from polyprobe.errors import InputError, NotAvailable
 from polyprobe.formats.files import write_text
 from polyprobe.nmt._opennmt_weights import SPECIAL_WORDS, copy_weights, ids_as_words
 from polyprobe.nmt.objective import Translation
+from polyprobe.nmt.settings import TransformerShape, TranslationRecipe
 from polyprobe.nmt.translator import Translator
 from polyprobe.nmt.vocabulary import Vocabulary
-from polyprobe.runs.job import Workspace
 from polyprobe.training import checkpoint
 from polyprobe.training.loop import CHECKPOINT_FILE, Plan, Reporter, plan_updates, rate_factor
+from polyprobe.training.workspace import Workspace
 
 VERSION = "3.5.1"
 _HOW_TO_INSTALL = f'run pip install ".[opennmt]" and pip install --no-deps OpenNMT-py=={VERSION}'

@@ -7,6 +7,7 @@ from typing import Any
 import langcodes
 from sacrebleu.metrics import BLEU, CHRF
 
+from polyprobe.checks import checked_list
 from polyprobe.errors import InputError
 from polyprobe.text.words import is_unspaced
 
@@ -42,6 +43,8 @@ def translation_scores(
         >>> round(scores["bleu"], 1)
         66.9
     """
+    translations = checked_list(translations, str, "translations", "strings")
+    references = checked_list(references, str, "references", "strings")
     if isinstance(translations, str) or isinstance(references, str):
         raise InputError("Give the translations and the references as lists of sentences, even if there is only one.")
     if len(translations) != len(references) or len(references) == 0:

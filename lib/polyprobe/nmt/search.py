@@ -16,7 +16,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from polyprobe.nmt._model import Model
+from polyprobe.nmt._model import TranslationNetwork
 from polyprobe.nmt.vocabulary import END, PAD, Vocabulary
 
 _BLOCK_COLUMNS = 64  # `_top_k` cuts a row into blocks of this many columns.
@@ -31,7 +31,7 @@ def length_limit(source_length: _Length) -> _Length:
 
 @torch.inference_mode()
 def beam_search(
-    model: Model, source: Tensor, vocabulary: Vocabulary, language: str, beam: int, length_penalty: float
+    model: TranslationNetwork, source: Tensor, vocabulary: Vocabulary, language: str, beam: int, length_penalty: float
 ) -> list[list[int]]:
     """Translate a batch of sentences.
 

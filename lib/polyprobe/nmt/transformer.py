@@ -14,9 +14,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from polyprobe.config.marecek import TransformerShape
 from polyprobe.nmt._attention import NO_PACKING, Memory, MultiHeadAttention, Packing
-from polyprobe.nmt._model import Dropout, Model, RealTokens, new_embedding
+from polyprobe.nmt._model import Dropout, RealTokens, TranslationNetwork, new_embedding
+from polyprobe.nmt.settings import TransformerShape
 from polyprobe.nmt.vocabulary import PAD
 
 
@@ -126,11 +126,11 @@ class TransformerState(NamedTuple):
         return 0 if target_memory is None else target_memory.length
 
 
-class Transformer(Model[TransformerState]):
+class Transformer(TranslationNetwork[TransformerState]):
     """The embeddings, the encoder and the decoder (Vaswani et al. 2017, Figure 1).
 
-    The target's embeddings are also the weights of the output layer (§3.4). `Model` describes the methods that
-    training and beam search call. They ignore `language`, since the tag in the target already says it.
+    The target's embeddings are also the weights of the output layer (§3.4). `TranslationNetwork` describes the
+    methods that training and beam search call. They ignore `language`, since the tag in the target already says it.
     """
 
     def __init__(self, shape: TransformerShape, source_size: int, target_size: int) -> None:
@@ -180,7 +180,7 @@ class Transformer(Model[TransformerState]):
     def forward(
         self, source: Tensor, target: Tensor, language: str, real: RealTokens | None = None
     ) -> tuple[Tensor, Tensor]:
-        """See `Model.forward`. Here `target` may have several adjacent rows for each row of `source`."""
+        """See `TranslationNetwork.forward`. Here `target` may have several adjacent rows for each row of `source`."""
         source_packing = NO_PACKING if real is None else Packing(real.source, source.shape)
         target_packing = NO_PACKING if real is None else Packing(real.target, target.shape)
         state = self.start(source, language, source_packing)
@@ -193,7 +193,7 @@ class Transformer(Model[TransformerState]):
         return states[:, 0], state
 
     def reorder(self, state: TransformerState, parents: Tensor, sentences: Tensor | None) -> TransformerState:
-        """See `Model.reorder`. A sentence's candidates share its source memory, so that is not copied at each step."""
+        """A sentence's candidates share its source memory, so that is not copied at each step."""
         caches = []
         for source_memory, target_memory in state.caches:
             if sentences is not None:

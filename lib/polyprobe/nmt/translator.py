@@ -7,16 +7,16 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from polyprobe.config.marecek import BridgeShape, TransformerShape
-from polyprobe.config.sections import SOURCE
 from polyprobe.errors import InputError, file_error, suggest
 from polyprobe.formats.files import PathLike, as_path, read_json, refuse_newer, write_json
-from polyprobe.nmt._model import Model
+from polyprobe.formats.left_out import require
+from polyprobe.nmt._model import TranslationNetwork
 from polyprobe.nmt.bridge import AttentionBridge
 from polyprobe.nmt.search import beam_search
+from polyprobe.nmt.settings import BridgeShape, TransformerShape
 from polyprobe.nmt.transformer import Transformer
 from polyprobe.nmt.vocabulary import Vocabulary, batch_by_tokens, pad
-from polyprobe.runs.left_out import require
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.preprocessor import Preprocessor
 from polyprobe.training.checkpoint import snapshot
 from polyprobe.training.device import pick_device
@@ -50,7 +50,7 @@ class Translator:
         self.languages = list(languages)
         self.preprocessor = text
         self.source_vocabulary = Vocabulary(text.subwords[SOURCE])
-        self.model: Model
+        self.model: TranslationNetwork
         if isinstance(shape, TransformerShape):
             # Its one decoder has one vocabulary, with the subwords and the tags of all its languages.
             all_subwords = chain.from_iterable(text.subwords[language] for language in languages)

@@ -2,34 +2,38 @@
 
 A probe is a small model that is trained to read a linguistic property off the vectors of an encoder, which stays fixed.
 
-| Section | Question | Functions | Modules to read |
+Every probe goes one way. A `task` checks the examples and divides them into rounds, `states` gives their vectors, and
+`probe` fits, answers and scores. Only the fitted model differs: that of `label_probe` or of `fitted_trees`.
+
+| Section | Question | Functions | Start at |
 |---|---|---|---|
-| §4.1 | What do sentence vectors hold? | `sentence` | `sentence_probing`, `classifier` |
-| | What would a probe score anyway? | `controls`, `description_length` | `sentence_controls` |
+| §4.1 | What do sentence vectors hold? | `sentence`, `sentence_probe` | `sentence_probing` |
+| | What would a probe score anyway? | `controls`, `description_length` | `sentence_controls`, `online_code` |
 | §4.2 | Which phrases does a head propose? | `sharpen`, `attention_phrases` | `_head_phrases` |
-| | Does self-attention follow syntax? | `attention`, `attention_scores` | `self_attention`, `gold_trees` |
+| | Does self-attention follow syntax? | `attention`, `attention_scores` | `self_attention` |
 | | What do rules without syntax score? | `attention_baselines` | `baselines` |
 | §4.3 | Do a bridge's heads cover phrases? | `bridge_phrases` | `bridge` |
-| §4.4 | Do word states encode the tree? | `structural`, `tree_probe` | `structural_probe`, `tree_metrics` |
-| | What do word states hold? | `words`, `word_probe` | `word_probing`, `label_probe` |
-| | Does a probe work elsewhere? | `word_probe`, `sentence_probe`, `tree_probe`, `load` | `label_probe`, `fitted` |
+| §4.4 | Do word states encode the tree? | `structural`, `tree_probe` | `structural_probe` |
+| | What do word states hold? | `words`, `word_probe` | `word_probing` |
 | | Is a difference real? | `compare` | `intervals` |
 """
 
-from polyprobe.mistakes import explain_mistakes
 from polyprobe.probes._head_phrases import attention_phrases, sharpen
+from polyprobe.probes._loading import load
 from polyprobe.probes.baselines import attention_baselines
 from polyprobe.probes.bridge import bridge_phrases
-from polyprobe.probes.fitted import load, sentence_probe
 from polyprobe.probes.intervals import compare
+from polyprobe.probes.online_code import description_length
 from polyprobe.probes.self_attention import attention, attention_scores
-from polyprobe.probes.sentence_controls import controls, description_length
-from polyprobe.probes.sentence_probing import sentence
+from polyprobe.probes.sentence_controls import controls
+from polyprobe.probes.sentence_probing import sentence, sentence_probe
+from polyprobe.probes.states import States
 from polyprobe.probes.structural_probe import structural, tree_probe
 from polyprobe.probes.tree_metrics import directed_tree
 from polyprobe.probes.word_probing import word_probe, words
 
 __all__ = [
+    "States",
     "attention",
     "attention_baselines",
     "attention_phrases",
@@ -48,4 +52,3 @@ __all__ = [
     "word_probe",
     "words",
 ]
-explain_mistakes(__name__)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polyprobe.checks import check_text
 from polyprobe.data.phrase_trees import Span
 from polyprobe.encoders.arrays import as_array
 from polyprobe.errors import InputError, suggest
@@ -56,6 +57,8 @@ def sharpen(weights: ArrayLike) -> np.ndarray:
         [[0.0, 0.7, 0.0], [0.4, 0.0, 0.0]]
     """
     matrix = as_array(weights)
+    if matrix.ndim == 0 or matrix.shape[-1] == 0:
+        raise InputError(f"The weights have the shape {matrix.shape}. Give rows of weights.")
     columns = np.arange(matrix.shape[-1])
     is_peak = columns == matrix.argmax(axis=-1, keepdims=True)
     return np.where(is_peak, matrix, 0)
@@ -126,6 +129,7 @@ def attention_phrases(weights: ArrayLike, reading: str = "runs") -> dict[Span, f
         >>> probes.attention_phrases([[0.0, 1.0, 0.0], [0.25, 0.5, 0.25], [0.0, 0.0, 1.0]])
         {(0, 1): 0.75}
     """
+    check_text(reading=reading)
     if reading not in PHRASE_READINGS:
         raise InputError(f"There is no reading '{reading}'. {suggest(reading, PHRASE_READINGS)}")
     one_head = checked_weights(weights, "[row, column]", square=True)[None]

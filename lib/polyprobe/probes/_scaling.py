@@ -1,11 +1,9 @@
 """Scale features to the size that the probes' learning rates and initial weights were chosen for.
 
 Without this, a probe on a model with unusually large or small states fails with no error. The sentence probe uses
-`standardise`. The structural probe uses `median_length` and `rescale`. All statistics come from the training split.
+`standardising_terms`, and the structural probe `median_length` and `rescale`. All statistics come from train.
 A length here is the Euclidean norm ‖h‖ of a word's vector.
 """
-
-from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -18,18 +16,11 @@ _SCALED_MEDIAN = 2.0  # the length that a word vector of median length has after
 _LENGTH_CAP = 1.5  # the longest that a scaled word vector can be, as a multiple of the median
 
 
-def standardise(train: Tensor, *others: Tensor) -> None:
-    """Set x ← (x − mean) / standard deviation for each dimension, in place, in tensors [example, dim].
-
-    The mean and the standard deviation come from `train` alone. A dimension that is constant in `train` becomes 0.
-    """
-    mean, factor = standardising_terms(train)
-    for features in (train, *others):
-        features.sub_(mean).mul_(factor)
-
-
 def standardising_terms(train: Tensor, scale: str = "standard") -> tuple[Tensor, Tensor]:
-    """The mean and the factor, each [dim], by which `standardise` sets x ← (x − mean) × factor."""
+    """The mean and the factor, each [dim], for which (x − mean) × factor has mean 0 and spread 1 on `train`.
+
+    A dimension that is constant in `train` becomes 0.
+    """
     if scale == "none":
         return torch.zeros_like(train[0]), torch.ones_like(train[0])
     deviation, mean = torch.std_mean(train, dim=0, correction=0)
@@ -37,12 +28,12 @@ def standardising_terms(train: Tensor, scale: str = "standard") -> tuple[Tensor,
     return mean, torch.where(varies, 1 / deviation, 0)
 
 
-def median_length(sentences: Iterable[np.ndarray]) -> float:
-    """The median of ‖h‖ over all words, given each sentence's states [word, dim].
+def median_length(states: np.ndarray) -> float:
+    """The median of ‖h‖ over all words' states [word, dim].
 
     Zero vectors are left out. If every vector is zero, the result is 1.
     """
-    lengths = np.concatenate([np.linalg.norm(states, axis=1) for states in sentences])
+    lengths = np.linalg.norm(states, axis=1)
     if not lengths.any():
         return 1.0
     return float(np.median(lengths[lengths > 0]))

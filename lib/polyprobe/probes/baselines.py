@@ -4,11 +4,12 @@ Many dependencies join neighbours, and many English phrases run to the end of th
 above zero. A model's attention shows syntax only where it beats them.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import NamedTuple
 
 import pandas as pd
 
+from polyprobe.checks import check_text, check_type
 from polyprobe.data.phrase_trees import Span
 from polyprobe.data.sentence import Sentence, checked_trees, heads_of
 from polyprobe.errors import InputError, suggest
@@ -99,6 +100,8 @@ def attention_baselines(
         0  previous-token head    2      3     1.0
         1      next-token head    2      3     1.0
     """
+    check_type(word_ids, Sized | None, "word_ids", "a list for each sentence")
+    check_text(over=over)
     if over not in _UNITS:
         raise InputError(f"Baselines cannot be built over '{over}'. {suggest(over, _UNITS)}")
     treebank = checked_trees(sentences, "sentences")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from polyprobe.checks import check_number
 from polyprobe.data.phrase_trees import Span
 from polyprobe.data.sentence import Sentence, words_with_text
 from polyprobe.encoders.protocol import Encoder
@@ -47,6 +48,7 @@ def bridge_phrases(weights: ArrayLike, threshold: float = 0.1) -> set[Span]:
         >>> probes.bridge_phrases([[0.5, 0.05, 0.4, 0.05], [0.0, 0.0, 0.05, 0.95]])
         {(0, 2)}
     """
+    check_number(threshold=threshold)
     return {(first, last) for first, last in _head_spans(weights, threshold) if first < last}
 
 

@@ -21,7 +21,6 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from polyprobe.config.marecek import Classifier
 from polyprobe.probes.classifier_network import (
     Split,
     Weights,
@@ -31,6 +30,7 @@ from polyprobe.probes.classifier_network import (
     predict_classes,
 )
 from polyprobe.probes.classifier_stack import ClassifierStack, OptimizerFactory, Setting
+from polyprobe.probes.settings import Classifier
 from polyprobe.training.device import move
 
 DevScorer = Callable[[Weights, Split], list[float]]  # gives each setting a score, where higher is better

@@ -80,26 +80,26 @@ class ClassifierStack:
     def _gradients(self, features: Tensor, targets: Tensor, generator: torch.Generator) -> list[Tensor]:
         """The gradient of L, the mean cross-entropy, for each parameter. This is what `backward()` would give.
 
-        The first layer computes Z = W₁ Xᵀ + b₁ from the features X. So, given the slope ∂L/∂Z, the gradient of W₁ is
-        slope · X, and that of b₁ is the slope summed over the examples.
+        The first layer computes Z = W₁ Xᵀ + b₁ from the features X. So, given ∂L/∂Z, the gradient of W₁ is
+        ∂L/∂Z · X, and that of b₁ is ∂L/∂Z summed over the examples.
         """
         weight, bias, *output_layer = self.parameters
         columns = features.mT.contiguous()  # Xᵀ; the copy takes less time than it saves in the product
         first_output = stack_product(weight, columns, self._precision).add_(bias)  # Z, [network, unit, example]
         if output_layer:
-            slope, output_gradients = self._backpropagate_to_first_layer(first_output, targets, generator)
+            z_gradient, output_gradients = self._backpropagate_to_first_layer(first_output, targets, generator)
         else:
-            slope = _cross_entropy_slope(first_output, targets)
+            z_gradient = _cross_entropy_gradient(first_output, targets)
             output_gradients = []
-        weight_gradient = stack_product(slope, features, self._precision)
-        return [weight_gradient, slope.sum(dim=2, keepdim=True), *output_gradients]
+        weight_gradient = stack_product(z_gradient, features, self._precision)
+        return [weight_gradient, z_gradient.sum(dim=2, keepdim=True), *output_gradients]
 
     def _backpropagate_to_first_layer(
         self, first_output: Tensor, targets: Tensor, generator: torch.Generator
     ) -> tuple[Tensor, list[Tensor]]:
         """Run the rest of the network on Z = `first_output`, which is overwritten.
 
-        Returns the slope ∂L/∂Z, and the gradients of W₂ and b₂. With M the dropout mask, ⊙ the product by elements,
+        Returns ∂L/∂Z, and the gradients of W₂ and b₂. With M the dropout mask, ⊙ the product by elements,
         and D = ∂L/∂logits:
 
             forward:   H = sigmoid(Z ⊙ M)       logits = W₂ H + b₂
@@ -112,13 +112,13 @@ class ClassifierStack:
         hidden = first_output.sigmoid_()  # [network, unit, example]
         logits = torch.baddbmm(bias, weight, hidden)  # [network, class, example]
 
-        logit_slope = _cross_entropy_slope(logits, targets)
-        output_gradients = [logit_slope.bmm(hidden.mT), logit_slope.sum(dim=2, keepdim=True)]
+        logit_gradient = _cross_entropy_gradient(logits, targets)
+        output_gradients = [logit_gradient.bmm(hidden.mT), logit_gradient.sum(dim=2, keepdim=True)]
         sigmoid_derivative = hidden.addcmul_(hidden, hidden, value=-1)  # H − H², written over H
-        slope = sigmoid_derivative.mul_(weight.mT.bmm(logit_slope))
+        z_gradient = sigmoid_derivative.mul_(weight.mT.bmm(logit_gradient))
         if mask is not None:
-            slope *= mask
-        return slope, output_gradients
+            z_gradient *= mask
+        return z_gradient, output_gradients
 
     def _dropout_mask(self, first_output: Tensor, generator: torch.Generator) -> Tensor | None:
         """[network, unit, example]: 0 for a dropped unit, and 1 / (1 − rate) for the others. None if all rates are 0.
@@ -135,7 +135,7 @@ class ClassifierStack:
         return is_kept.mul_(1 / (1 - self._dropout))
 
 
-def _cross_entropy_slope(logits: Tensor, targets: Tensor) -> Tensor:
+def _cross_entropy_gradient(logits: Tensor, targets: Tensor) -> Tensor:
     """∂(mean cross-entropy)/∂logits = (softmax(logits) − targets) / examples, as [network, class, example]."""
     example_count = logits.shape[2]
     return logits.softmax(dim=1).sub_(targets).div_(example_count)

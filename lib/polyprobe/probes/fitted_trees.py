@@ -1,41 +1,37 @@
-"""`TreeProbe` holds the structural probes that `structural_probe` has fitted. It parses and scores any sentences."""
+"""The probe of trees: a distance probe and a depth probe for each layer, which parse and score any sentences.
+
+Their equations and their training are in `structural_training`. Trees and scores are in `tree_metrics`.
+"""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
-from polyprobe.config.marecek import StructuralProbe
-from polyprobe.data.sentence import Sentence, checked_trees, words_with_text
-from polyprobe.data.word_rows import sentence_columns
-from polyprobe.encoders.batched import normed_layer
-from polyprobe.encoders.loading import Model, as_encoder
-from polyprobe.encoders.protocol import Encoder, Layers, Words, checked_words, pick_layers
+from polyprobe.data.sentence import Sentence, heads_of
+from polyprobe.encoders.protocol import Layers, Words
 from polyprobe.errors import InputError
-from polyprobe.formats.files import PathLike
-from polyprobe.probes._scaling import rescale
-from polyprobe.probes.features import word_states
-from polyprobe.probes.intervals import accuracy_interval
-from polyprobe.probes.overlap import IdAndText, find_overlap
-from polyprobe.probes.saved_probes import (
-    Record,
-    check_width,
-    describe_encoder,
-    read_probe,
-    write_probe,
+from polyprobe.probes._products import state_type
+from polyprobe.probes._scaling import median_length, rescale
+from polyprobe.probes.probe import Fitting, LayerFit, Probe, Tables, check_width, with_warnings_given
+from polyprobe.probes.saved_probes import Record, Weights
+from polyprobe.probes.settings import StructuralProbe
+from polyprobe.probes.states import Features
+from polyprobe.probes.structural_training import Examples, fit_matrices, squared_depths, squared_distances
+from polyprobe.probes.task import TREE, Task, tree_task
+from polyprobe.probes.tree_metrics import (
+    compare_trees,
+    directed_tree,
+    found_edges,
+    summarise,
+    tree_depths,
+    tree_distances,
 )
-from polyprobe.probes.sentence_probing import give_warnings
-from polyprobe.probes.structural_training import squared_depths, squared_distances
-from polyprobe.probes.tree_metrics import check_tags, compare_trees, directed_tree, found_edges, summarise
-from polyprobe.text.written import with_words_apart
+from polyprobe.training.device import move, pick_device
 
-# A saved probe has a layer's matrices under the key "3", and its median length under "median/3".
-_MEDIAN_PREFIX = "median/"
 _EDGE = "edge"
 _NO_EDGE = "no edge"
 
@@ -54,7 +50,7 @@ class Parse(NamedTuple):
     heads: list[int]
 
 
-class TreeProbe:
+class TreeProbe(Probe):
     """A distance probe and a depth probe for each of some layers of an encoder. Get one from `probes.tree_probe`.
 
     Attributes:
@@ -62,36 +58,10 @@ class TreeProbe:
         best_layer: The layer with the highest UUAS on dev. Of equal ones, it is the first.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        matrices: dict[int, np.ndarray],
-        medians: dict[int, float] | None = None,
-        record: Record | None = None,
-    ) -> None:
-        """Hold probes that have been fitted.
-
-        Args:
-            model: The encoder, or what to load it from when it is first needed.
-            matrices: For each layer, `[2, dim, rank]`: Bᵀ of the distance probe, and then Bᵀ of the depth probe.
-            medians: For each layer, the median length of its training states, if the states were scaled by it.
-            record: The `settings`, each layer's `dev_uuas`, what `overlap.remember` keeps, and the `encoder`'s
-                description. A probe that version 0.1.0 stored has none, and so has no best layer.
-        """
-        self.layers = tuple(matrices)
-        self._model = model
-        self._matrices = matrices
-        self._medians = {} if medians is None else medians
-        self._record = {} if record is None else record
-        self._settings = StructuralProbe(**self._record.get("settings", {}))
-        self._dev_uuas = dict(zip(self.layers, self._record.get("dev_uuas", []), strict=False))
-        self.best_layer = max(self._dev_uuas, key=lambda layer: self._dev_uuas[layer], default=None)
-
-        @lru_cache(maxsize=1)  # scoring asks for the same layer once for every sentence
-        def double_precision_matrices(layer: int) -> Tensor:
-            return torch.tensor(matrices[layer]).double()
-
-        self._double_precision_matrices = double_precision_matrices
+    kind = TREE
+    score_column = "uuas"
+    setting_columns = ("rank", "punctuation", "scale")
+    reading_columns = ("subwords", "spacing")
 
     def parse(self, words: Words, layer: int) -> Parse:
         """Predict a sentence's distances and depths from one layer, and build the tree that they give.
@@ -118,8 +88,8 @@ class TreeProbe:
         """
         if not isinstance(layer, Integral) or layer not in self.layers:
             raise InputError(f"Layer {layer} was not probed. Choose from {list(self.layers)}.")
-        [encoded] = self.open_encoder().encode([with_words_apart(checked_words(1, words))], [layer])
-        distances, depths = self.distances_and_depths(encoded.states[0], layer)
+        states, _ = self.states(layer)
+        [distances], [depths] = _distances_and_depths(self._weights[layer], [states.of_all_words([words]).at(layer)])
         return Parse(distances, depths, directed_tree(distances, depths))
 
     def score(self, sentences: Sequence[Sentence], layers: Layers = None) -> pd.DataFrame:
@@ -131,25 +101,11 @@ class TreeProbe:
 
         Returns:
             The table of `probes.structural`, in which `chain_uuas` is the neighbour chain of these very sentences.
-            It also has the 95% interval of `uuas` from `low` to `high`, the `dev_uuas`, and `best` for the layer that
-            dev chose.
 
         Raises:
             InputError: If the sentences lack UD's tags, or the encoder has another width than the probe.
         """
-        scores = self.score_quietly(sentences, layers)
-        give_warnings(scores)
-        return scores
-
-    def score_quietly(self, sentences: Sequence[Sentence], layers: Layers = None) -> pd.DataFrame:
-        """As `score`, with any warning in the table alone."""
-        sentences = checked_trees(sentences, "sentences")
-        scores, counts, _ = score_probes(self, sentences, self._settings, layers)
-        intervals = [_uuas_interval(counts[counts.layer == layer]) for layer in scores.layer]
-        scores[["low", "high"]] = intervals
-        scores["dev_uuas"] = scores.layer.map(self._dev_uuas)
-        scores["best"] = scores.layer == self.best_layer
-        return scores
+        return with_warnings_given(self.tables(tree_task(sentences=sentences), layers)["scores"])
 
     def predict(self, sentences: Sequence[Sentence], layers: Layers = None) -> pd.DataFrame:
         """List which gold edges the probe finds, so that `probes.compare` can compare two probes' UUAS.
@@ -165,119 +121,96 @@ class TreeProbe:
         Raises:
             InputError: If the sentences lack UD's tags, or the encoder has another width than the probe.
         """
-        sentences = checked_trees(sentences, "sentences")
-        check_tags(sentences, self._settings.punctuation)
-        layers = pick_layers(self.layers, layers)
-        all_states = word_states(self.open_encoder(), list(map(words_with_text, sentences)), layers)
-        rows = []
-        for sentence, states in zip(sentences, all_states, strict=True):
-            words = sentence_columns(sentence)["sentence"]
-            for layer, layer_states in zip(layers, states, strict=True):
-                distances, _ = self.distances_and_depths(layer_states, layer)
-                for edge, is_found in found_edges(sentence, distances, self._settings.punctuation).items():
-                    rows.append((layer, _EDGE, _EDGE if is_found else _NO_EDGE, words, *edge))
-        edges = pd.DataFrame(rows, columns=["layer", "label", "predicted", "sentence", "index", "other_index"])
-        edges.insert(1, "example", edges.groupby("layer").cumcount())
-        return edges.sort_values(["layer", "example"], ignore_index=True)
+        return self._predictions(tree_task(sentences=sentences), layers)
 
-    def overlap_columns(self, sentences: Sequence[Sentence]) -> dict[str, float | str]:
-        """How many of these sentences the probe was fitted on, and the warning if there are any."""
-        overlap = find_overlap(self._record, ids_and_texts(sentences))
-        return {"overlap": overlap.sentences, "warning": overlap.warning}
+    @classmethod
+    def _fit_layers(
+        cls, train: Task, dev: Task, vectors: list[tuple[np.ndarray, np.ndarray]], record: Record, fitting: Fitting
+    ) -> list[LayerFit]:
+        """A layer's weights are Bᵀ of both probes, [2, dim, rank], and then any median that scales its states."""
+        settings = fitting.settings
+        train_vectors, dev_vectors = zip(*vectors, strict=True)
+        medians = [None if settings.scale == "none" else median_length(words) for words in train_vectors]
+        train_distances, train_depths = _examples(train, train_vectors, medians, fitting)
+        dev_distances, dev_depths = _examples(dev, dev_vectors, medians, fitting)
+        for_distances = fit_matrices(squared_distances, train_distances, dev_distances, settings, fitting.seed)
+        for_depths = fit_matrices(squared_depths, train_depths, dev_depths, settings, fitting.seed)
+        both = torch.stack([for_distances, for_depths], dim=1).numpy()  # [layer, 2, dim, rank]
 
-    def open_encoder(self) -> Encoder:
-        """The encoder that was probed. It is loaded on the first call."""
-        encoder = as_encoder(self._model)
-        self._model = encoder
-        return encoder
+        fits = []
+        for matrices, median, dev_words in zip(both, medians, dev_vectors, strict=True):
+            weights = [matrices] if median is None else [matrices, np.array([median])]
+            distances, _ = _distances_and_depths(weights, _by_sentence(dev_words, dev))
+            is_found: list[bool] = []
+            for sentence, distance in zip(dev.each_sentence(), distances, strict=True):
+                is_found += found_edges(sentence, distance, settings.punctuation).values()
+            fits.append(LayerFit(weights, {"dev_uuas": sum(is_found) / max(1, len(is_found))}))
+        return fits
 
-    def distances_and_depths(self, states: np.ndarray, layer: int) -> tuple[np.ndarray, np.ndarray]:
-        """The distances `[word, word]` and depths `[word]` for one sentence's unscaled states `[word, dim]`."""
-        check_width(self._matrices[layer].shape[1], states.shape[1])
-        scaled = torch.tensor(rescale(states, self._medians.get(layer))).double()
-        for_distances, for_depths = scaled @ self._double_precision_matrices(layer)  # each is [word, rank]
+    def _answer(self, test: Task, features: Features, layers: Sequence[int]) -> list[Tables]:
+        """Each gold edge is one of the "predictions". The "sentences" and "words" are those of `compare_trees`."""
+        punctuation = StructuralProbe(**self.record.get("settings", {})).punctuation
+        answers = []
+        for layer in layers:
+            distances, depths = _distances_and_depths(self._weights[layer], _by_sentence(features.at(layer), test))
+            sentences, words, edges = compare_trees(test.each_sentence(), distances, depths, punctuation)
+            of_edges = test.rows.iloc[edges.sentence]
+            predictions = {
+                "example": edges.index,
+                "label": _EDGE,
+                "predicted": np.where(edges.is_found, _EDGE, _NO_EDGE),
+                "sentence": of_edges.sentence.to_numpy(),
+                "index": edges["index"],
+                "other_index": edges.other_index,
+                "group": of_edges.example.to_numpy(),
+                "is_scored": True,
+            }
+            words["set_apart"] = features.is_set_apart
+            answers.append({"predictions": pd.DataFrame(predictions), "sentences": sentences, "words": words})
+        return answers
+
+    @classmethod
+    def _measure(cls, answers: Tables, choice: Record) -> tuple[Record, list[str]]:
+        words = answers["words"]
+        return summarise(answers["sentences"], words) | {"set_apart": int(words.set_apart.sum())}, []
+
+
+def _by_sentence(states: np.ndarray, trees: Task) -> list[np.ndarray]:
+    """Cut the states [..., word, dim] of all the trees' words into those of each sentence."""
+    ends = np.cumsum([len(sentence.words) for sentence in trees.each_sentence()])
+    return np.split(states, ends[:-1], axis=-2)
+
+
+def _examples(
+    trees: Task, by_layer: Sequence[np.ndarray], medians: Sequence[float | None], fitting: Fitting
+) -> tuple[Examples, Examples]:
+    """Each sentence's scaled states, paired with its gold distances and with its gold depths.
+
+    The states are [word, dim] for one layer, and [layer, word, dim] for several.
+    """
+    device = pick_device(fitting.device)
+    dtype = state_type(fitting.settings.precision, device)
+    with_distances = []
+    with_depths = []
+    sentences_by_layer = [_by_sentence(words, trees) for words in by_layer]
+    for sentence, *layers in zip(trees.each_sentence(), *sentences_by_layer, strict=True):
+        scaled = list(map(rescale, layers, medians))
+        states = move(scaled[0] if len(scaled) == 1 else np.stack(scaled), device).to(dtype)
+        with_distances.append((states, tree_distances(heads_of(sentence))))
+        with_depths.append((states, tree_depths(heads_of(sentence))))
+    return with_distances, with_depths
+
+
+def _distances_and_depths(weights: Weights, sentences: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """The distances [word, word] and the depths [word] for each sentence's unscaled states [word, dim]."""
+    matrices = torch.tensor(weights[0]).double()
+    median = weights[1].item() if len(weights) > 1 else None
+    check_width(matrices.shape[1], sentences[0].shape[1])
+    distances = []
+    depths = []
+    for states in sentences:
+        for_distances, for_depths = torch.tensor(rescale(states, median)).double() @ matrices  # each is [word, rank]
         # Both functions take a batch of sentences, so an axis is added and then taken off.
-        distances = squared_distances(for_distances[None])[0]
-        depths = squared_depths(for_depths[None])[0]
-        return distances.numpy(), depths.numpy()
-
-    def save(self, folder: PathLike) -> None:
-        """Write the probe, without its encoder, as one safetensors file. `probes.load` reads it.
-
-        Args:
-            folder: Where the file `probes.safetensors` goes. The folder is made, and a probe in it is replaced.
-        """
-        arrays = {str(layer): matrices for layer, matrices in self._matrices.items()}
-        for layer, median in self._medians.items():
-            arrays[f"{_MEDIAN_PREFIX}{layer}"] = np.array([median])
-        write_probe(folder, arrays, {**self._record, "kind": "tree"})
-
-    @classmethod
-    def load(cls, folder: PathLike, model: Model) -> "TreeProbe":
-        """Read the probes that `save` wrote to `folder`. `model` is the encoder that they were fitted to."""
-        return cls.from_saved(*read_probe(folder), model)
-
-    @classmethod
-    def from_saved(cls, arrays: dict[str, np.ndarray], record: Record, model: Model) -> "TreeProbe":
-        """The reverse of `save`, from what `read_probe` gives."""
-        matrices = {}
-        medians = {}
-        for layer in record.get("layers") or sorted(int(key) for key in arrays if key.isdigit()):
-            matrices[layer] = arrays[str(layer)]
-            median_key = f"{_MEDIAN_PREFIX}{layer}"
-            if median_key in arrays:
-                medians[layer] = arrays[median_key].item()
-        return cls(model, matrices, medians, record)
-
-
-def ids_and_texts(sentences: Sequence[Sentence]) -> list[IdAndText]:
-    return [(sentence.id, " ".join(sentence.words)) for sentence in sentences]
-
-
-def _uuas_interval(counts: pd.DataFrame) -> tuple[float, float]:
-    """From one layer's rows of `compare_trees`, which count each sentence's `edges` and `edges_right`."""
-    if counts.edges.sum() == 0:
-        return np.nan, np.nan
-    sentence_counts = zip(counts.edges, counts.edges_right, strict=True)
-    is_found = np.concatenate([np.arange(edges) < right for edges, right in sentence_counts])
-    return accuracy_interval(is_found, np.repeat(counts.sentence, counts.edges))
-
-
-class StructuralTables(NamedTuple):
-    """The results of a structural probe on the test sentences."""
-
-    scores: pd.DataFrame  # a row per layer, as `structural` describes
-    sentences: pd.DataFrame  # a row per layer and sentence, as `compare_trees` describes
-    words: pd.DataFrame  # a row per layer and word, as `compare_trees` describes
-
-
-def score_probes(
-    probe: TreeProbe, test: Sequence[Sentence], settings: StructuralProbe, layers: Layers = None
-) -> StructuralTables:
-    """Compare the trees that each layer's probes predict with the gold trees of `test`."""
-    encoder = probe.open_encoder()
-    layers = pick_layers(probe.layers, layers)
-    test_states = word_states(encoder, list(map(words_with_text, test)), layers)
-    method = settings.model_dump(include={"rank", "punctuation", "scale"})
-    reading = describe_encoder(encoder)
-    method["subwords"] = reading["subwords"]
-    method["spacing"] = reading["spacing"]
-    method["set_apart"] = test_states.set_apart
-    method |= probe.overlap_columns(test)
-
-    score_rows = []
-    sentence_tables = []
-    word_tables = []
-    for place, layer in enumerate(layers):
-        predictions = [probe.distances_and_depths(states[place], layer) for states in test_states]
-        distances, depths = zip(*predictions, strict=True)
-        by_sentence, by_word = compare_trees(test, distances, depths, settings.punctuation)
-        final_norm = layer == normed_layer(encoder)
-        score_rows.append({"layer": layer, **summarise(by_sentence, by_word), **method, "final_norm": final_norm})
-        sentence_tables.append(by_sentence.assign(layer=layer))
-        word_tables.append(by_word.assign(layer=layer))
-    return StructuralTables(
-        scores=pd.DataFrame(score_rows),
-        sentences=pd.concat(sentence_tables, ignore_index=True),
-        words=pd.concat(word_tables, ignore_index=True),
-    )
+        distances.append(squared_distances(for_distances[None])[0].numpy())
+        depths.append(squared_depths(for_depths[None])[0].numpy())
+    return distances, depths

@@ -24,6 +24,8 @@ def accuracy_interval(is_right: ArrayLike, sentences: ArrayLike) -> tuple[float,
     The bootstrap has none for fewer than 20 sentences, or if all score alike. The interval is then Clopper and
     Pearson's, with each sentence counted as a single example.
     """
+    if np.size(is_right) == 0:
+        return math.nan, math.nan
     estimate = bootstrap_mean(is_right, sentences)
     if not math.isnan(estimate.low):
         return estimate.low, estimate.high
@@ -55,7 +57,7 @@ def compare(first: pd.DataFrame, second: pd.DataFrame, *, level: float = 0.95) -
         level: The confidence level of the interval.
 
     Returns:
-        A row for each `first_layer` and `second_layer`. `difference` is `first_accuracy` less `second_accuracy`, from
+        A row for each `first_layer` and `second_layer`. `difference` is `first_accuracy` minus `second_accuracy`, from
         −1 to 1, with its interval `low` to `high` and the two-sided `p`. Those three are NaN for fewer than 20
         `sentences`, unless dᵢ is the same for all `examples`.
 

@@ -11,9 +11,9 @@ fitted as fully as a large one.
 import torch
 from torch import Tensor
 
-from polyprobe.config.marecek import Classifier
 from polyprobe.probes.classifier import SearchResult
 from polyprobe.probes.classifier_network import Split, Weights, accuracies
+from polyprobe.probes.settings import Classifier
 
 _MIN_GAIN = 1e-4  # Solving ends when an iteration lowers L by less than this.
 _REMEMBERED_STEPS = 10  # from which L-BFGS estimates the curvature
@@ -65,9 +65,9 @@ def solve(train: Split, classes: int, decay: float | Tensor, max_iterations: int
     def loss_and_gradients() -> Tensor:
         """With D = (softmax − one-hot) / n, the gradient of Wᵀ is D X + λ Wᵀ, and that of b is D's sum."""
         log_probabilities = torch.addmm(bias, weight, features.T).log_softmax(dim=0)  # [class, example]
-        slope = (log_probabilities.exp() - one_hot) / example_count
-        weight.grad = slope @ features + decay * weight
-        bias.grad = slope.sum(dim=1, keepdim=True)
+        output_gradient = (log_probabilities.exp() - one_hot) / example_count
+        weight.grad = output_gradient @ features + decay * weight
+        bias.grad = output_gradient.sum(dim=1, keepdim=True)
         return -(one_hot * log_probabilities).sum() / example_count + (decay * weight.square()).sum() / 2
 
     optimizer = torch.optim.LBFGS(

@@ -5,7 +5,7 @@ The same sentence is found by its words. A translation is found by its id, which
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,17 +15,15 @@ _RUNNING_NUMBER = re.compile(r"\D*\d{1,6}")  # an id such as 17 or train-s17, wh
 _FEWEST_TO_CORRELATE = 20
 _MIN_CORRELATION = 0.6  # of the lengths of sentences and their translations
 
-IdAndText = tuple[str | None, str]  # a sentence's id, and its words with spaces between them
-
 
 class Overlap(NamedTuple):
     sentences: float  # how many of the scored ones the probe was fitted on. NaN if the probe has no record of those.
     warning: str
 
 
-def remember(sentences: Iterable[IdAndText]) -> dict[str, Any]:
+def remember(rows: pd.DataFrame) -> dict[str, Any]:
     """What a probe keeps of its train and dev sentences. None of it gives their text away."""
-    sentences = list(sentences)
+    sentences = _ids_and_texts(rows)
     lengths = {sentence_id: len(text) for sentence_id, text in sentences if sentence_id is not None}
     return {
         "sentence_ids": list(lengths),
@@ -34,9 +32,9 @@ def remember(sentences: Iterable[IdAndText]) -> dict[str, Any]:
     }
 
 
-def find_overlap(record: Mapping[str, Any], scored: Iterable[IdAndText]) -> Overlap:
-    """Compare the scored sentences with a record from `remember`. A probe of release 0.1.0 kept only the ids."""
-    scored = list(scored)
+def find_overlap(record: Mapping[str, Any], rows: pd.DataFrame) -> Overlap:
+    """Compare the sentences of a task's test rows with a record from `remember`, or with as much of one as was kept."""
+    scored = _ids_and_texts(rows)
     hashes = set(record.get("sentence_hashes") or [])
     repeated = [text for _, text in scored if _hash(text) in hashes]
     others = {sentence_id: text for sentence_id, text in scored if _hash(text) not in hashes}
@@ -54,6 +52,12 @@ def find_overlap(record: Mapping[str, Any], scored: Iterable[IdAndText]) -> Over
             f"{translated[0]!r:.40}. If they are translations of those, the score is too high; score other ids"
         )
     return Overlap(len(repeated) if hashes else np.nan, "; ".join(reasons))
+
+
+def _ids_and_texts(rows: pd.DataFrame) -> list[tuple[str | None, str]]:
+    """Each of the rows' sentences once. Vectors that were made elsewhere may have none."""
+    sentences = rows.reindex(columns=["sentence_id", "sentence"]).dropna(subset="sentence").drop_duplicates()
+    return [(None if pd.isna(name) else str(name), str(text)) for name, text in sentences.itertuples(index=False)]
 
 
 def _ids_of_translations(record: Mapping[str, Any], texts: Mapping[str | None, str]) -> list[str]:

@@ -16,13 +16,14 @@ The paper can be read in more than one way, so each target is scored under two r
 ones. All heads of a model are scored at once: below, the axis `head` runs over the heads of all layers.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from polyprobe.checks import check_type
 from polyprobe.data.phrase_trees import Span
 from polyprobe.data.sentence import Sentence, checked_trees, heads_of, words_with_text
 from polyprobe.encoders.batched import BatchedEncoder
@@ -140,6 +141,8 @@ def attention_scores(
             target reading   hit  found  gold  precision  recall
         0  phrases    runs  0.75   0.75   1.0        1.0    0.75
     """
+    check_type(word_ids, Sized | None, "word_ids", "a list with each token's word")
+    check_type(sentence, Sentence, "sentence", "a data.Sentence")
     matrix = checked_weights(weights, "[row, column]", square=True)
     word_count = len(sentence.words)
     word_ids = list(range(word_count) if word_ids is None else word_ids)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from polyprobe.probes.rounds import NumberedTask, Round, number_task
+from polyprobe.probes.task import Task, sentence_task
 from polyprobe.text.words import split_at_word_ends
 
 WORD_COUNTS = "word counts"
@@ -54,24 +54,40 @@ def _first_word(sentence: str) -> list[str]:
 _SHORTCUTS: dict[str, WordReader] = {WORD_COUNTS: _all_words, FIRST_WORD: _first_word}
 
 
-def shortcuts(task: pd.DataFrame) -> pd.DataFrame:
+def shortcuts(table: pd.DataFrame) -> pd.DataFrame:
     """A row per `control`, with accuracy, correct, examples, majority, dev_accuracy and nearly_solves."""
-    numbered = number_task(task, with_sentences=True)
-    table = []
-    for control, read_words in _SHORTCUTS.items():
-        fits = [_fit_round(numbered, rows, read_words) for rows in numbered.rounds]
-        predictions, dev_accuracies = zip(*fits, strict=True)
-        scores = numbered.score(np.concatenate(predictions))
-        gain = scores["accuracy"] - scores["majority"]
-        possible_gain = 1 - scores["majority"]
-        nearly_solves = gain > 0 and gain >= NEARLY_SOLVED * possible_gain
-        table.append(
-            {"control": control, **scores, "dev_accuracy": np.mean(dev_accuracies), "nearly_solves": nearly_solves}
-        )
-    return pd.DataFrame(table)
+    task = sentence_task(table)
+    fits = [[_fit_round(read_words, *splits) for splits in task.rounds()] for read_words in _SHORTCUTS.values()]
+    scores = count_right(task, np.array([np.concatenate([predicted for predicted, _ in rounds]) for rounds in fits]))
+    scores.insert(0, "control", list(_SHORTCUTS))
+    scores["dev_accuracy"] = [np.mean([dev_accuracy for _, dev_accuracy in rounds]) for rounds in fits]
+    gain = scores.accuracy - scores.majority
+    return scores.assign(nearly_solves=(gain > 0) & (gain >= NEARLY_SOLVED * (1 - scores.majority)))
 
 
-def _fit_round(task: NumberedTask, rows: Round, read_words: WordReader) -> tuple[np.ndarray, float]:
+def count_right(task: Task, predictions: np.ndarray) -> pd.DataFrame:
+    """A row of counts for each of the `predictions`, which are class numbers [attempt, test example of each round].
+
+    `majority` is the accuracy of always answering with the commonest class of the round's training examples.
+    """
+    gold = []
+    majority_correct = 0
+    for train, _, test in task.rounds():
+        gold.append(test.class_numbers(task.classes))
+        majority_correct += (gold[-1] == np.bincount(train.class_numbers(task.classes)).argmax()).sum()
+    correct = (predictions == np.concatenate(gold)).sum(axis=1)
+    examples = predictions.shape[1]
+    return pd.DataFrame(
+        {
+            "accuracy": correct / examples,
+            "correct": correct,
+            "examples": examples,
+            "majority": majority_correct / examples,
+        }
+    )
+
+
+def _fit_round(read_words: WordReader, train: Task, dev: Task, test: Task) -> tuple[np.ndarray, float]:
     """Fit logistic regression to word counts, with its penalty chosen on dev.
 
     Returns the classes that it predicts for the test rows, and its accuracy on dev.
@@ -81,14 +97,13 @@ def _fit_round(task: NumberedTask, rows: Round, read_words: WordReader) -> tuple
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.linear_model import LogisticRegression
 
-    assert task.sentences is not None
-    counter = CountVectorizer(analyzer=read_words, max_features=_MAX_WEIGHTS // len(task.classes))
-    train_counts = counter.fit_transform(task.sentences[rows.train])
-    dev_counts = counter.transform(task.sentences[rows.dev])
-    test_counts = counter.transform(task.sentences[rows.test])
+    counter = CountVectorizer(analyzer=read_words, max_features=_MAX_WEIGHTS // len(train.classes))
+    train_counts = counter.fit_transform(train.rows.sentence)
+    dev_counts = counter.transform(dev.rows.sentence)
+    test_counts = counter.transform(test.rows.sentence)
 
-    train_labels = task.labels[rows.train]
-    dev_labels = task.labels[rows.dev]
+    train_labels = train.class_numbers(train.classes)
+    dev_labels = dev.class_numbers(train.classes)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         warnings.filterwarnings("ignore", "The number of unique classes")  # WordContent has few rows in each class
         models: list[Any] = [LogisticRegression(C=c).fit(train_counts, train_labels) for c in _INVERSE_PENALTIES]

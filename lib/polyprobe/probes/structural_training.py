@@ -20,9 +20,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from polyprobe.config.marecek import StructuralProbe
 from polyprobe.errors import InputError
 from polyprobe.probes._adam import StackedAdam
+from polyprobe.probes.settings import StructuralProbe
 from polyprobe.training.device import move
 
 Prediction = Callable[[Tensor], Tensor]  # `squared_distances` or `squared_depths`
@@ -163,12 +163,14 @@ def gradient(predict: Prediction, matrix: Tensor, examples: Examples) -> Tensor:
     projected = _project(matrix, batch)
     signs = predict(projected).sub_(batch.gold).sign_().mul_(batch.loss_weights)  # S
     if predict is squared_depths:
-        slope = projected.mul_(signs.mul_(2 / len(examples)).unsqueeze(-1))
+        projection_gradient = projected.mul_(signs.mul_(2 / len(examples)).unsqueeze(-1))
     else:
         signs.diagonal(dim1=-2, dim2=-1).sub_(signs.sum(dim=-1))
-        slope = signs.mul_(-4 / len(examples)) @ projected
-    slope_of_real_words = slope.flatten(-3, -2).index_select(-2, batch.places)  # [..., real word, rank]
-    return (batch.states.mT @ slope_of_real_words.to(batch.states.dtype)).float()
+        projection_gradient = signs.mul_(-4 / len(examples)) @ projected
+    gradient_of_real_words = projection_gradient.flatten(-3, -2).index_select(
+        -2, batch.places
+    )  # [..., real word, rank]
+    return (batch.states.mT @ gradient_of_real_words.to(batch.states.dtype)).float()
 
 
 @dataclass

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from polyprobe.checks import checked_numbers
 from polyprobe.data.sentence import Sentence, depths, heads_of
 from polyprobe.errors import InputError
 
@@ -97,8 +98,8 @@ def directed_tree(distances: ArrayLike, depths: ArrayLike) -> list[int]:
         >>> probes.directed_tree([[0, 1, 2], [1, 0, 1], [2, 1, 0]], depths=[2.1, 0.9, 0.2])
         [2, 3, 0]
     """
-    distance = np.asarray(distances, dtype=float)
-    depth = np.asarray(depths, dtype=float)
+    distance = checked_numbers(distances, "distances")
+    depth = checked_numbers(depths, "depths")
     is_finite = np.isfinite(distance).all() and np.isfinite(depth).all()
     if distance.shape != (depth.size, depth.size) or not is_finite:
         raise InputError(
@@ -114,7 +115,7 @@ def directed_tree(distances: ArrayLike, depths: ArrayLike) -> list[int]:
 def spearman(predicted: np.ndarray, gold: np.ndarray) -> float:
     """Spearman's ρ between two vectors or, for two matrices, the mean of ρ between their corresponding rows.
 
-    ρ = Σ a b / √(Σ a² Σ b²), where a and b are the ranks less their mean. A constant row says nothing, and counts as 0.
+    ρ = Σ a b / √(Σ a² Σ b²), where a and b are the ranks minus their mean. A constant row counts as 0.
     scipy's `spearmanr` would give NaN there, and would need a call for each row.
     """
     predicted_ranks = _centred_ranks(predicted)
@@ -166,52 +167,59 @@ def compare_trees(
     predicted_distances: Sequence[np.ndarray],
     predicted_depths: Sequence[np.ndarray],
     punctuation: str,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Compare each sentence's predicted distances [word, word] and depths [word] with its gold tree.
 
-    Returns two tables. The first has a row per sentence: its number, its length, and the columns of
-    `_compare_sentence`. The second has a row per word: its sentence and that one's length, its word_class and upos,
-    whether it is scored, its gold head, and its predicted head.
+    Returns three tables, in which a `sentence` is its number. The first has a row per sentence, with its length and the
+    columns of `_compare_sentence`. The second has a row per word: its sentence's length, its word_class and upos,
+    whether it is scored, its gold head, and its predicted head. The third has a row per edge of `found_edges`.
     """
     check_tags(sentences, punctuation)
     sentence_rows = []
     word_rows = []
+    edge_rows = []
     predictions = zip(sentences, predicted_distances, predicted_depths, strict=True)
     for number, (sentence, distance, depth) in enumerate(predictions):
         length = len(sentence.words)
         is_scored = scored_words(sentence, punctuation)
-        counts = _compare_sentence(heads_of(sentence), distance, depth, is_scored)
+        edges = found_edges(sentence, distance, punctuation)
+        edge_rows += [(number, *edge, is_found) for edge, is_found in edges.items()]
+        counts = _compare_sentence(heads_of(sentence), distance, depth, is_scored, edges)
         sentence_rows.append({"sentence": number, "length": length, **counts})
         words = zip(sentence.upos, is_scored, heads_of(sentence), directed_tree(distance, depth), strict=True)
         for tag, scored, gold_head, predicted_head in words:
             word_rows.append((number, length, _word_class(tag), tag, scored, gold_head, predicted_head))
-    word_columns = ["sentence", "length", "word_class", "upos", "scored", "head", "predicted"]
-    return pd.DataFrame(sentence_rows), pd.DataFrame(word_rows, columns=word_columns)
+    return (
+        pd.DataFrame(sentence_rows),
+        pd.DataFrame(word_rows, columns=["sentence", "length", "word_class", "upos", "scored", "head", "predicted"]),
+        pd.DataFrame(edge_rows, columns=["sentence", "index", "other_index", "is_found"]),
+    )
 
 
 def _compare_sentence(
-    heads: Sequence[int], distance: np.ndarray, depth: np.ndarray, is_scored: np.ndarray
+    heads: Sequence[int],
+    distance: np.ndarray,
+    depth: np.ndarray,
+    is_scored: np.ndarray,
+    edges: dict[tuple[int, int], bool],
 ) -> dict[str, float]:
     """One sentence's counts and correlations.
 
     `edges` counts the gold edges, and `edges_right` those that were predicted. `root_right` is 1 if the shallowest word
     is the gold root. Edges and root are found among the scored words only, but the two correlations use all words.
     """
-    gold_distance = tree_distances(heads)
-    scored_pairs = np.ix_(is_scored, is_scored)
-    gold_edges = spanning_tree(gold_distance[scored_pairs])
-    predicted_edges = spanning_tree(distance[scored_pairs])
     if is_scored.any():
         predicted_root = int(np.where(is_scored, depth, np.inf).argmin())
         root_right = float(heads[predicted_root] == 0)
     else:  # a sentence of nothing but punctuation has no word to call the root
         root_right = np.nan
     return {
-        "edges": len(gold_edges),
-        "edges_right": len(gold_edges & predicted_edges),
-        "chain_right": sum(j == i + 1 for i, j in gold_edges),  # what joining each word to the next would get right
+        "edges": len(edges),
+        "edges_right": sum(edges.values()),
+        # what joining each scored word to the next would get right
+        "chain_right": sum(not is_scored[first + 1 : second].any() for first, second in edges),
         "root_right": root_right,
-        "distance_spearman": spearman(distance, gold_distance),
+        "distance_spearman": spearman(distance, tree_distances(heads)),
         "depth_spearman": spearman(depth, tree_depths(heads)),
     }
 

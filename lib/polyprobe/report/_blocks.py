@@ -5,15 +5,22 @@ A notebook's own page shows every block. The index and the summary show only two
 - A *result* is a plotly figure, or a table from `views.table`.
 - A *finding* is text that is printed under the heading "What it means".
 
-Two cell tags change that. The outputs of a cell tagged `teaching` are neither results nor findings. Those of a cell
-tagged `quotes-data` are left out of the summary, which must hold no sentence of the data.
+A cell's tags give the facts of its outputs. Nothing is read from a title.
+
+    figure-4, table-1    their number in the paper
+    arms, gates          they open the report, around the verdicts
+    answer               this finding is the study's answer
+    claims-figure        the report's one figure, unless it has `arms` or its data is generated
+    main-figure          its one figure otherwise
+    teaching             they are neither results nor findings
+    quotes-data          they are left out of the summary, which must hold no sentence of the data
 """
 
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from markupsafe import Markup
 from nbconvert.filters import strip_ansi
@@ -21,24 +28,17 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from polyprobe.drawing.tables import Table
 from polyprobe.report._markdown import markdown_to_html
-from polyprobe.views.tables import Table
 
 _PLOTLY_MIME_TYPE = "application/vnd.plotly.v1+json"
 _WIDGET_MIME_TYPE = "application/vnd.jupyter.widget-view+json"
 _TEACHING_TAG = "teaching"
 _QUOTES_DATA_TAG = "quotes-data"
+_ROLE_TAGS = ("arms", "gates", "answer", "claims-figure", "main-figure")
+_NUMBER_TAG = re.compile(r"(figure|table)-(\d+)")
 _FINDINGS_HEADING = "## What it means"
 _QUESTION = re.compile(r"(?:^|\. )([A-Z][^.?\n]*\?)", re.MULTILINE)
-_PAPER_NUMBER = re.compile(r"(?P<kind>Figure|Table)s? (?P<first>\d+)( and \d+)?\b")
-
-
-class PaperNumber(NamedTuple):
-    """A result's place in its paper, such as ("Table", 1, "Tables 1 and 7"). Figures sort before tables."""
-
-    kind: str
-    first: int
-    heading: str
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Block:
     text: str | None = None  # what a cell printed
     table: Table | None = None  # the cells of the table in `html`, if that is a result
     title: str | None = None  # None unless the block is a result
+    role: str = ""  # one of the tags that give a place in the report
+    numbers: list[Any] = field(default_factory=list)  # in the paper, such as [("Table", 1), ("Table", 7)]
     is_finding: bool = False
     quotes_data: bool = False
     explores: bool = False  # the block is a widget's first view, which may show the data too
@@ -57,14 +59,6 @@ class Block:
     @property
     def is_result(self) -> bool:
         return self.title is not None
-
-    @property
-    def number(self) -> PaperNumber | None:
-        """The paper's number with which the title begins, if it begins with one."""
-        match = _PAPER_NUMBER.match(self.title or "")
-        if match is None:
-            return None
-        return PaperNumber(match["kind"], int(match["first"]), heading=match[0])
 
 
 def find_title(notebook: Any, default: str) -> str:
@@ -100,8 +94,14 @@ def split_into_blocks(notebook: Any) -> Iterator[Block]:
 def _output_blocks(cell: Any, in_findings: bool) -> Iterator[Block]:
     tags = cell.metadata.get("tags", [])
     has_widget = any(_is_widget(output) for output in cell.outputs)
+    matches = filter(None, map(_NUMBER_TAG.fullmatch, tags))
+    facts: dict[str, Any] = {
+        "role": next((tag for tag in tags if tag in _ROLE_TAGS), ""),
+        "numbers": [(match[1].capitalize(), int(match[2])) for match in matches],
+        "quotes_data": _QUOTES_DATA_TAG in tags,
+    }
     for output in cell.outputs:
-        block = replace(_convert_output(output), quotes_data=_QUOTES_DATA_TAG in tags, explores=has_widget)
+        block = replace(_convert_output(output), explores=has_widget, **facts)
         if _TEACHING_TAG in tags:
             block = replace(block, title=None)
         elif in_findings and output.get("name") == "stdout":

@@ -9,17 +9,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from polyprobe.config import load_profile
+from polyprobe.drawing.tables import Table
+from polyprobe.experiments.study import Study
 from polyprobe.formats.files import read_json, write_json
-from polyprobe.report.sections import Section, settings_hash, settings_read_by, short_hash
-from polyprobe.studies import Study
-from polyprobe.views.tables import Table
+from polyprobe.report.inputs import settings_hash, without_keys
+from polyprobe.report.sections import Section
+from polyprobe.runs.job import key_of
 
 
 class Origin(NamedTuple):
     """The run that made one paper's results. origins.json stores these field names."""
 
     command: str
-    settings: str  # a hash of the settings that the paper reads
+    settings: dict[str, str]  # the `published_hash` of each of its notebooks, by name
     catalog: str  # a hash of the data catalog
     differences: list[list[str]]  # each is a profile's section, a key, this run's value, and the profile `paper`'s
 
@@ -37,15 +39,17 @@ def update_origins(path: Path, sections: Sequence[Section], study: Study, comman
 
     A paper with no results from this run keeps its earlier origin, provided that this had the same data.
     """
-    papers = {section.paper for section in sections}
-    this_run = {paper: _new_origin(study, paper, command) for paper in papers}
+    papers = {section.topic for section in sections}
+    this_run = {
+        paper: _new_origin(study, [part for part in sections if part.topic == paper], command) for paper in papers
+    }
 
     recorded = {}
     if path.exists():
         recorded = {paper: Origin(**fields) for paper, fields in read_json(path).items()}
     for section in sections:
         if section.blocks:
-            recorded[section.paper] = this_run[section.paper]
+            recorded[section.topic] = this_run[section.topic]
     write_json(path, {paper: origin._asdict() for paper, origin in sorted(recorded.items())})
 
     origins = {}
@@ -55,12 +59,17 @@ def update_origins(path: Path, sections: Sequence[Section], study: Study, comman
     return origins
 
 
-def _new_origin(study: Study, paper: str, command: str) -> Origin:
-    run_settings = settings_read_by(study.profile, paper)
-    paper_settings = settings_read_by(load_profile("paper"), paper)
-    differences = list(_find_differences(run_settings, paper_settings))
-    catalog = short_hash(study.catalog.model_dump_json(exclude={"root"}))
-    return Origin(command, settings_hash(study, paper), catalog, differences)
+def published_hash(study: Study, section: Section) -> str:
+    """The settings that a section uses, on whichever machine its data lies."""
+    return settings_hash(study, [*section.ignores, "catalog.root"])
+
+
+def _new_origin(study: Study, sections: Sequence[Section], command: str) -> Origin:
+    unused = [key for key in sections[0].ignores if all(key in section.ignores for section in sections)]
+    run_settings = without_keys(study.profile.model_dump(), unused)
+    differences = list(_find_differences(run_settings, load_profile("paper").model_dump()))
+    catalog = key_of(study.catalog.model_dump(mode="json", exclude={"root"}))
+    return Origin(command, {section.name: published_hash(study, section) for section in sections}, catalog, differences)
 
 
 def _find_differences(run_value: Any, paper_value: Any, keys: tuple[str, ...] = ()) -> Iterator[list[str]]:
@@ -95,14 +104,14 @@ def list_commands(sections: Sequence[Section], origins: dict[str, Origin]) -> li
     sections_of_line: dict[str, list[Section]] = {}
     for section in sections:
         if section.blocks:
-            sections_of_line.setdefault(origins[section.paper].command, []).append(section)
+            sections_of_line.setdefault(origins[section.topic].command, []).append(section)
 
     commands = []
     for line, group in sections_of_line.items():
         numbers = [section.number for section in group]
         if len(group) < len(sections):
             line += f" --only {' '.join(numbers)}"
-        differences = _tabulate_differences([origins[section.paper] for section in group])
+        differences = _tabulate_differences([origins[section.topic] for section in group])
         commands.append(Command(line, numbers, differences))
     return commands
 

@@ -1,159 +1,88 @@
 """Decide whether a notebook's page can be kept, or the notebook must run again.
 
-After a notebook has run, a record of all that its page rests on is saved in the report's folder `.records/`: the
-`conditions` of the run, and the facts that `runs.tracing` saw. The page is kept for as long as all of those hold.
-Where that cannot be told, the notebook runs.
+A page is kept only where all its inputs are known. The notebook must be one of ours and unedited, and its results must
+not be out of date. Its jobs, its ratings and the `conditions` of the run must be the same. Any other notebook runs
+again, which is cheap since its jobs are stored.
 """
 
-import json
-import re
-from collections.abc import Iterable, Sequence
+import os
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from polyprobe.config.folders import user_data
 from polyprobe.errors import InputError
-from polyprobe.formats.files import read_json, write_text
-from polyprobe.runs import facts
-from polyprobe.runs.facts import Fact
-from polyprobe.runs.tracing import Trace
+from polyprobe.folders import default_store, user_data
+from polyprobe.formats.files import read_json, write_json
+from polyprobe.hub.files import current_commit
+from polyprobe.report.inputs import changed_file, changed_input, read_declaration
+from polyprobe.report.runner import DONE
+from polyprobe.runs import notes, provenance
+from polyprobe.runs.job import key_of
 
-_REPORT = "report"  # the name of the record of the report as a whole
-_REPORT_FILES = ("*.html", "*.ipynb", "*.js", "*.yaml", "tables/*")
-_QUOTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]+(?=["'])""")
-
-
-class _Record(NamedTuple):
-    conditions: dict[str, str]
-    facts: list[Fact]
-    doubts: list[str]
+_PACKAGE = Path(__file__).parents[1]
+_RECORDS = ".kept"  # the report's folder that has each page's conditions
+_EXECUTED = "its executed copy"
+_TRANSLATIONS = "a journal of translations"
 
 
-class Keeper:
-    """The records of the report in `folder`, for a run under these conditions."""
-
-    def __init__(self, folder: Path, conditions: dict[str, str]) -> None:
-        self._folder = folder.absolute()
-        self._conditions = conditions
-        self._values_now: dict[tuple[str, str], Any] = {}  # notebooks share most facts, which are observed once
-        self._earlier_in_run: list[str] = []  # the names of the notebooks that this run has kept or executed
-
-    def has_page(self, notebook: Path) -> bool:
-        return (self._folder / notebook.name).exists()
-
-    def reason_to_run(self, notebook: Path) -> str | None:
-        """A clause that says why the notebook must run, or None if its page can be kept."""
-        record = self._read(notebook.stem)
-        if record is None:
-            return "there is no record of its last run"
-        if record.doubts:
-            return record.doubts[0]
-        for name in self._conditions | record.conditions:
-            if self._conditions.get(name) != record.conditions.get(name):
-                return f"{name} has changed"
-        for fact in record.facts:
-            value_now = self._observe(fact)
-            if value_now != fact.value:
-                return facts.describe_change(fact, value_now)
-        return None
-
-    def keep(self, notebook: Path) -> None:
-        self._earlier_in_run.append(notebook.stem)
-
-    def save(self, notebook: Path, source: Sequence[Fact], trace: Trace) -> None:
-        """Record a notebook that has just run. `source` is what `source_facts` gave before it started."""
-        self._values_now.clear()
-        executed_copy = facts.current(facts.PATH, self._folder / notebook.name)
-        seen = _as_the_notebook_left_them([*source, *trace.facts], trace.written)
-        all_facts = [*seen, executed_copy, *_hub_facts(seen)]
-        self._write(notebook.stem, _Record(self._conditions, all_facts, trace.doubts))
-        self._accept_new_translations(trace)
-        self._earlier_in_run.append(notebook.stem)
-
-    def save_report(self, notebooks: Sequence[Path]) -> None:
-        """Record the report that has just been written from these notebooks."""
-        self._write(_REPORT, self._report_record(notebooks))
-
-    def has_nothing_to_do(self, chosen: Sequence[Path], notebooks: Sequence[Path]) -> bool:
-        """Whether the chosen notebooks can all be kept, and the report of all `notebooks` would come out the same."""
-        if self._read(_REPORT) != self._report_record(notebooks):
-            return False
-        shown = [notebook for notebook in notebooks if notebook in chosen or self.has_page(notebook)]
-        return all(self.reason_to_run(notebook) is None for notebook in shown)
-
-    def _report_record(self, notebooks: Sequence[Path]) -> _Record:
-        outputs = [path for pattern in _REPORT_FILES for path in sorted(self._folder.glob(pattern))]
-        stamps = [facts.current(facts.PATH, path) for path in [*notebooks, *outputs]]
-        return _Record(self._conditions, stamps, doubts=[])
-
-    def _accept_new_translations(self, trace: Trace) -> None:
-        """Keep the run's earlier pages when this notebook has added to a journal of translations that they read.
-
-        A translation is never replaced, so the sentences that those pages used have the same translations as before.
-        """
-        journals = [path for path in trace.written if Path(path).parent == user_data() / "translations"]
-        outdated = [fact for fact in trace.facts if fact.subject in journals]
-        if not outdated:
-            return
-        for name in self._earlier_in_run:
-            record = self._read(name)
-            if record is not None:
-                updated = [facts.current(old.kind, old.subject) if old in outdated else old for old in record.facts]
-                self._write(name, record._replace(facts=updated))
-
-    def _observe(self, fact: Fact) -> Any:
-        key = (fact.kind, fact.subject)
-        if key not in self._values_now:
-            self._values_now[key] = facts.observe(fact.kind, fact.subject)
-        return self._values_now[key]
-
-    def _record_path(self, name: str) -> Path:
-        return self._folder / ".records" / f"{name}.json"
-
-    def _read(self, name: str) -> _Record | None:
-        """None if the record is missing or damaged, or has another version's form."""
-        try:
-            record = _Record(**read_json(self._record_path(name)))
-            return record._replace(facts=[Fact(*fact) for fact in record.facts])
-        except (OSError, InputError, TypeError):
-            return None
-
-    def _write(self, name: str, record: _Record) -> None:
-        write_text(self._record_path(name), json.dumps(record._asdict()))
+def conditions(notebook: Path, parameters: Mapping[str, Any]) -> dict[str, str]:
+    """A hash of each thing that any page rests on, by the name that a message gives it."""
+    code = [path for path in sorted(_PACKAGE.rglob("*.*")) if "__pycache__" not in path.parts]
+    values = {
+        "the notebook": notes.stamp(notebook),
+        "the choice of --profile, --data and --set": parameters,
+        "polyprobe's code": list(map(notes.stamp, code)),
+        "an installed package": [sorted(path.name for path in Path(folder).glob("*.dist-info")) for folder in sys.path],
+        "the place of the store or of your data": [str(default_store()), str(user_data())],
+        "an environment variable": {name: value for name, value in os.environ.items() if name.startswith("POLYPROBE_")},
+        _TRANSLATIONS: notes.stamp(user_data() / "translations"),
+    }
+    return {name: key_of({"value": value}) for name, value in values.items()}
 
 
-def source_facts(notebook: Path) -> list[Fact]:
-    """The notebook's file, and each file whose name its code quotes, which compiled code may open unseen."""
-    stamp = facts.current(facts.PATH, notebook)
-    quoted = []
-    for cell in read_json(notebook)["cells"]:
-        if cell["cell_type"] == "code":
-            quoted += _QUOTED_TEXT.findall("".join(cell["source"]))
-    candidates = [facts.current(facts.PATH, Path(text).absolute()) for text in dict.fromkeys(quoted)]
-    return [stamp, *(fact for fact in candidates if fact.value is not None)]
+def _record_path(executed: Path) -> Path:
+    return executed.parent / _RECORDS / f"{executed.stem}.json"
 
 
-def _as_the_notebook_left_them(first_looks: Iterable[Fact], written: Iterable[str]) -> list[Fact]:
-    """Observe again what the notebook changed itself, such as a job that it found missing and then computed.
-
-    Every other fact keeps its first value. So a file that somebody edits while the notebook runs counts as changed.
-    """
-    written_paths = {Path(path) for path in written}
-    folders_above = {folder for path in written_paths for folder in path.parents}
-    result = []
-    for fact in first_looks:
-        path = Path(fact.subject)
-        is_own_change = path in folders_above or not written_paths.isdisjoint([path, *path.parents])
-        # The kernel notes only a variable's name, since it has variables that this process lacks.
-        if is_own_change or fact.kind == facts.VARIABLE:
-            fact = facts.current(fact.kind, fact.subject)
-        result.append(fact)
-    return result
+def record(executed: Path, conditions_before: dict[str, str]) -> None:
+    """Remember the conditions under which a notebook began, so that an edit during its run counts as a change."""
+    write_json(_record_path(executed), conditions_before | {_EXECUTED: notes.stamp(executed.absolute())})
 
 
-def _hub_facts(seen: Iterable[Fact]) -> list[Fact]:
-    """A notebook that looked up a branch in the hub's cache used that commit, and the hub may move on from it."""
-    branch_files = [fact.subject for fact in seen if facts.HUB_BRANCH_FILE.search(Path(fact.subject).as_posix())]
-    commits = [Fact(facts.HUB, path, facts.commit_in_cache(path)) for path in branch_files]
-    # The hub's client also looks there for names that are no branch: commits, and its own scratch files.
-    return [fact for fact in commits if fact.value is not None]
+def accept_new_translations(executed_copies: Iterable[Path]) -> None:
+    """A run's later notebooks add to the journals. No translation is replaced, so its earlier pages still hold."""
+    journals = key_of({"value": notes.stamp(user_data() / "translations")})
+    for path in map(_record_path, executed_copies):
+        if path.exists():
+            write_json(path, read_json(path) | {_TRANSLATIONS: journals})
+
+
+def reason_to_run(notebook: Path, executed: Path, parameters: Mapping[str, Any], settings: str) -> str | None:
+    """A clause that says why the notebook must run, or None if its page can be kept."""
+    if not read_declaration(notebook).is_ours:
+        return "it is your own notebook, or you have edited it"
+    try:
+        recorded = read_json(_record_path(executed))
+        run = read_json(executed)["metadata"]["polyprobe"]
+    except (OSError, InputError, KeyError):
+        return "there is no record of its last run"
+    if run["status"] != DONE:
+        return f'its last status was "{run["status"]}"'
+    for name, value in (conditions(notebook, parameters) | {_EXECUTED: notes.stamp(executed.absolute())}).items():
+        if recorded.get(name) != value:
+            return f"{name} has changed"
+    if changed_file(run[notes.STORED]):
+        return "a stored job or a rating has changed"
+    reasons = [changed_input(run, settings), *run[notes.UNCACHEABLE]]
+    reasons += map(_new_commit, run["provenance"][provenance.MODELS])
+    return next(filter(None, reasons), None)
+
+
+def _new_commit(model: dict[str, Any]) -> str | None:
+    try:
+        if "commit" in model and current_commit(model["source"], model["revision"]) != model["commit"]:
+            return f"the hub has another commit of {model['source']}"
+    except InputError:
+        return f"{model['source']} cannot be had"
+    return None

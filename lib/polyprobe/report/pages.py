@@ -17,34 +17,24 @@ from plotly.offline import get_plotlyjs
 from pygments.formatters import HtmlFormatter
 
 from polyprobe import __version__
+from polyprobe.drawing.saving import CONFIG
+from polyprobe.experiments.study import Study
 from polyprobe.formats.files import write_text
-from polyprobe.report.opening import claims_not_run, headline_figure, introductions
-from polyprobe.report.sections import (
-    Section,
-    Settings,
-    arrange,
-    count_verdicts,
-    group_by_paper,
-    list_results,
-    read_sections,
-    without_outdated_results,
-)
-from polyprobe.report.sources import list_sources, write_params
-from polyprobe.studies import Study
-from polyprobe.views.saving import CONFIG
+from polyprobe.report.contents import build_report
+from polyprobe.report.sections import Section, list_results, without_outdated_results
+from polyprobe.report.sources import write_params
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), autoescape=True, trim_blocks=True)
 _PUBLISHED_REPORTS = ("captions", "languages", "laptop")  # the folders of reports/ that come with the repository
 _BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a CSV file as UTF-8
 
 
-def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings: Settings) -> Path:
+def write_report(folder: Path, sections: Sequence[Section], study: Study) -> Path:
     """Write the report beside the executed notebooks in `folder`, and return the path of its index.
 
-    A notebook that was last run with other `settings` or other data keeps its page and its tables, marked as out of
-    date. The index links to that page, and shows none of its results.
+    A section that is out of date keeps its page and its tables, marked as such. The index links to that page, and shows
+    none of its results.
     """
-    sections = read_sections(notebooks, folder, settings, study)
     for section in sections:
         if section.blocks:
             write_text(folder / f"{section.name}.html", _render("notebook.html", section=section))
@@ -52,24 +42,9 @@ def write_report(folder: Path, notebooks: Sequence[Path], study: Study, settings
     write_text(folder / "plotly.min.js", get_plotlyjs())
 
     current_sections = without_outdated_results(sections)
-    results = list_results(current_sections)
-    headline = headline_figure(results, study)
-    arrangement = arrange([result for result in results if result is not headline])
-    index = _render(
-        "index.html",
-        study=study,
-        sections=sections,
-        introductions=introductions(current_sections, results, study),
-        published=[name for name in _PUBLISHED_REPORTS if (folder.parent / name / "README.md").is_file()],
-        headline=headline,
-        claims_not_run=claims_not_run,
-        arms=arrangement.arms,
-        verdicts=arrangement.verdicts,
-        gates=arrangement.gates,
-        count_verdicts=count_verdicts,
-        papers=group_by_paper(arrangement.others),
-        sources=list_sources(current_sections, study),
-    )
+    published = [name for name in _PUBLISHED_REPORTS if (folder.parent / name / "README.md").is_file()]
+    report = build_report(current_sections, study)
+    index = _render("index.html", study=study, sections=sections, published=published, **report._asdict())
     write_text(folder / "index.html", index)
     write_params(folder, current_sections, study)
     return folder / "index.html"

@@ -1,7 +1,7 @@
 """Execute one notebook in a kernel of its own, show its progress, and say where and why it stopped.
 
-The kernel is another process. It reports through three files in a scratch folder: lines of progress, which are passed
-on as they come, and `runs.notes` and `runs.tracing`, which are read when it has finished.
+The kernel is another process. It reports through two files in a scratch folder: lines of progress, which are passed
+on as they come, and `runs.notes`, which are read when it has finished.
 """
 
 import logging
@@ -21,16 +21,16 @@ from traitlets.config import Config
 
 from polyprobe.errors import AnswersLeftOut, NotAvailable, WeightsLeftOut, file_error, suggest
 from polyprobe.formats.files import write_atomically
-from polyprobe.report.conditions import KERNEL
-from polyprobe.report.keeping import Keeper, source_facts
+from polyprobe.progress import PROGRESS_VARIABLE
 from polyprobe.report.parameters import cell_values
-from polyprobe.runs import notes, progress, provenance, tracing
-from polyprobe.runs.job_folder import versions
+from polyprobe.runs import notes, provenance
+from polyprobe.training.workspace import versions
 
 DONE = "done"
 NOT_RUN = "not run"  # the notebook stopped because a model or a data set cannot be had
 FAILED = "failed"
 
+_KERNEL = "python3"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _KERNEL_START_SECONDS = 300
 _POLL_SECONDS = 0.25  # between two looks at the progress file
@@ -48,7 +48,6 @@ def execute(
     settings: str,
     say: Callable[[str], None],
     failed: dict[str, str] | None = None,
-    keeper: Keeper | None = None,
 ) -> tuple[str, str]:
     """Execute a notebook, and write it to `output` as far as it ran.
 
@@ -56,10 +55,9 @@ def execute(
         notebook: The notebook to run.
         output: Where the executed copy goes. Its metadata `polyprobe` records the run, for `sections` to read.
         parameters: Values for the notebook's parameters. One that has a parameter `batch` also gets True for that.
-        settings: The hash of the run's settings, with which the copy is marked.
+        settings: The hash of the settings that it uses, with which the copy is marked.
         say: Is called with each line of progress.
         failed: The jobs that have failed so far in this run, and are not tried again. This notebook's are added.
-        keeper: Is told what the executed copy rests on, so that a later run can keep it.
 
     Returns:
         The status, which is `DONE`, `NOT_RUN` or `FAILED`, and its cause, which is empty for `DONE`.
@@ -67,23 +65,21 @@ def execute(
     parameters = _checked_parameters(notebook, parameters)
     if failed is None:
         failed = {}
-    source = source_facts(notebook)
     with tempfile.TemporaryDirectory() as scratch, _relay_progress(Path(scratch) / "progress", say):
-        notes.add("failed", failed.items())
+        notes.add(notes.FAILED, failed.items())
         scratch_copy = Path(scratch) / notebook.name
         status, cause = _run_kernel(notebook, scratch_copy, parameters)
         executed = nbformat.read(scratch_copy, as_version=4)
         _mark_skipped_cells(executed)
-        holes = notes.read("hole")  # each says which results a failed job has left out
-        file_stamps = notes.read("file")
+        kinds = (notes.MISSING, notes.FILE, notes.PATTERN, notes.STORED, notes.UNCACHEABLE)
+        noted = {kind: notes.read(kind) for kind in kinds}
         libraries = _library_versions()
         sources = provenance.read()
-        failed.update(notes.read("failed"))
-        trace = tracing.read()
+        failed.update(notes.read(notes.FAILED))
 
-    if holes:
+    if noted[notes.MISSING]:
         status = FAILED
-        reasons = ["some of its results are missing.", *holes, cause]
+        reasons = ["some of its results are missing.", *noted[notes.MISSING], cause]
         cause = "\n".join(reason for reason in reasons if reason)
     executed.metadata.pop("widgets", None)  # a widget is of no use without its kernel
     executed.metadata["polyprobe"] = {
@@ -92,16 +88,11 @@ def execute(
         "status": status,
         "cause": cause,
         "versions": libraries,
-        "holes": len(holes),
-        "files": file_stamps,
         "provenance": sources,
+        **noted,
     }
     with write_atomically(output) as temporary_path:
         nbformat.write(executed, temporary_path)
-    if status != DONE:
-        trace.doubts.insert(0, f'its last status was "{status}"')
-    if keeper:
-        keeper.save(notebook, source, trace)
     return status, cause
 
 
@@ -131,14 +122,11 @@ def _run_kernel(
             _without_cells(notebook, skipped_tags, scratch_copy.parent) if skipped_tags else notebook,
             scratch_copy,
             parameters,
-            kernel_name=KERNEL,
+            kernel_name=_KERNEL,
             progress_bar=False,
             start_timeout=_KERNEL_START_SECONDS,
             config=_kernel_transport(scratch_copy.parent),
-            extra_arguments=[
-                "--log-level=CRITICAL",  # or the kernel logs the interrupt that precedes its shutdown as an error
-                f"--InteractiveShellApp.extra_extensions={tracing.__name__}",
-            ],
+            extra_arguments=["--log-level=CRITICAL"],  # or it logs the interrupt before its shutdown as an error
         )
     except papermill.PapermillExecutionError as error:
         tag = _TAG_OF_ERROR.get(error.ename)
@@ -194,7 +182,7 @@ def _describe_error(notebook: Path, error: Any) -> str:
 def _library_versions() -> list[str]:
     """Return "name version" for the libraries that every run uses, and then for those that the kernel noted."""
     common = [f"{name} {version}" for name, version in versions().items()]
-    noted = set(notes.read("version"))
+    noted = set(notes.read(notes.VERSION))
     return common + sorted(noted - set(common))
 
 
@@ -212,12 +200,12 @@ def _relay_progress(path: Path, say: Callable[[str], None]) -> Iterator[None]:
                 for line in file.read().splitlines():
                     say(line)
 
-    os.environ[progress.PROGRESS_VARIABLE] = str(path)  # the kernel inherits the environment
+    os.environ[PROGRESS_VARIABLE] = str(path)  # the kernel inherits the environment
     thread = threading.Thread(target=follow_file, daemon=True)
     thread.start()
     try:
         yield
     finally:
-        del os.environ[progress.PROGRESS_VARIABLE]
+        del os.environ[PROGRESS_VARIABLE]
         stop.set()
         thread.join()

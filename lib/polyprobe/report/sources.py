@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import yaml
 
 from polyprobe.config import load_catalog
-from polyprobe.config.folders import shipped_root
+from polyprobe.drawing.tables import Table
 from polyprobe.errors import InputError, file_error
+from polyprobe.experiments.study import Study
+from polyprobe.folders import shipped_root
 from polyprobe.formats.files import write_text
 from polyprobe.report.sections import Section
 from polyprobe.runs.provenance import FILES, MODELS, SPLITS
-from polyprobe.studies import Study
-from polyprobe.views.tables import Table
 
 PARAMS_FILE = "params.yaml"
 _CATALOG_FILE = "data.yaml"
@@ -85,6 +85,8 @@ def write_params(folder: Path, sections: Sequence[Section], study: Study) -> Non
     for treebank in settings["across_languages"]["treebanks"] or []:
         for split in ("train", "dev", "test"):
             treebank[split] = treebank[split] and _relative(treebank[split], folder)
+    if study.profile.experiments:
+        settings["experiments"] = [_relative(file, folder) for file in study.profile.experiments]
     _pin_revisions(settings, study, _records(sections, MODELS))
 
     settings["data"] = _shipped_catalog_name(study) or _CATALOG_FILE

@@ -17,47 +17,35 @@ from typing import Any
 import jinja2
 import plotly.graph_objects as go
 
-from polyprobe.config.folders import output_root
+from polyprobe.drawing.saving import save_pngs
+from polyprobe.drawing.tables import Table
+from polyprobe.experiments.study import Study
+from polyprobe.folders import output_root
 from polyprobe.formats.files import read_json, write_json, write_text
 from polyprobe.report._blocks import Block
-from polyprobe.report._origins import Origin, list_commands, update_origins
-from polyprobe.report.opening import claims_not_run, headline_figure, introductions, split_verdicts
+from polyprobe.report._origins import Origin, list_commands, published_hash, update_origins
+from polyprobe.report.contents import build_report
 from polyprobe.report.runner import FAILED
-from polyprobe.report.sections import (
-    BUDUR,
-    MARECEK,
-    Section,
-    arrange,
-    count_verdicts,
-    group_by_paper,
-    list_results,
-    read_sections,
-    settings_hash,
-    without_outdated_results,
-)
-from polyprobe.report.sources import list_sources
-from polyprobe.studies import Study
-from polyprobe.views.saving import save_pngs
-from polyprobe.views.tables import Table
+from polyprobe.report.sections import Section, list_results, read_sections, without_outdated_results
 
 _MAX_ROWS = 40  # of a table in README.md; a longer one is only linked
 _IMAGE_SCALE = 1.25  # pixels of an image for each pixel of the figure
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_<>\[\]|$~&]")
 
 
-def write_summary(folder: Path, notebooks: Sequence[Path], study: Study, settings: str, command: str) -> Path:
-    """Add the notebooks in `folder` that ran with `settings` to the summary there, and return its README.md.
+def write_summary(folder: Path, notebooks: Sequence[Path], study: Study, command: str) -> Path:
+    """Add the notebooks in `folder` that ran with this study's settings to the summary there, and return its README.md.
 
     `command` is the command line that repeats this run. So a notebook whose cell changes the settings is left out.
     """
-    sections = without_outdated_results(read_sections(notebooks, folder, settings, study))
+    sections = without_outdated_results(read_sections(notebooks, folder, study))
     new_sections = [_keep_publishable(section) for section in sections if section.blocks]
     _write_figures_and_tables(folder, new_sections)
     for section in new_sections:
         _write_part(folder, section, study)
     origins = update_origins(folder / "parts" / "origins.json", sections, study, command)
 
-    all_sections = [_read_part(folder, section, origins[section.paper]) for section in sections]
+    all_sections = [_read_part(folder, section, origins[section.topic]) for section in sections]
     write_text(folder / "README.md", _render_readme(folder, all_sections, origins, study))
     return folder / "README.md"
 
@@ -113,17 +101,17 @@ def _part_path(folder: Path, section: Section) -> Path:
 def _write_part(folder: Path, section: Section, study: Study) -> None:
     """Store a section without its figures' data, since their images are written already."""
     blocks = [replace(block, figure=None) for block in section.blocks]
-    part = {"settings": settings_hash(study, section.paper), "section": asdict(replace(section, blocks=blocks))}
+    part = {"settings": published_hash(study, section), "section": asdict(replace(section, blocks=blocks))}
     write_json(_part_path(folder, section), part)
 
 
 def _read_part(folder: Path, section: Section, origin: Origin) -> Section:
-    """Return the stored form of a section, or the section itself if none was stored with its paper's settings."""
+    """Return the stored form of a section, or the section itself if none was stored with its topic's settings."""
     path = _part_path(folder, section)
     if not path.exists():
         return section
     part = read_json(path)
-    if part["settings"] != origin.settings:
+    if part["settings"] != origin.settings.get(section.name):
         return section
     fields = part["section"]
     fields["blocks"] = [_block_from_json(block) for block in fields["blocks"]]
@@ -143,29 +131,16 @@ def _read_authors_text(folder: Path, name: str) -> str:
 
 
 def _render_readme(folder: Path, sections: Sequence[Section], origins: dict[str, Origin], study: Study) -> str:
-    results = list_results(sections)
-    headline = headline_figure(results, study)
-    arrangement = arrange([result for result in results if result is not headline])
-
     templates = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), trim_blocks=True)
-    templates.filters |= {"plain": _escape_markdown, "table": _table_to_markdown, "count_verdicts": count_verdicts}
+    templates.filters |= {"plain": _escape_markdown, "table": _table_to_markdown}
     page = templates.get_template("summary.md").render(
         study=study,
         commands=list_commands(sections, origins),
-        introductions=introductions(sections, results, study),
-        headline=headline,
-        has_papers=any(section.paper in (MARECEK, BUDUR) for section in sections),
-        split_verdicts=split_verdicts,
-        claims_not_run=claims_not_run,
         opening=_read_authors_text(folder, "opening.md"),
         preface=_read_authors_text(folder, "preface.md"),
         limits=_read_authors_text(folder, "limits.md"),
         sections=sections,
-        arms=arrangement.arms,
-        verdicts=arrangement.verdicts,
-        gates=arrangement.gates,
-        papers=group_by_paper(arrangement.others),
-        sources=list_sources(sections, study),
+        **build_report(sections, study)._asdict(),
         max_rows=_MAX_ROWS,
     )
     single_blank_lines = re.sub(r"\n{3,}", "\n\n", page)

@@ -2,6 +2,5 @@
 
 A `Step` is a kind of costly work, such as training a translator. A `Job` is a step with its inputs, and its key is a
 hash of them. The `Store` keeps a folder for each key, and computes the missing ones on this machine (`pool`) or on a
-cluster (`_slurm`). `tracing` records what a notebook reads, as `facts` that can be checked later. Nothing here is
-public; docs/store.md describes the format on disk.
+cluster (`_slurm`). docs/store.md describes the format on disk.
 """

@@ -17,7 +17,7 @@ from typing import Any
 from polyprobe.config.profile import Slurm
 from polyprobe.errors import InputError
 from polyprobe.hub.files import download_model
-from polyprobe.runs import progress
+from polyprobe.progress import PROGRESS_VARIABLE
 from polyprobe.runs.failures import Compute, Failures, compute_each, with_job_note
 from polyprobe.runs.job import Job
 from polyprobe.runs.pool import group_by_model
@@ -42,7 +42,7 @@ class Task:
 
     def __call__(self) -> Failures:
         # The inherited value names a file on the submitting machine.
-        os.environ[progress.PROGRESS_VARIABLE] = str(self.progress_file)
+        os.environ[PROGRESS_VARIABLE] = str(self.progress_file)
         return compute_each(self.compute, self.jobs, self.device, self.threads)
 
     def checkpoint(self) -> Any:

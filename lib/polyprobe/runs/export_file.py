@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt
 
+from polyprobe.formats.left_out import MANIFEST
 from polyprobe.runs.job import key_of
-from polyprobe.runs.progress import MANIFEST
 
 FORMAT = 1
 INDEX = "export.json"

@@ -8,9 +8,9 @@ from typing import IO, Literal, NamedTuple
 
 from polyprobe.errors import InputError
 from polyprobe.formats.files import sha256_of
+from polyprobe.formats.left_out import is_weights
 from polyprobe.runs.export_file import FORMAT, INDEX, ExportedJob, Index, Manifest
 from polyprobe.runs.job import Job
-from polyprobe.runs.left_out import is_weights
 from polyprobe.runs.scratch import export_file
 from polyprobe.runs.store import Store
 

@@ -18,10 +18,9 @@ from pydantic import ValidationError
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.archives import DAMAGE_ERRORS, extract_tar
 from polyprobe.formats.files import read_json, refuse_newer, sha256_of, write_json
+from polyprobe.formats.left_out import MANIFEST, is_weights
 from polyprobe.runs import job_folder
 from polyprobe.runs.export_file import FORMAT, INDEX, ExportedJob, Index, Manifest
-from polyprobe.runs.left_out import is_weights
-from polyprobe.runs.progress import MANIFEST
 from polyprobe.runs.scratch import import_folder
 
 _NEW_STORE = "Import into a new store, which POLYPROBE_STORE names. Nothing was imported."

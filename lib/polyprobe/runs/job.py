@@ -7,25 +7,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Concatenate, NamedTuple
 
 from pydantic import BaseModel
 
 from polyprobe.errors import file_error
 from polyprobe.formats.files import sha256_of
+from polyprobe.training.workspace import Workspace
 
 _KEY_LENGTH = 20  # hexadecimal digits
 _CLOCK_TICK = 2.0  # seconds between two dates that the coarsest file systems can tell apart
-
-
-@dataclass(frozen=True)
-class Workspace:
-    """What a running job gets besides its inputs. None of it enters the key."""
-
-    folder: Path  # the job's result is the files that it leaves here
-    device: str
-    report: Callable[[float], None]  # takes the finished share of the work, from 0 to 1
-    cores: int = 1
 
 
 class Cost(NamedTuple):
@@ -58,7 +49,7 @@ class Step:
 
     name: str
     version: int
-    run: Callable[..., None]
+    run: Callable[Concatenate[Workspace, ...], None]
     gpu: bool = False
     cost: Callable[..., Cost] | None = None
     plannable: bool = True

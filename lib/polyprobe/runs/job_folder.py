@@ -6,38 +6,29 @@ While the job runs, the folder is locked and holds `.started.json` and any check
 
 import errno
 import os
-import platform
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from polyprobe import __version__
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.files import SCRATCH_GLOB, read_json, refuse_newer, write_json
-from polyprobe.runs.checkpoints import CHECKPOINT_PREFIX
+from polyprobe.formats.left_out import MANIFEST
+from polyprobe.progress import say
 from polyprobe.runs.job import Job
-from polyprobe.runs.progress import MANIFEST, say
+from polyprobe.training.workspace import CHECKPOINT_PREFIX, versions
 
 FORMAT = 1
 LOCK = ".lock"
 STARTED = ".started.json"
 
-_RECORDED_LIBRARIES = ("torch", "transformers", "tokenizers", "sacremoses", "sacrebleu", "numpy")
 _DISK_FULL_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # What a killed job can leave: our half-written files, those of safetensors, and pretraining's token ids.
 _LEFTOVER_PATTERNS = (SCRATCH_GLOB, ".tmp*", ".ids-*")
 _SILENT_WAIT = 2  # seconds of waiting for a lock before the user is told
-
-
-def versions() -> dict[str, str]:
-    """The versions of polyprobe, Python and the libraries that can change a result."""
-    libraries = {name: metadata.version(name) for name in _RECORDED_LIBRARIES}
-    return {"polyprobe": __version__, "python": platform.python_version(), **libraries}
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:

@@ -1,12 +1,6 @@
 """What a notebook's kernel tells `polyprobe run`, besides the notebook's outputs.
 
-A note is a line of JSON, `[kind, value]`, in a file next to the one for progress. The kinds are:
-
-- `version`: a library that made a stored result, with its version;
-- `file`: a data file that was read, with its `stamp`;
-- `failed`: a job's key and error, so that no later notebook of the run tries that job again;
-- `hole`: a sentence on the results that such a job left out of this notebook.
-
+A note is a line of JSON, `[kind, value]`, in a file next to the one for progress.
 In a notebook that was opened by hand there is no such file, and notes go nowhere.
 """
 
@@ -16,7 +10,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from polyprobe.runs.progress import PROGRESS_VARIABLE
+from polyprobe.progress import PROGRESS_VARIABLE
+
+# The kinds of note.
+VERSION = "versions"  # a library that made a stored result, with its version
+FILE = "stamps"  # the `stamp` of data or of a model that results rest on
+PATTERN = "patterns"  # a catalog's root, an entry, and how many files that matched
+STORED = "stored"  # the `stamp` of a job's folder, or of the raters' sheets
+FAILED = "failed"  # a job's key and error, so that no later notebook of the run tries that job again
+MISSING = "missing"  # a sentence on the results that such a job left out of this notebook
+UNCACHEABLE = "uncacheable"  # why the same inputs may give another page next time
 
 
 def is_followed() -> bool:
@@ -50,7 +53,7 @@ def read(kind: str) -> list[Any]:
 def stamp(path: Path) -> list[Any]:
     """A path with the size and date of its file, or of each file in its folder. An edit changes the stamp."""
     if path.is_dir():
-        files = sorted(file for file in path.iterdir() if file.is_file() and not file.name.startswith("."))
+        files = sorted(file for file in path.rglob("*") if file.is_file() and not file.name.startswith("."))
     else:
         files = [path]
     statuses = [file.stat() for file in files if file.exists()]

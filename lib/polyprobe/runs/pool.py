@@ -17,9 +17,9 @@ from filelock import FileLock, Timeout
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from polyprobe.errors import InputError
-from polyprobe.runs import gpus
 from polyprobe.runs.failures import Compute, Failures, compute_each, with_job_note
 from polyprobe.runs.job import Job
+from polyprobe.training import gpus
 
 _WORKER_DIED = "Its process died, most likely for lack of memory. Lower compute.workers, or the job's size."
 _last_slot = 0  # the slot that this worker process held last

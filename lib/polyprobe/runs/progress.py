@@ -1,51 +1,22 @@
-"""Progress and time left, as lines of text.
+"""The progress of a wave of jobs.
 
 Jobs may run in other processes or on other machines, so each writes its finished share into its folder, and a thread
-in the caller adds those up. Lines go to the `polyprobe` logger at INFO, and to the file named by POLYPROBE_PROGRESS,
-which `polyprobe run` follows.
+in the caller adds those up.
 """
 
-import io
-import logging
-import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
 
 from polyprobe.formats.files import write_text
+from polyprobe.formats.left_out import MANIFEST
+from polyprobe.progress import SHORTEST_PAUSE, duration, pause_after, say
 
-PROGRESS_VARIABLE = "POLYPROBE_PROGRESS"
-MANIFEST = "manifest.json"
 _SHARE_FILE = ".progress"
-# Seconds between two lines. The pause grows with the time taken, so that a night's log stays short.
-_SHORTEST_PAUSE = 5.0
-_LONGEST_PAUSE = 300.0
-
-
-def say(line: str) -> None:
-    """Tell the user what is going on, without writing into a notebook's output."""
-    logging.getLogger("polyprobe").info(line)
-    path = os.environ.get(PROGRESS_VARIABLE)
-    if path:
-        with open(path, "a", encoding="utf-8") as file:
-            print(line, file=file)
-
-
-def duration(seconds: float) -> str:
-    """A rough time in the unit that suits it, such as "40 s", "12 min" or "3.5 h"."""
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    if seconds < 90 * 60:
-        return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} h"
-
-
-def _pause_after(elapsed: float) -> float:
-    return min(_LONGEST_PAUSE, max(_SHORTEST_PAUSE, elapsed / 4))
 
 
 def record_share(folder: Path, share: float) -> None:
@@ -83,12 +54,12 @@ def watch(title: str, folders: Sequence[Path]) -> Iterator[None]:
     stop = threading.Event()
 
     def report_until_stopped() -> None:
-        pause = _SHORTEST_PAUSE
+        pause = SHORTEST_PAUSE
         while not stop.wait(pause):
             elapsed = time.monotonic() - start
             shares = [_read_share(folder) for folder in folders]
             say(progress_line(title, shares, done_before, elapsed))
-            pause = _pause_after(elapsed)
+            pause = pause_after(elapsed)
 
     thread = threading.Thread(target=report_until_stopped, daemon=True)
     thread.start()
@@ -99,32 +70,3 @@ def watch(title: str, folders: Sequence[Path]) -> Iterator[None]:
         thread.join()
     jobs_done = sum(_read_share(folder) >= 1 for folder in folders)
     say(f"{title}: computed {jobs_done} in {duration(time.monotonic() - start)}")
-
-
-class _SayingFile(io.StringIO):
-    """A file for tqdm, which passes each redrawn bar to `say`."""
-
-    def write(self, text: str) -> int:
-        if text.strip():
-            say(text.strip())
-        return len(text)
-
-
-@contextmanager
-def counting(title: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
-    """Report on work outside the store. Call the yielded function with each number of units that get done."""
-    layout = "{desc}: {n:,} of {total:,} {unit} done, {elapsed} so far, {remaining} left"
-    with tqdm(
-        desc=title,
-        total=total,
-        unit=unit,
-        bar_format=layout,
-        file=_SayingFile(),
-        delay=_SHORTEST_PAUSE,
-    ) as meter:
-
-        def advance(units: int) -> None:
-            meter.mininterval = _pause_after(meter.format_dict["elapsed"])
-            meter.update(units)
-
-        yield advance

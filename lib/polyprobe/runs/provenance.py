@@ -23,6 +23,7 @@ Provenance = dict[str, list[dict[str, Any]]]
 def note_file(path: Path, dataset: str, is_generated: bool) -> None:
     """`dataset` is its name in the catalog, and is empty for a file that the profile names. A folder counts by file."""
     if notes.is_followed():
+        notes.add(notes.FILE, [notes.stamp(path)])
         files = checksums_of(path).items()
         facts = {"dataset": dataset, "generated": is_generated}
         notes.add(FILES, [{**facts, "name": name, "sha256": checksum} for name, checksum in files])
@@ -46,6 +47,7 @@ def note_hub_model(name: str, revision: str | None, commit: str) -> None:
 
 def note_local_model(path: Path) -> None:
     if notes.is_followed() and path.exists():
+        notes.add(notes.FILE, [notes.stamp(path)])
         notes.add(MODELS, [{"source": path.name, "content": key_of(checksums_of(path))}])
 
 

@@ -13,11 +13,13 @@ from typing import Any
 
 from polyprobe.config.profile import Slurm
 from polyprobe.errors import InputError, NotAvailable
-from polyprobe.runs import _slurm, checkpoints, job_folder, notes, pool, process, progress, provenance, tracing
+from polyprobe.formats.left_out import left_out_error
+from polyprobe.progress import say
+from polyprobe.runs import _slurm, job_folder, notes, pool, process, progress, provenance
 from polyprobe.runs.failures import Failures, error_message, raise_first, with_job_note
 from polyprobe.runs.job import Job, Workspace, with_needs
-from polyprobe.runs.left_out import left_out_error
 from polyprobe.runs.scratch import remove_abandoned
+from polyprobe.training.workspace import CHECKPOINT_PREFIX
 
 _DONE = -1  # the wave number of a job that needs no computing
 
@@ -54,7 +56,7 @@ class Store:
     def attempt(self, jobs: Sequence[Job]) -> Failures:
         """Compute whatever is missing, and return the errors. A failed job stops only the jobs that need it."""
         failures: Failures = {}
-        failed_in_earlier_notebooks = dict(notes.read("failed"))
+        failed_in_earlier_notebooks = dict(notes.read(notes.FAILED))
         for wave in self.pending(jobs):
             ready = []
             for job in wave:
@@ -97,7 +99,7 @@ class Store:
         remove_abandoned(self.root)
         step_names = dict.fromkeys(job.step.name for job in jobs)
         folders = [self.folder(job) for job in jobs]
-        with tracing.computing(folders), progress.watch(", ".join(step_names), folders):
+        with progress.watch(", ".join(step_names), folders):
             if self.slurm:
                 failures = _slurm.run(self._compute, jobs, self.slurm, self.device, logs=self.root / ".slurm")
             else:
@@ -105,14 +107,14 @@ class Store:
         for key, error in failures.items():
             # NotAvailable is an answer, which each notebook shows as "not run".
             if not isinstance(error, NotAvailable):
-                notes.add("failed", [[key, error_message(error)]])
+                notes.add(notes.FAILED, [[key, error_message(error)]])
             # A missing package shows among the installed ones. Any other cause may be gone next time, unseen.
             if not isinstance(error.__context__, ImportError):
-                tracing.doubt("one of its jobs could not be computed")
+                notes.add(notes.UNCACHEABLE, ["one of its jobs could not be computed"])
         return failures
 
     def _note_versions_and_files(self, jobs: list[Job]) -> None:
-        """Tell the report which libraries made these results, and from which files.
+        """Tell the report which libraries made these results, and from which files and jobs.
 
         A stored result may be older than this run's libraries, and a data file may be edited after the report is made.
         """
@@ -125,9 +127,10 @@ class Store:
                 if not manifest.get("left_out"):
                     whole_jobs.append(job)
         provenance.note_splits((job, self.folder(job)) for job in whole_jobs)
-        notes.add("version", versions)
+        notes.add(notes.VERSION, versions)
+        notes.add(notes.STORED, [notes.stamp(self.folder(job)) for job in jobs])
         paths = {path for job in jobs for path in job.paths}
-        notes.add("file", [notes.stamp(path) for path in paths])
+        notes.add(notes.FILE, [notes.stamp(path) for path in paths])
 
     def _compute(self, job: Job, device: str, threads: int) -> None:
         """Compute one job in this process. Its needs are done."""
@@ -142,9 +145,12 @@ class Store:
                 if error:
                     raise error
             job_folder.begin(folder, job)
+            saved_parts = list(folder.glob(f"{CHECKPOINT_PREFIX}-*"))
+            if saved_parts:
+                say(f"{folder.name}: going on from {len(saved_parts)} saved parts")
             start = time.perf_counter()
             workspace = Workspace(folder, device, partial(progress.record_share, folder), threads)
-            with process.torch_settings(device, threads), checkpoints.saving_parts_in(folder):
+            with process.torch_settings(device, threads):
                 job.step.run(workspace, **job.arguments(self.folder))
             if _files_were_edited(job):
                 job_folder.empty(folder)

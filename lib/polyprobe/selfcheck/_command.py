@@ -12,14 +12,14 @@ from typing import Any
 import torch
 
 from polyprobe import __version__
-from polyprobe.config.folders import output_root
 from polyprobe.errors import InputError
+from polyprobe.folders import output_root
 from polyprobe.formats.files import as_path, write_json
-from polyprobe.runs import gpus
-from polyprobe.runs.progress import duration
+from polyprobe.progress import duration
 from polyprobe.selfcheck import _inference, _timing, _training
 from polyprobe.selfcheck._comparing import compare
 from polyprobe.selfcheck._worker import DIFFERS, ERROR, NOT_RUN, OK, Result, Task, run_tasks
+from polyprobe.training import gpus
 from polyprobe.training.device import pick_device
 
 CHECKS = [*_training.CHECKS, *_inference.CHECKS]

@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 from polyprobe import data, encoders, probes
-from polyprobe.config.sections import SOURCE, TranslationRecipe
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.nli.backends.hub import HubModel
 from polyprobe.nli.finetuning import predict
 from polyprobe.nmt import Translator
 from polyprobe.nmt.objective import Translation
+from polyprobe.nmt.settings import TranslationRecipe
 from polyprobe.runs.job import Workspace
 from polyprobe.selfcheck import _samples
 from polyprobe.selfcheck._comparing import Check, Measures, Run
 from polyprobe.selfcheck._samples import BRIDGE, TRANSFORMER
+from polyprobe.text.languages import SOURCE
 from polyprobe.training.device import pick_device
 from polyprobe.training.loop import fit
 

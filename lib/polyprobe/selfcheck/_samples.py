@@ -13,15 +13,16 @@ import numpy as np
 import pandas as pd
 import torch
 
-from polyprobe.config.budur import Pretraining
-from polyprobe.config.marecek import BridgeShape, TransformerShape
-from polyprobe.config.sections import SOURCE, Recipe
 from polyprobe.data.nli_pairs import LABELS
 from polyprobe.data.sentence import Sentence
 from polyprobe.nli import models, pretraining
+from polyprobe.nli.settings import Pretraining
 from polyprobe.nmt import Translator
 from polyprobe.nmt.objective import Corpus
+from polyprobe.nmt.settings import BridgeShape, TransformerShape
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.preprocessor import Preprocessor
+from polyprobe.training.settings import Recipe
 
 TRANSFORMER = "Transformer"
 BRIDGE = "bridge"

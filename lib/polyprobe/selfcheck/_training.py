@@ -17,19 +17,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_hook
 
-from polyprobe.config.budur import FineTuning
-from polyprobe.config.sections import Recipe, TranslationRecipe
 from polyprobe.errors import NotAvailable
 from polyprobe.nli.finetuning import PairClassification
 from polyprobe.nli.pretraining import MaskedWords, Shard, shard_files
+from polyprobe.nli.settings import FineTuning
 from polyprobe.nmt import opennmt
 from polyprobe.nmt.objective import Translation
+from polyprobe.nmt.settings import TranslationRecipe
 from polyprobe.runs.job import Workspace
 from polyprobe.selfcheck import _samples
 from polyprobe.selfcheck._comparing import Check, Measures, Run
 from polyprobe.selfcheck._samples import BRIDGE, TRANSFORMER
 from polyprobe.training.device import autocast, pick_device
 from polyprobe.training.loop import Objective, fit
+from polyprobe.training.settings import Recipe
 
 _FLOAT32 = {"gradient": 1e-3, "losses": 1e-3, "weight change": 0.02}
 # cuDNN runs a float32 GRU in TF32, which keeps 10 of the 23 bits of each factor's fraction.

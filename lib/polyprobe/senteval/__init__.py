@@ -6,11 +6,9 @@
   functions that it asks for.
 """
 
-from polyprobe.mistakes import explain_mistakes
-from polyprobe.probes.senteval_toolkit import toolkit
 from polyprobe.senteval import engine
 from polyprobe.senteval._callbacks import callbacks
 from polyprobe.senteval.engine import SE
+from polyprobe.senteval.real_toolkit import toolkit
 
 __all__ = ["SE", "callbacks", "engine", "toolkit"]
-explain_mistakes(__name__)

@@ -29,7 +29,7 @@ def callbacks(encoder: Encoder, layer: int | None = None) -> tuple[Callable[...,
         [[2.0, 1.0]]
     """
     if layer is None:
-        layer = max(encoder.layers)
+        layer = max(chosen_layers(encoder, None))
     layers = chosen_layers(encoder, [layer])
 
     def batcher(params: Any, batch: Sequence[Sequence[str]]) -> np.ndarray:

@@ -14,13 +14,17 @@ import numpy as np
 import pandas as pd
 import torch
 
-from polyprobe.config.loading import validate_options
-from polyprobe.config.marecek import Classifier
+from polyprobe.checks import check_type
 from polyprobe.data.probing_tasks import SPLITS, read_probing_task
 from polyprobe.errors import InputError, NotAvailable, suggest, warn
 from polyprobe.probes.classifier import grid_search
 from polyprobe.probes.classifier_stack import OptimizerFactory
-from polyprobe.probes.sentence_probing import fit_vectors
+from polyprobe.probes.label_probe import SentenceProbe
+from polyprobe.probes.probe import Fitting, evaluate
+from polyprobe.probes.settings import Classifier
+from polyprobe.probes.states import GivenVectors
+from polyprobe.probes.task import vector_task
+from polyprobe.settings import validate_options
 
 __all__ = ["SE"]
 
@@ -99,6 +103,7 @@ class SE:
     def __init__(
         self, params: Mapping[str, Any], batcher: Callable[..., Any], prepare: Callable[..., Any] | None = None
     ) -> None:
+        check_type(params, Mapping, "params", "a dict with at least task_path")
         self.params = _Params(_DEFAULT_PARAMS | dict(params))
         if not self.params.classifier:
             self.params.classifier = {"nhid": 0}
@@ -152,9 +157,10 @@ class SE:
         search = partial(grid_search, optimizer=_parse_optimizer(their_classifier.get("optim", "adam")))
 
         self.params.current_task = name
-        vectors = self._encode(task)
-        scores, _ = fit_vectors({0: vectors}, task, classifier, self.params.seed, "auto", search)
-        score = scores.iloc[0]
+        examples = vector_task(task[["split", "label"]])
+        vectors = GivenVectors(self._encode(task), examples)
+        fitting = Fitting(classifier, self.params.seed, "auto", search=search)
+        score = evaluate(SentenceProbe, vectors, examples, None, fitting)["scores"].iloc[0]
         if score.warning:
             warn(f"{name}: {score.warning}. As in SentEval, the vectors are not scaled; probes.sentence scales them.")
         return {

@@ -11,7 +11,6 @@ Choose the function by what was sampled:
 The first four return an `Estimate`, and `verdict` says what an estimate means for a claim.
 """
 
-from polyprobe.mistakes import explain_mistakes
 from polyprobe.stats._agreement import icc, krippendorff_alpha
 from polyprobe.stats._models import difference, slope
 from polyprobe.stats.bootstrap import bootstrap_mean, paired_difference
@@ -27,4 +26,3 @@ __all__ = [
     "slope",
     "verdict",
 ]
-explain_mistakes(__name__)

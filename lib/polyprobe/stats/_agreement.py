@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from polyprobe.checks import check_text
 from polyprobe.errors import InputError, suggest
 
 _ICC_FORMS = ("ICC(1,1)", "ICC(1,k)", "ICC(2,1)", "ICC(2,k)", "ICC(3,1)", "ICC(3,k)")
@@ -79,7 +80,7 @@ def icc(ratings: ArrayLike) -> dict[str, float]:
 
 
 def krippendorff_alpha(ratings: ArrayLike, level: str) -> float:
-    """Compute Krippendorff's alpha (2011): 1 less the ratio of observed disagreement to that expected by chance.
+    """Compute Krippendorff's alpha (2011): 1 minus the ratio of observed disagreement to that expected by chance.
 
         α = 1 − (N − 1) · Σ o(c, k) δ²(c, k) / Σ n(c) n(k) δ²(c, k)
 
@@ -113,6 +114,7 @@ def krippendorff_alpha(ratings: ArrayLike, level: str) -> float:
         >>> round(stats.krippendorff_alpha([["yes", "yes"], ["no", "no"], ["yes", "no"]], "nominal"), 3)
         0.444
     """
+    check_text(level=level)
     if level not in _LEVELS:
         raise InputError(f"There is no level '{level}'. {suggest(level, _LEVELS)}")
     table = _as_label_numbers(ratings) if level == "nominal" else _as_numbers(ratings)

@@ -20,7 +20,7 @@ _TOLERANCE = 1e-9  # a number smaller than this is a zero with rounding error
 
 
 def difference(first: ArrayLike, second: ArrayLike = 0.0, level: float = 0.95) -> Estimate:
-    """Estimate the mean of one group of models less the mean of another, with Welch's interval.
+    """Estimate the mean of one group of models minus the mean of another, with Welch's interval.
 
     For groups of n₁ and n₂ models with means m₁, m₂ and sample variances s₁², s₂², the interval is
 
@@ -143,7 +143,7 @@ def slope(values: ArrayLike, x: ArrayLike, covariates: ArrayLike | None = None, 
 
 def _design_matrix(y: np.ndarray, x: np.ndarray, covariates: ArrayLike | None) -> np.ndarray:
     """The regression's columns as `[model, coefficient]`: x, then ones for the intercept, then the covariates."""
-    covariate_columns = np.empty((y.size, 0)) if covariates is None else np.asarray(covariates, dtype=float)
+    covariate_columns = np.empty((y.size, 0)) if covariates is None else finite_array(covariates)
     if y.ndim != 1 or x.shape != y.shape or covariate_columns.shape[:1] != y.shape:
         raise InputError("Give one value, one x and one row of covariates for each model.")
     return np.column_stack([x, np.ones(len(y)), covariate_columns])

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from polyprobe.checks import check_whole
 from polyprobe.errors import InputError, warn
 from polyprobe.stats._checks import check_level, finite_array
 from polyprobe.stats.estimates import Estimate, without_interval
@@ -65,6 +66,7 @@ def bootstrap_mean(
         >>> accuracy.effect, round(accuracy.low, 1), round(accuracy.high, 1), accuracy.units
         (0.75, 0.7, 0.8, 100)
     """
+    check_whole(seed=seed)
     check_level(level)
     table = np.atleast_2d(finite_array(values))
     zeros = np.zeros(table.shape[-1])

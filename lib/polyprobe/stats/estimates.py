@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from polyprobe.checks import check_number, check_text, check_type
 from polyprobe.errors import InputError, suggest
 
 SUPPORTED = "supported"
@@ -92,6 +93,9 @@ def verdict(estimate: Estimate, expected: str, bound: float = 1.0) -> str:
         >>> stats.verdict(gain, "positive", bound=0.1)
         'supported'
     """
+    check_type(estimate, Estimate, "estimate", "an Estimate, as from stats.difference")
+    check_text(expected=expected)
+    check_number(bound=bound)
     if expected not in _SIGN_OF_EXPECTED_EFFECT:
         remedy = suggest(expected, _SIGN_OF_EXPECTED_EFFECT)
         raise InputError(f"An effect cannot be expected to be '{expected}'. {remedy}")

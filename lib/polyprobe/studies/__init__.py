@@ -5,7 +5,8 @@ The study of many models in many languages is in `across_languages/`.
 The steps that they share are in `steps/`, and `planning/` lists their jobs without running them.
 """
 
-from polyprobe.mistakes import explain_mistakes
+from polyprobe.experiments.estimates import plan
+from polyprobe.experiments.study import Study, load
 from polyprobe.studies.across_languages.comparisons import language_comparisons
 from polyprobe.studies.across_languages.fitting import language_scores
 from polyprobe.studies.across_languages.transfer import language_transfer, transfer_examples
@@ -44,11 +45,9 @@ from polyprobe.studies.marecek.structure import (
 from polyprobe.studies.marecek.translation import trained_models, training_history, translation_scores, translations
 from polyprobe.studies.marecek.trends import trends
 from polyprobe.studies.own_model import your_model, your_models
-from polyprobe.studies.planning.estimates import plan
 from polyprobe.studies.steps.attention import parsed_sentences, tree_sources, treebanks
 from polyprobe.studies.steps.parsing import parser
 from polyprobe.studies.steps.tasks import probing_task, probing_tasks
-from polyprobe.studies.study import Study, load
 
 __all__ = [
     "Results",
@@ -122,4 +121,3 @@ __all__ = [
     "your_model",
     "your_models",
 ]
-explain_mistakes(__name__)

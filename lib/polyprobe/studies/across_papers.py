@@ -7,22 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from polyprobe.config.marecek import Classifier
-from polyprobe.config.sections import SOURCE
 from polyprobe.data.nli_pairs import LABELS, split_by_premise
 from polyprobe.errors import NotAvailable
-from polyprobe.probes.features import sentence_vectors
-from polyprobe.probes.sentence_probing import fit_vectors
+from polyprobe.experiments.study import LabelledJob, Study, check_study
+from polyprobe.probes.label_probe import SentenceProbe
+from polyprobe.probes.probe import Fitting, evaluate
+from polyprobe.probes.settings import Classifier
+from polyprobe.probes.states import GivenVectors, States
+from polyprobe.probes.task import vector_task
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.budur.fine_tuning import fine_tuning_job
 from polyprobe.studies.marecek.probing import sentence_encoders
-from polyprobe.studies.models import LabelledModel, Model, find_model, open_encoder
+from polyprobe.studies.models import LabelledModel, ModelName, find_model, open_encoder
 from polyprobe.studies.steps import costs, nli_pairs
 from polyprobe.studies.steps.probing import probe_jobs
-from polyprobe.studies.study import LabelledJob, Study
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.moses import tokenise
 
+NOTEBOOKS = [14]
 _DEV_SHARE = 0.1  # of the training premises
 
 
@@ -46,12 +49,13 @@ def fine_tuning_effect(study: Study) -> pd.DataFrame:
         >>> studies.fine_tuning_effect(studies.load("quick")).stage.unique().tolist()
         ['before NLI', 'after NLI']
     """
+    check_study(study)
     pairs = _first_english_pairs(study)
     setting = study.profile.nli.models[0]
     models = []
     for seed in study.profile.seeds:
         before = find_model(study, setting.source, seed, setting.revision)
-        after = Model.trained_by(fine_tuning_job(study, before, pairs, study.profile.nli.training, seed))
+        after = ModelName.trained_by(fine_tuning_job(study, before, pairs, study.profile.nli.training, seed))
         for stage, model in {"before NLI": before, "after NLI": after}.items():
             columns = {"model": setting.name, "trained_on": pairs.label, "seed": seed, "stage": stage}
             models.append(LabelledModel(columns, model.read_with(pooling="mean")))
@@ -72,13 +76,16 @@ def _classify_pairs(
     task = pd.concat([train.assign(split="train"), dev.assign(split="dev"), scored.assign(split="test")])
 
     words_of = {text: tokenise(text, SOURCE) for text in {*task.premise, *task.hypothesis}}
-    sentences = [words_of[text] for text in chain(task.premise, task.hypothesis)]
     layer = max(encoder.layers)
-    [vectors] = sentence_vectors(encoder, sentences, [layer])  # [2 × pair, width]
-    premise_vectors, hypothesis_vectors = np.split(vectors, 2)
-    features = {layer: pair_features(premise_vectors, hypothesis_vectors)}
+    states = States(encoder, layer)
+    states.checkpoints = workspace.checkpoints
+    vectors = states.of_sentences([words_of[text] for text in chain(task.premise, task.hypothesis)]).at(layer)
+    premise_vectors, hypothesis_vectors = np.split(vectors, 2)  # each [pair, width]
 
-    _, answers = fit_vectors(features, task, classifier, seed, workspace.device)
+    examples = vector_task(task[["split", "label"]])
+    features = GivenVectors(pair_features(premise_vectors, hypothesis_vectors), examples)
+    fitting = Fitting(classifier, seed, workspace.device, workspace.checkpoints)
+    answers = evaluate(SentenceProbe, features, examples, None, fitting)["predictions"]
     predictions = scored.assign(
         predicted=answers.predicted.to_numpy(), confidence=answers.confidence.to_numpy(), truncated=False
     )
@@ -114,6 +121,7 @@ def frozen_nli(study: Study) -> pd.DataFrame:
         >>> studies.frozen_nli(studies.load("quick")).fold.unique().tolist()
         ['dev', 'test']
     """
+    check_study(study)
     pairs = _first_english_pairs(study)
     jobs = []
     for columns, model in sentence_encoders(study):

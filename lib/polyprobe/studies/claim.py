@@ -2,8 +2,13 @@
 
 from typing import Any, Literal, NamedTuple
 
-from polyprobe.config.sections import Section
+from polyprobe.settings import Section
 from polyprobe.stats import Estimate
+
+# What would let a claim be tested.
+LARGER_PROFILE = "Use the profile paper, which has the papers' models and sizes."
+OFFICIAL_DATA = "Use the papers' own data: the catalog official."
+MISSING_MODEL = "Make the model or parser available, and run again."
 
 
 class Claim(Section):
@@ -38,3 +43,4 @@ class Finding(NamedTuple):
     note: str = ""  # what qualifies the verdict
     bound_share: float = 1.0  # of the profile's bound, for a measure on a small scale
     confound: str = ""  # what else would explain an effect; a verdict that rests on one is then "inconclusive"
+    remedy: str = LARGER_PROFILE  # if the claim is untestable

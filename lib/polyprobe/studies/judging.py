@@ -10,16 +10,17 @@ import pandas as pd
 import yaml
 
 from polyprobe import stats
+from polyprobe.checks import check_text
 from polyprobe.errors import InputError, NotAvailable, suggest
+from polyprobe.experiments.source_line import is_generated
+from polyprobe.experiments.study import Study, check_study
 from polyprobe.stats.estimates import CONTRADICTED, EXPLORATORY, INCONCLUSIVE, NOT_RUN, SUPPORTED, without_interval
 from polyprobe.stats.jackknife import widen_for_sentences
 from polyprobe.stats.many_tests import corrected_level
 from polyprobe.stats.power import describe_models_needed
 from polyprobe.studies.budur.claims import BudurTests
-from polyprobe.studies.claim import Claim, Finding
+from polyprobe.studies.claim import LARGER_PROFILE, Claim, Finding
 from polyprobe.studies.marecek.claims import MarecekTests
-from polyprobe.studies.source_line import is_generated
-from polyprobe.studies.study import Study
 
 _TESTS_OF_PAPER: dict[str, Any] = {"marecek": MarecekTests, "budur": BudurTests}
 
@@ -47,6 +48,7 @@ def claims(paper: str) -> pd.DataFrame:
         >>> len(studies.claims("marecek")), len(studies.claims("budur"))
         (39, 20)
     """
+    check_text(paper=paper)
     rows = [claim.model_dump(exclude={"bound"}) | {"test": claim.test_as_text} for claim in _read_claims(paper)]
     return pd.DataFrame(rows)
 
@@ -62,7 +64,8 @@ def _run_test(study: Study, tests: Any, claim: Claim, level: float) -> Finding:
     except InputError as error:
         # After a job has failed, other errors are expected too: two models may be left with different examples.
         if isinstance(error, NotAvailable) or study.failures:
-            return Finding(without_interval(math.nan, 0), untestable=str(error))
+            remedy = getattr(error, "remedy", "") or LARGER_PROFILE
+            return Finding(without_interval(math.nan, 0), untestable=str(error), remedy=remedy)
         raise
     if not tests.without_each_group:
         return finding
@@ -77,16 +80,25 @@ def _bound(study: Study, claim: Claim, finding: Finding) -> float:
     return study.profile.controls.bound * finding.bound_share
 
 
+def _obstacle(study: Study, paper: str, finding: Finding) -> tuple[str, str]:
+    """Why the claim is not run, and what would run it. Both are empty if it is run."""
+    larger_run = "Run a profile on real text, such as laptop or captions."
+    if is_generated(study.profile, study.catalog, _TESTS_OF_PAPER[paper].roles):
+        return "generated data gives no verdict", larger_run
+    if not study.profile.controls.verdicts:
+        return "this profile is small, and gives no verdict by design", larger_run
+    if finding.untestable:
+        return finding.untestable, finding.remedy
+    if study.failures:
+        return "a job failed, and the models that are left may be a biased sample", "Mend the cause, and run again."
+    return "", ""
+
+
 def _verdict_and_note(study: Study, paper: str, claim: Claim, finding: Finding) -> tuple[str, str]:
     """The note says what stood in the way of a verdict, or what qualifies it."""
-    if is_generated(study.profile, study.catalog, _TESTS_OF_PAPER[paper].roles):
-        return NOT_RUN, "generated data gives no verdict"
-    if not study.profile.controls.verdicts:
-        return NOT_RUN, "this profile is small, and gives no verdict by design"
-    if finding.untestable:
-        return NOT_RUN, finding.untestable
-    if study.failures:
-        return NOT_RUN, "a job failed, and the models that are left may be a biased sample"
+    reason, _ = _obstacle(study, paper, finding)
+    if reason:
+        return NOT_RUN, reason
     if math.isnan(finding.estimate.low):
         return INCONCLUSIVE, "too few models or examples for an interval"
 
@@ -120,7 +132,8 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
     Returns:
         The rows of `claims`, each with its `verdict` at this study's scale: supported, contradicted, negligible,
         exploratory, inconclusive or not run. Then come a `note`, the `effect`, its interval (`low`, `high`) at that
-        `level`, the number of `units` behind it, and the `bound` within which an effect does not matter.
+        `level`, the number of `units` behind it, and the `bound` within which an effect does not matter. The `remedy`
+        says what would run a claim that was not run.
 
     Examples:
         >>> from polyprobe import studies
@@ -128,6 +141,7 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
         >>> table.loc[0, ["id", "verdict", "note"]].tolist()
         ['M1', 'not run', 'generated data gives no verdict']
     """
+    check_study(study)
     paper_claims = _read_claims(paper)
     family_sizes = Counter(claim.family for claim in paper_claims)
     levels = [corrected_level(family_sizes[claim.family]) for claim in paper_claims]
@@ -156,6 +170,7 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
                 "level": level,
                 "units": estimate.units,
                 "bound": _bound(study, claim, finding),
+                "remedy": _obstacle(study, paper, finding)[1],
             }
         )
     return claims(paper).join(pd.DataFrame(rows)).assign(catalog=study.catalog.name, profile=study.label)

@@ -5,12 +5,12 @@
 | On the Hugging Face hub | `find_model(study, "google-bert/bert-base-cased")` |
 | In a folder or a checkpoint | `find_model(study, path)` |
 | Tiny, and pretrained on the spot | `find_model(study, "tiny:english")` |
-| Trained here | `Model.trained_by(job)` |
+| Trained here | `ModelName.trained_by(job)` |
 | In a profile's list, with a revision and a dtype | `find_listed_model(study, entry)` |
-| The untrained twin of any of these | `model.untrained(seed)` |
+| The untrained copy of any of these | `model.untrained(seed)` |
 
-A `Model` is only a name, and loads nothing. `Model.job_inputs` puts it into a job, and inside the job `open_encoder`
-turns those inputs into an encoder.
+A `ModelName` is only a name, and loads nothing. `ModelName.job_inputs` puts it into a job, and inside the job
+`open_encoder` turns those inputs into an encoder.
 """
 
 from collections.abc import Mapping
@@ -25,19 +25,20 @@ from polyprobe.encoders import Encoder
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.loading import local_path, untrained_on
 from polyprobe.errors import InputError, suggest
-from polyprobe.probes.features import cache_features
+from polyprobe.experiments.study import Columns, Study
+from polyprobe.formats.files import PathLike
+from polyprobe.probes.states import States
 from polyprobe.runs import provenance
-from polyprobe.runs.job import Job
+from polyprobe.runs.job import Job, Workspace
 from polyprobe.studies.steps.pretraining import pretraining_job, text_job
-from polyprobe.studies.study import Columns, Study
 from polyprobe.training.device import pick_device
 
 _TINY_PREFIX = "tiny:"
-_last_opened: dict[str, Any] = {}  # the `encoder` that `open_encoder` gave last, and its `key`
+_last_opened: dict[str, Any] = {}  # the `encoder` and the `states` that were opened last, and their keys
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelName:
     """Which weights to use, and how to read them.
 
     Attributes:
@@ -53,14 +54,14 @@ class Model:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def trained_by(cls, job: Job) -> "Model":
+    def trained_by(cls, job: Job) -> "ModelName":
         return cls(job.label, job)
 
-    def read_with(self, **options: Any) -> "Model":
+    def read_with(self, **options: Any) -> "ModelName":
         """The same weights, with more arguments for `open_encoder`."""
         return replace(self, options={**self.options, **options})
 
-    def untrained(self, seed: int) -> "Model":
+    def untrained(self, seed: int) -> "ModelName":
         """The same architecture and tokenizer, with fresh weights drawn from this seed."""
         return replace(self.read_with(untrained=seed), name=f"{self.name}, untrained")
 
@@ -83,7 +84,7 @@ class LabelledModel(NamedTuple):
     """A model, with the columns that go in front of its results. They include `model`, and a probe's `seed`."""
 
     columns: Columns
-    model: Model
+    model: ModelName
 
 
 def is_tiny_name(source: str) -> bool:
@@ -94,7 +95,7 @@ def is_hub_name(source: str) -> bool:
     return not is_tiny_name(source) and not Path(source).expanduser().is_dir()
 
 
-def find_model(study: Study, source: str | Path, seed: int | None = None, revision: str | None = None) -> Model:
+def find_model(study: Study, source: str | Path, seed: int | None = None, revision: str | None = None) -> ModelName:
     """The model that a user's setting names: a tiny one, a folder, a hub name, or any `Path`.
 
     A tiny model is pretrained from `seed`, by default the profile's first. A hub model's `revision` is resolved to a
@@ -103,20 +104,30 @@ def find_model(study: Study, source: str | Path, seed: int | None = None, revisi
     if isinstance(source, str) and is_hub_name(source):
         commit = study.hub_commit(source, revision)
         provenance.note_hub_model(source, revision, commit)
-        return Model(source, source, revision=commit)
+        return ModelName(source, source, revision=commit)
     if revision:
         raise InputError(f"{source} is not on the hub, so it has no revision. Leave `revision` out.")
     if isinstance(source, str) and is_tiny_name(source):
         return _tiny_model(study, source, study.profile.seeds[0] if seed is None else seed)
     path = Path(source).expanduser().absolute()
     provenance.note_local_model(path)
-    return Model(path.name, path)
+    return ModelName(path.name, path)
 
 
-def find_listed_model(study: Study, listed: ListedModel) -> Model:
+def name_or_path(study: Study, source: PathLike) -> str | Path:
+    """The path of a model on this machine, or else its name. The study remembers a path that leads nowhere."""
+    if is_tiny_name(str(source)):
+        return str(source)
+    try:
+        return local_path(source) or str(source)
+    except InputError:
+        study.paths_out_of_reach.add(str(source))
+        raise
+
+
+def find_listed_model(study: Study, listed: ListedModel) -> ModelName:
     """The model that an entry of a profile's list names."""
-    path = None if is_tiny_name(listed.source) else local_path(listed.source)
-    model = find_model(study, path or listed.source, revision=listed.revision)
+    model = find_model(study, name_or_path(study, listed.source), revision=listed.revision)
     if listed.dtype != "float32":  # the defaults stay out of the jobs' keys
         model = model.read_with(dtype=listed.dtype)
     if listed.spacing != "text":
@@ -124,20 +135,19 @@ def find_listed_model(study: Study, listed: ListedModel) -> Model:
     return replace(model, name=listed.shown_name())
 
 
-def _tiny_model(study: Study, name: str, seed: int) -> Model:
+def _tiny_model(study: Study, name: str, seed: int) -> ModelName:
     if name not in TINY_SOURCES:
         raise InputError(f"There is no model '{name}'. {suggest(name, TINY_SOURCES)}")
     text = text_job(study, name.removeprefix(_TINY_PREFIX))
-    return Model(name, pretraining_job(study, text, seed))
+    return ModelName(name, pretraining_job(study, text, seed))
 
 
 def open_encoder(
     model: Path | str, device: str, beside: list[Path] | None = None, reading: int = 1, **options: Any
 ) -> Encoder:
-    """Load the model that `Model.job_inputs` names.
+    """Load the model that `ModelName.job_inputs` names.
 
-    The jobs of one model run one after another in one worker. So the last model is kept, and its last features too,
-    which the next seed of the same probe reads again.
+    The jobs of one model run one after another in one worker. So the last model is kept.
 
     Args:
         model: A hub name, a folder or a checkpoint.
@@ -161,6 +171,18 @@ def open_encoder(
     return _last_opened["encoder"]
 
 
+def open_states(
+    workspace: Workspace, model: Path | str, layers: list[int] | None, data: object, **options: Any
+) -> States:
+    """The states of the model that `open_encoder` gives. The next job on the same `data` reads them again."""
+    encoder = open_encoder(model, workspace.device, **options)
+    if _last_opened.get("states key") != (layers, data):
+        _last_opened.update({"states key": (layers, data), "states": States(encoder, layers)})
+    states = _last_opened["states"]
+    states.checkpoints = workspace.checkpoints
+    return states
+
+
 def _load_encoder(
     model: Path | str, device: str, untrained: int | None = None, precision: str = "float32", **options: Any
 ) -> Encoder:
@@ -170,4 +192,4 @@ def _load_encoder(
         encoder = untrained_on(pick_device(device), encoders.load(model, device="cpu", **options), untrained)
     assert isinstance(encoder, BatchedEncoder)
     encoder.precision = precision
-    return cache_features(encoder)
+    return encoder

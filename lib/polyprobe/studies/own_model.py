@@ -14,27 +14,26 @@ from polyprobe.config.languages import ListedModel
 from polyprobe.data import examples
 from polyprobe.encoders import Encoder
 from polyprobe.encoders.batched import normed_layer
-from polyprobe.encoders.loading import local_path
 from polyprobe.encoders.protocol import chosen_layers
 from polyprobe.errors import DownloadFailed, InputError, NoAttention, NotAvailable
+from polyprobe.experiments.source_line import MEASUREMENT
+from polyprobe.experiments.study import LabelledJob, ResultsAreRead, Study, check_study
 from polyprobe.formats.files import PathLike
 from polyprobe.probes import attention
 from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.runs.job import Job
-from polyprobe.studies.models import LabelledModel, Model, find_listed_model, find_model, is_tiny_name
-from polyprobe.studies.source_line import MEASUREMENT
+from polyprobe.studies.models import LabelledModel, ModelName, find_listed_model, find_model, name_or_path
 from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings
 from polyprobe.studies.steps.probing import control_scores, probe_jobs, repeat_warnings
 from polyprobe.studies.steps.structural import structural_jobs
 from polyprobe.studies.steps.tasks import with_sentences
-from polyprobe.studies.study import LabelledJob, ResultsAreRead, Study
 
-EXPERIMENT_PREFIX = "your model"
+NOTEBOOKS = [14]
 # Raise it when a user's model would give other states. A step's version would redo our translators' jobs too.
 _READING_VERSION = 2
 
 
-def your_model(study: Study, model: PathLike | ListedModel | None = None) -> "Subject":
+def your_model(study: Study, model: PathLike | ListedModel | None = None) -> "ProbedModel":
     """Load a model of your own, to run the study's probes on it.
 
     The profile's `your_model` section says which layers are probed, and how states are pooled.
@@ -52,20 +51,19 @@ def your_model(study: Study, model: PathLike | ListedModel | None = None) -> "Su
         >>> studies.your_model(studies.load("quick"), "tiny:english")
         tiny:english: layers 0, 1, 2; pooling: mean; subwords: mean
     """
+    check_study(study)
     if isinstance(model, ListedModel):
-        return _listed_subject(study, model)
+        return _listed_model(study, model)
     source = study.profile.your_model.source if model is None else model
     revision = study.profile.your_model.revision if source == study.profile.your_model.source else None
-    if is_tiny_name(str(source)):
-        return Subject(study, find_model(study, str(source), revision=revision))
     try:
-        return Subject(study, find_model(study, local_path(source) or str(source), revision=revision))
+        return ProbedModel(study, find_model(study, name_or_path(study, source), revision=revision))
     except NotAvailable as error:
         # A notebook about one model cannot go on without it, so this is a failure and not a row "not run".
         raise DownloadFailed(str(error)) from None
 
 
-def your_models(study: Study, models: PathLike | Sequence[PathLike] | None = None) -> list["Subject"]:
+def your_models(study: Study, models: PathLike | Sequence[PathLike] | None = None) -> list["ProbedModel"]:
     """Load several models of your own, each as `your_model` does.
 
     Args:
@@ -77,29 +75,33 @@ def your_models(study: Study, models: PathLike | Sequence[PathLike] | None = Non
 
     Examples:
         >>> from polyprobe import studies
-        >>> subjects = studies.your_models(studies.load("quick"), ["tiny:english", "tiny:multilingual"])
-        >>> [subject.name for subject in subjects]
+        >>> probed_models = studies.your_models(studies.load("quick"), ["tiny:english", "tiny:multilingual"])
+        >>> [probed.name for probed in probed_models]
         ['tiny:english', 'tiny:multilingual']
     """
+    check_study(study)
     if models is None:
-        subjects = [your_model(study), *(_listed_subject(study, listed) for listed in study.profile.your_model.others)]
+        probed_models = [
+            your_model(study),
+            *(_listed_model(study, listed) for listed in study.profile.your_model.others),
+        ]
     elif isinstance(models, str | os.PathLike):
-        subjects = [your_model(study, models)]
+        probed_models = [your_model(study, models)]
     else:
-        subjects = [your_model(study, model) for model in models]
-    if not subjects:
+        probed_models = [your_model(study, model) for model in models]
+    if not probed_models:
         raise InputError("No model is named. Give one, a list of them, or None for the profile's.")
 
-    names = [subject.name for subject in subjects]
-    for number, subject in enumerate(subjects, start=1):
-        if names.count(subject.name) > 1:  # Two folders may both be called `checkpoint-500`.
-            subject.name = f"{subject.name} ({number})"
-    return subjects
+    names = [probed.name for probed in probed_models]
+    for number, probed in enumerate(probed_models, start=1):
+        if names.count(probed.name) > 1:  # Two folders may both be called `checkpoint-500`.
+            probed.name = f"{probed.name} ({number})"
+    return probed_models
 
 
-def _listed_subject(study: Study, listed: ListedModel) -> "Subject":
+def _listed_model(study: Study, listed: ListedModel) -> "ProbedModel":
     try:
-        return Subject(study, find_listed_model(study, listed))
+        return ProbedModel(study, find_listed_model(study, listed))
     except NotAvailable as error:
         raise DownloadFailed(str(error)) from None
 
@@ -116,7 +118,7 @@ def _reading_options(study: Study) -> dict[str, Any]:
     return options
 
 
-class Subject:
+class ProbedModel:
     """A model in a study, from `studies.your_model`. Where a probe has a seed, its table has rows for each.
 
     Attributes:
@@ -124,14 +126,14 @@ class Subject:
 
     Examples:
         >>> from polyprobe import studies
-        >>> subject = studies.your_model(studies.load("quick"))
-        >>> subject.probing_scores().query("task == 'Tense'").layer.tolist()
+        >>> probed = studies.your_model(studies.load("quick"))
+        >>> probed.probing_scores().query("task == 'Tense'").layer.tolist()
         [0, 1, 2]
-        >>> subject.tree_probe().parse(["The", "dog", "sleeps"], layer=1).depths.shape
+        >>> probed.tree_probe().parse(["The", "dog", "sleeps"], layer=1).depths.shape
         (3,)
     """
 
-    def __init__(self, study: Study, model: Model) -> None:
+    def __init__(self, study: Study, model: ModelName) -> None:
         self.name = model.name
         self._study = study
         self._settings = study.profile.your_model
@@ -205,11 +207,11 @@ class Subject:
         return with_sentences(self._study, predictions)
 
     def probing_controls(self) -> pd.DataFrame | None:
-        """As `studies.probing_controls`, with every layer of the untrained twin. None if `controls` is off."""
+        """As `studies.probing_controls`, with every layer of the untrained copy. None if `controls` is off."""
         if not self._settings.controls:
             return None
         trained = self._probe_jobs(self._with_each_seed()[:1])
-        untrained = self._probe_jobs([self._untrained_twin()])
+        untrained = self._probe_jobs([self._untrained_copy()])
         return control_scores(self._study, trained, untrained, same_wave=trained)
 
     def attention_by_head(self) -> pd.DataFrame:
@@ -227,10 +229,10 @@ class Subject:
         return scores
 
     def structural_controls(self) -> pd.DataFrame | None:
-        """The `structural_scores` of the untrained twin. None if `controls` is off."""
+        """The `structural_scores` of the untrained copy. None if `controls` is off."""
         if not self._settings.controls:
             return None
-        return self._study.gather(self._structural_jobs([self._untrained_twin()]), "scores")
+        return self._study.gather(self._structural_jobs([self._untrained_copy()]), "scores")
 
     def tree_probe(self) -> TreeProbe:
         """The first seed's fitted structural probe, for `views.tree_explorer`."""
@@ -240,10 +242,10 @@ class Subject:
     def _with_each_seed(self) -> list[LabelledModel]:
         return [LabelledModel({"model": self.name, "seed": seed}, self._model) for seed in self._study.profile.seeds]
 
-    def _untrained_twin(self) -> LabelledModel:
+    def _untrained_copy(self) -> LabelledModel:
         seed = self._study.profile.controls.untrained[0]
-        twin = self._model.untrained(seed)
-        return LabelledModel({"model": f"{self.name}, untrained", "seed": seed}, twin)
+        untrained = self._model.untrained(seed)
+        return LabelledModel({"model": f"{self.name}, untrained", "seed": seed}, untrained)
 
     def _probe_jobs(self, models: list[LabelledModel]) -> list[LabelledJob]:
         return probe_jobs(self._study, models, layers=self._settings.layers, scale=self._settings.scale)
@@ -260,16 +262,16 @@ class Subject:
         return True
 
 
-def _with_each_model(method: Callable[[Subject], object], study: Study) -> None:
-    for subject in your_models(study):
+def _with_each_model(method: Callable[[ProbedModel], object], study: Study) -> None:
+    for probed in your_models(study):
         with suppress(ResultsAreRead):  # a plan goes on with the next model
-            method(subject)
+            method(probed)
 
 
 EXPERIMENTS = {
-    f"{EXPERIMENT_PREFIX}: probing": partial(_with_each_model, Subject.probing_scores),
-    f"{EXPERIMENT_PREFIX}: attention": partial(_with_each_model, Subject.attention_by_head),
-    f"{EXPERIMENT_PREFIX}: structure": partial(_with_each_model, Subject.structural_scores),
-    f"{EXPERIMENT_PREFIX}: probing controls": partial(_with_each_model, Subject.probing_controls),
-    f"{EXPERIMENT_PREFIX}: untrained structure": partial(_with_each_model, Subject.structural_controls),
+    "your model: probing": partial(_with_each_model, ProbedModel.probing_scores),
+    "your model: attention": partial(_with_each_model, ProbedModel.attention_by_head),
+    "your model: structure": partial(_with_each_model, ProbedModel.structural_scores),
+    "your model: probing controls": partial(_with_each_model, ProbedModel.probing_controls),
+    "your model: untrained structure": partial(_with_each_model, ProbedModel.structural_controls),
 }

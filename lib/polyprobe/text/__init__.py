@@ -5,9 +5,7 @@ A translator's text goes through `moses` or `reversible` (words), `casing` (true
 their own. `words` says what a letter, a digit and a word are in any script, and `morphology` stems Turkish.
 """
 
-from polyprobe.mistakes import explain_mistakes
 from polyprobe.text.casing import lower
 from polyprobe.text.morphology.stemmer import stemmer
 
 __all__ = ["lower", "stemmer"]
-explain_mistakes(__name__)

@@ -8,6 +8,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from polyprobe.checks import check_text
+
 # In these languages, i and İ are one letter, and ı and I are another.
 _DOTTED_I_LANGUAGES = ("tr", "tur", "turkish", "az", "aze", "azerbaijani")
 _SENTENCE_ENDS = frozenset(".:?!")
@@ -33,6 +35,7 @@ def lower(string: str, language: str) -> str:
         >>> text.lower("IRIS", "en")
         'iris'
     """
+    check_text(string=string, language=language)
     string = unicodedata.normalize("NFC", string)
     if _has_dotted_i(language):
         string = string.replace("I", "ı").replace("İ", "i")

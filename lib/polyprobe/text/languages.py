@@ -11,6 +11,8 @@ from polyprobe.errors import InputError
 from polyprobe.text.words import word_pattern
 from polyprobe.text.written import Written, split_as_treebank
 
+SOURCE = "en"  # the language that every translator translates from
+
 # A short sentence fits many languages. An expected language wins if it is at least this share as probable as the best.
 _BENEFIT_OF_DOUBT = 0.3
 _CLEARLY_NOT = 1e-3  # A text is clearly not in a language that is less probable than this.

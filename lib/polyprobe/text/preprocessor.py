@@ -14,6 +14,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from polyprobe.formats import older
 from polyprobe.formats.files import read_json, write_json
 from polyprobe.text import moses, reversible
 from polyprobe.text.casing import Truecaser, detruecase, lower
@@ -135,9 +136,9 @@ class Preprocessor:
 
     @classmethod
     def load(cls, folder: Path) -> "Preprocessor":
-        saved = read_json(folder / FILE)
+        saved = older.preprocessor(read_json(folder / FILE))
         truecasers = {language: Truecaser(forms, language) for language, forms in saved["truecase"].items()}
-        return cls(truecasers, BPE(saved["merges"]), saved["subwords"], saved.get("reversible", ()))
+        return cls(truecasers, BPE(saved["merges"]), saved["subwords"], saved["reversible"])
 
 
 def _commonest_words(sentences: Iterable[Sequence[str]]) -> list[str]:

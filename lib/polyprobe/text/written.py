@@ -40,6 +40,10 @@ class Written(list[str]):
         self.language = language
         self.words_apart = words_apart
 
+    def __hash__(self) -> int:  # type: ignore[override]
+        """So that pandas can group and compare the rows of a word task, which hold these."""
+        return hash(tuple(self))
+
 
 def written_with_spaces(words: Sequence[str], before: str = "", language: str | None = None) -> Written:
     """Write the words with one space between them, and with `before` in front of the first."""

@@ -22,7 +22,7 @@ from torch import Tensor, nn
 
 from polyprobe.errors import InputError
 from polyprobe.formats.files import write_atomically
-from polyprobe.runs.progress import say
+from polyprobe.progress import say
 
 
 @dataclass

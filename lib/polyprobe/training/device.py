@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from polyprobe.checks import check_type
 from polyprobe.errors import InputError
-from polyprobe.runs import gpus
+from polyprobe.training import gpus
 
 # How MPS's errors begin when its memory is full, and when one tensor is larger than its largest buffer.
 _MPS_MEMORY_ERRORS = ("MPS backend out of memory", "Invalid buffer size")
@@ -14,6 +15,7 @@ MIN_ONEDNN_MULTIPLICATIONS = 2**23  # in a smaller product, a call of oneDNN cos
 
 def pick_device(name: str | torch.device = "auto") -> torch.device:
     """Return the named device, if this machine has it. `auto` prefers CUDA, then MPS, and then the CPU."""
+    check_type(name, str | torch.device, "device", "auto, cpu, mps, cuda or cuda:N")
     available = _available_device_types()
     try:
         device = torch.device(available[0] if name == "auto" else name)

@@ -16,14 +16,13 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from polyprobe.config.sections import Recipe, TranslationRecipe
 from polyprobe.errors import InputError
-from polyprobe.runs.checkpoints import CHECKPOINT_PREFIX
-from polyprobe.runs.job import Workspace
-from polyprobe.runs.progress import say
+from polyprobe.progress import say
 from polyprobe.training import checkpoint
 from polyprobe.training._muon import Muon, hidden_matrices
 from polyprobe.training.device import autocast, is_out_of_memory
+from polyprobe.training.settings import Recipe
+from polyprobe.training.workspace import CHECKPOINT_PREFIX, Workspace
 
 CHECKPOINT_FILE = f"{CHECKPOINT_PREFIX}.safetensors"
 EVERY_ROW = slice(None)
@@ -220,7 +219,7 @@ def new_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
 
     Biases and the gains of norms get no weight decay. Each group holds its `peak` learning rate, for the schedule.
     """
-    muon_rate = recipe.muon_rate if isinstance(recipe, TranslationRecipe) else None
+    muon_rate = getattr(recipe, "muon_rate", None)  # Only translators have one.
     muon_matrices = hidden_matrices(model) if muon_rate else []
     muon_ids = {id(matrix) for matrix in muon_matrices}
     adam_parameters = [parameter for parameter in model.parameters() if id(parameter) not in muon_ids]

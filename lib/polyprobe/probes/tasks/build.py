@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from polyprobe.config.marecek import TaskSizes
 from polyprobe.data.probing_tasks import SPLITS
-from polyprobe.probes.rounds import FOLD, make_rounds
+from polyprobe.probes.settings import TaskSizes
+from polyprobe.probes.task import FOLD, make_rounds
 from polyprobe.probes.tasks import edits, labels
 from polyprobe.probes.tasks._splitting import BalancedSet, divide_into_folds, divide_into_splits, split_of_fold
 from polyprobe.probes.tasks.corpus import Candidates, Corpus, Example, one_per_source

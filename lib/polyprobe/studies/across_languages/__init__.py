@@ -10,3 +10,13 @@
 
 So a new model or language adds jobs, and changes none.
 """
+
+from polyprobe.experiments.discovery import Topic
+
+NOTEBOOKS = [15]
+TOPIC = Topic(
+    heading="Across languages",
+    title="Across languages",
+    question="Which layers of a model know a word's grammar, and does a probe fitted on one language work in another?",
+    roles=("treebanks",),
+)

@@ -5,12 +5,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from polyprobe.config.languages import TREES
+from polyprobe.experiments.study import Study, check_study
 from polyprobe.probes import compare
+from polyprobe.probes.settings import TREES
 from polyprobe.stats.bootstrap import FEWEST_CLUSTERS, FEWEST_SEEDS
 from polyprobe.stats.many_tests import FAMILY_ERROR_RATE, corrected_p
 from polyprobe.studies.across_languages.transfer import transfer_jobs
-from polyprobe.studies.study import Study
 
 _COLUMNS = ["language", "task", "first", "second", "first_layer", "second_layer", "difference", "low", "high", "p"]
 
@@ -35,6 +35,7 @@ def language_comparisons(study: Study) -> pd.DataFrame:
           language  task    first      second
         0       en  upos  tiny-En  tiny-Multi
     """
+    check_study(study)
     at_home = [job for job in transfer_jobs(study) if job.columns["fitted_on"] == job.columns["scored_on"]]
     predictions = study.gather(at_home, "predictions")
     tables = []

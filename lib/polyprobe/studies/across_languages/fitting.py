@@ -4,41 +4,34 @@ A job's folder has `scores.parquet`, the states of the test sentences, and a fol
 two are all that `transfer` needs, so no model is loaded again.
 """
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from polyprobe.config.languages import TREES, WordClassifier
-from polyprobe.config.marecek import StructuralProbe
-from polyprobe.data.sentence import words_with_text
 from polyprobe.encoders.protocol import chosen_layers
 from polyprobe.errors import NotAvailable, warn
-from polyprobe.probes.stored_states import StoredStates, read_once
-from polyprobe.probes.structural_probe import fit_probes
-from polyprobe.probes.word_probing import WordProbe, with_controls
-from polyprobe.runs.checkpoints import parts_named
+from polyprobe.experiments.source_line import fitting_seeds
+from polyprobe.experiments.study import LabelledJob, Study, check_study
+from polyprobe.probes.model_controls import states_with_layer_0, with_controls
+from polyprobe.probes.probe import Fitting, Probe
+from polyprobe.probes.settings import TREES, StructuralProbe, WordClassifier
+from polyprobe.probes.states import States
+from polyprobe.probes.task import Task
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
-from polyprobe.studies.across_languages.seeds import Probe, fit_folder, score_fits
+from polyprobe.studies.across_languages.seeds import fit_folder, score_fits
 from polyprobe.studies.across_languages.treebanks import (
-    Splits,
     TreebankInputs,
-    has_trees,
+    probe_kind,
     read_splits,
     supported_tasks,
     task_inputs,
     treebank_inputs,
 )
-from polyprobe.studies.models import Model, find_listed_model, open_encoder
-from polyprobe.studies.source_line import fitting_seeds
-from polyprobe.studies.steps import costs, rates
+from polyprobe.studies.models import ModelName, find_listed_model, open_encoder
+from polyprobe.studies.steps import costs
 from polyprobe.studies.steps.probing import repeat_warnings
-from polyprobe.studies.study import LabelledJob, Study
-from polyprobe.training.device import pick_device
 
 TEST_STATES = "test-states.safetensors"
 
@@ -55,7 +48,6 @@ _COMMON_COLUMNS = {
 _USUAL_LINES = 25_000  # of a CoNLL-U file that is not at hand
 _LINES_PER_SENTENCE = 25
 _USUAL_CLASSES = 17
-_USUAL_EPOCHS = 20
 
 
 def with_common_columns(scores: pd.DataFrame, task: str) -> pd.DataFrame:
@@ -79,73 +71,44 @@ def _fit_tasks(
     **model_options: Any,
 ) -> None:
     splits = read_splits(**treebank)
-    seed = seeds[0]
-    sentences = [words_with_text(sentence) for split in splits.values() for sentence in split]
     encoder = open_encoder(model, workspace.device, **model_options)
     probed_layers = chosen_layers(encoder, layers)
-    with_layer_0 = [layer for layer in encoder.layers if layer == 0 or layer in probed_layers]
-    states = read_once(encoder, sentences, with_layer_0)
-    untrained_states = read_once(encoder, sentences, probed_layers, untrained_seed=seed) if controls else None
-    states.save(workspace.folder / TEST_STATES, list(map(words_with_text, splits["test"])))
+    states = states_with_layer_0(encoder, probed_layers)
+    sentences = [sentence for split in splits.values() for sentence in split]
+    for reader in filter(None, [states, states.untrained(seeds[0]) if controls else None]):
+        reader.of_all_words(sentences)  # in the same batches, whichever tasks follow
+    states.save(workspace.folder / TEST_STATES, splits["test"])
 
     tables = []
     for name, task in supported_tasks(tasks, splits, lemmas_apart).items():
-        with parts_named(name):
-            fit = partial(WordProbe.fit, states, task, options=classifier, device=workspace.device)
-            word_seeds = seeds if max(classifier.hidden) > 0 else [seed]  # the linear probe has no seed
-            folder_of = partial(fit_folder, workspace.folder, tasks, name)
-            scores, _ = score_fits(_fit_each_seed(fit, probed_layers, word_seeds, folder_of), task)
-            if controls:
-                scores = with_controls(scores, states, untrained_states, task, classifier, seed, workspace.device)
+        settings = tree_probe if name == TREES else classifier
+        fitting = Fitting(settings, seeds[0], workspace.device, workspace.checkpoints.within(name))
+        is_linear = name != TREES and max(classifier.hidden) == 0  # and so needs no seed
+        probes = _fit_each_seed(
+            probe_kind(name), states, task, probed_layers, fitting, seeds[:1] if is_linear else seeds
+        )
+        for seed, probe in probes.items():
+            probe.save(fit_folder(workspace.folder, tasks, name, seed))
+        scores, _ = score_fits(probes, task.split("test"))
+        if controls:
+            # Tree probes are slow, so the untrained model gets one only in the layer that is best for the trained one.
+            untrained_layers = (probes[seeds[0]].best_layer,) if name == TREES else probed_layers
+            scores = with_controls(scores, probe_kind(name), states, task, fitting, untrained_layers)
         tables.append(with_common_columns(scores, name))
         workspace.report(len(tables) / len(tasks))
-    if TREES in tasks and has_trees(splits):
-        fit_trees = partial(
-            fit_probes, states, splits["train"], splits["dev"], settings=tree_probe, device=workspace.device
-        )
-        folder_of = partial(fit_folder, workspace.folder, tasks, TREES)
-        scores, _ = score_fits(_fit_each_seed(fit_trees, probed_layers, seeds, folder_of), splits["test"])
-        if untrained_states is not None:
-            scores = _with_tree_controls(scores, states, untrained_states, splits, tree_probe, seed, workspace.device)
-        tables.append(with_common_columns(scores, TREES))
     stack_tasks(tables).to_parquet(workspace.folder / "scores.parquet")
 
 
 def _fit_each_seed(
-    fit: Callable[..., Probe], layers: tuple[int, ...], seeds: list[int], folder_of: Callable[[int], Path]
+    kind: type[Probe], states: States, task: Task, layers: tuple[int, ...], fitting: Fitting, seeds: list[int]
 ) -> dict[int, Probe]:
-    """Fit and save a probe for each seed. After the first, only the layer that its dev set chose is fitted."""
+    """After the first seed, only the layer that its dev set chose is fitted."""
     probes = {}
     for seed in seeds:
-        with parts_named(f"seed {seed}"):
-            probes[seed] = fit(layers=layers, seed=seed)
-        probes[seed].save(folder_of(seed))
+        with_seed = fitting.within(f"seed {seed}")._replace(seed=seed)
+        probes[seed] = kind.fit(states, task.split("train"), task.split("dev"), layers, with_seed)
         layers = (probes[seed].best_layer,)
     return probes
-
-
-def _with_tree_controls(
-    scores: pd.DataFrame,
-    states: StoredStates,
-    untrained_states: StoredStates,
-    splits: Splits,
-    settings: StructuralProbe,
-    seed: int,
-    device: str,
-) -> pd.DataFrame:
-    """Tree probes are slow, so the untrained model is probed only in the layer that is best for the trained one."""
-
-    def control_uuas(name: str, control_states: StoredStates, layer: int) -> float:
-        with parts_named(name):
-            control = fit_probes(control_states, splits["train"], splits["dev"], layer, settings, seed, device)
-            return control.score_quietly(splits["test"]).uuas.item()
-
-    layer_0 = scores.set_index("layer").uuas.get(0, np.nan)
-    if 0 in states.layers and 0 not in set(scores.layer):
-        layer_0 = control_uuas("layer_0", states, 0)
-    best_layer = scores.layer[scores.best].item()
-    untrained = {best_layer: control_uuas("untrained", untrained_states, best_layer)}
-    return scores.assign(layer_0=layer_0, untrained=scores.layer.map(untrained))
 
 
 def stack_tasks(tables: list[pd.DataFrame]) -> pd.DataFrame:
@@ -166,19 +129,18 @@ def _estimated_sentences(treebank: TreebankInputs) -> float:
 def _fitting_cost(job: Job, store: Store) -> Cost:
     inputs = job.inputs
     encoder = costs.encoder_cost(job, store)
-    device = pick_device(store.device)
     sentences = _estimated_sentences(inputs["treebank"])
     training_sentences = 0.6 * sentences
-
-    classifier = inputs["classifier"]
-    word_batches = _USUAL_EPOCHS * training_sentences * costs.SENTENCE_TOKENS / classifier.batch_size
-    word_seconds = rates.classifier_batch_seconds(classifier.model_dump_json(), encoder.width, _USUAL_CLASSES, device)
+    words = training_sentences * costs.SENTENCE_TOKENS
     word_fits = len(set(inputs["tasks"]) - {TREES}) * (3 if inputs["controls"] else 1)
-    layer_seconds = word_fits * word_batches * word_seconds
+    layer_seconds = word_fits * costs.classifier_seconds(
+        inputs["classifier"], encoder.width, _USUAL_CLASSES, words, store
+    )
     if TREES in inputs["tasks"]:
-        tree_batches = 2 * _USUAL_EPOCHS * training_sentences / inputs["tree_probe"].batch_size  # distance and depth
-        tree_batches *= 1 + (len(inputs["seeds"]) - 1) / encoder.layers
-        layer_seconds += tree_batches * rates.structural_batch_seconds(inputs["tree_probe"], encoder.width, device)
+        tree_fits = 1 + (len(inputs["seeds"]) - 1) / encoder.layers
+        layer_seconds += tree_fits * costs.tree_probe_seconds(
+            inputs["tree_probe"], encoder.width, training_sentences, store
+        )
 
     reading_seconds = encoder.seconds_for(sentences) * (2 if inputs["controls"] else 1)
     test_state_bytes = 0.2 * sentences * costs.SENTENCE_TOKENS * encoder.layers * encoder.width * 4
@@ -190,7 +152,7 @@ LANGUAGE_PROBES = Step(
 )
 
 
-def available_models(study: Study) -> dict[str, Model]:
+def available_models(study: Study) -> dict[str, ModelName]:
     """The profile's models by name. One that cannot be had is left out, with a warning."""
     models = {}
     reasons = []
@@ -246,6 +208,7 @@ def language_scores(study: Study) -> pd.DataFrame:
         >>> scores.query("language == 'en'").task.unique().tolist()
         ['upos', 'Number', 'trees']
     """
+    check_study(study)
     scores = study.gather(fitting_jobs(study), "scores")
     if scores.empty:
         raise NotAvailable("No treebank supports any of the tasks. studies.language_tasks gives the reasons.")

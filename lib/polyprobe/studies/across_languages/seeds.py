@@ -6,13 +6,12 @@ mean of all fits, and its interval covers their spread.
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from polyprobe.probes.intervals import accuracy_interval, right_by_seed
-
-Probe = Any  # a `WordProbe` or a `TreeProbe`
+from polyprobe.probes.probe import Probe
+from polyprobe.probes.task import Task
 
 
 def fit_folder(job_folder: Path, tasks: list[str], task: str, seed: int) -> Path:
@@ -26,20 +25,16 @@ def saved_fits(job_folder: Path, tasks: list[str], task: str) -> dict[int, Path]
     return dict(sorted((int(folder.name.rpartition("-")[2]), folder) for folder in folders))
 
 
-def score_fits(probes: Mapping[int, Probe], test: Any, every_layer: bool = True) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores of each seed's probe as one table, and all their predictions in the layer that dev chose.
-
-    `test` is a word task, or for trees a list of sentences.
-    """
+def score_fits(probes: Mapping[int, Probe], test: Task, every_layer: bool = True) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores of each seed's probe as one table, and all their predictions in the layer that dev chose."""
     scores = []
     predictions = []
     for seed, probe in probes.items():
-        scores.append(probe.score_quietly(test, None if every_layer else probe.best_layer))
-        predictions.append(probe.predict(test, probe.best_layer).assign(seed=seed))
+        tables = probe.tables(test, None if every_layer else probe.best_layer)
+        scores.append(tables["scores"])
+        predictions.append(tables["predictions"][tables["predictions"].layer == probe.best_layer].assign(seed=seed))
     answers = pd.concat(predictions, ignore_index=True)
-    is_on_known_labels = "coverage" in scores[0] and scores[0].coverage.iloc[0] < 1
-    scored = answers[answers.label.isin(probe.labels)] if is_on_known_labels else answers
-    return _mean_of_fits(scores, scored), answers
+    return _mean_of_fits(scores, answers[answers.is_scored]), answers.drop(columns="is_scored")
 
 
 def _mean_of_fits(scores: Sequence[pd.DataFrame], predictions: pd.DataFrame) -> pd.DataFrame:

@@ -6,30 +6,25 @@ before its test sentences. A job's folder has `scores.parquet` and `predictions.
 
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from polyprobe.config.languages import TREES
-from polyprobe.data.sentence import words_with_text
 from polyprobe.errors import InputError
-from polyprobe.probes.fitted_trees import TreeProbe
-from polyprobe.probes.saved_probes import read_probe
-from polyprobe.probes.stored_states import StoredStates
-from polyprobe.probes.word_probing import WordProbe
+from polyprobe.experiments.study import LabelledJob, Study, check_study
+from polyprobe.probes.settings import TREES
+from polyprobe.probes.states import SavedStates
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.across_languages.fitting import TEST_STATES, fitting_jobs, stack_tasks, with_common_columns
-from polyprobe.studies.across_languages.seeds import Probe, saved_fits, score_fits
+from polyprobe.studies.across_languages.seeds import saved_fits, score_fits
 from polyprobe.studies.across_languages.treebanks import (
     TreebankInputs,
-    has_trees,
+    probe_kind,
     read_splits,
     supported_tasks,
     task_inputs,
 )
 from polyprobe.studies.steps.probing import repeat_warnings
-from polyprobe.studies.study import LabelledJob, Study
 
 _USUAL_COST = Cost(seconds=3, bytes=200_000)  # for a treebank of 1,000 sentences
 _PREDICTION_COLUMNS = ["task", "layer", "seed", "example", "label", "predicted", "sentence", "index"]
@@ -40,23 +35,20 @@ def _transfer(
 ) -> None:
     """`source` and `target` are the folders of two jobs of `fitting`, and `treebank` is the target's."""
     splits = read_splits(**treebank)
-    states = StoredStates.load(target / TEST_STATES, list(map(words_with_text, splits["test"])))
+    states = SavedStates(target / TEST_STATES, splits["test"])
     all_scores = []
     all_predictions = []
-    tests: dict[str, Any] = supported_tasks(tasks, splits, lemmas_apart)
-    if TREES in tasks and has_trees(splits):
-        tests[TREES] = splits["test"]
-    for name, test in tests.items():
-        kind = TreeProbe if name == TREES else WordProbe
+    for name, task in supported_tasks(tasks, splits, lemmas_apart).items():
         folders = saved_fits(source, tasks, name)
-        probes = {seed: kind.from_saved(*read_probe(folder), states) for seed, folder in folders.items()}
-        if not probes:  # the source language does not support the task
+        if not folders:  # the source language does not support the task
             continue
-        first_probe: Probe = probes[min(probes)]
-        if name != TREES and not test.label[test.split == "test"].isin(first_probe.labels).any():
+        probes = {seed: probe_kind(name).load(folder, states) for seed, folder in folders.items()}
+        known_labels = list(probes[min(probes)].record.get("label_counts", {}))
+        test = task.split("test")
+        if name != TREES and not test.rows.label.isin(known_labels).any():
             continue
         scores, predictions = score_fits(probes, test, every_layer=False)
-        own_baseline = scores.chain_uuas if name == TREES else _own_majority(test, first_probe.labels, source == target)
+        own_baseline = scores.chain_uuas if name == TREES else _own_majority(task.rows, known_labels, source == target)
         all_scores.append(with_common_columns(scores, name).assign(own_baseline=own_baseline))
         all_predictions.append(predictions.assign(task=name))
 
@@ -124,6 +116,7 @@ def language_transfer(study: Study) -> pd.DataFrame:
         >>> transfer.query("task == 'Case'").scored_on.unique().tolist()
         ['de', 'fi', 'tr']
     """
+    check_study(study)
     scores = study.gather(transfer_jobs(study), "scores")
     repeat_warnings(scores)
     return scores
@@ -148,6 +141,7 @@ def transfer_examples(study: Study, model: str, task: str, fitted_on: str, score
         >>> sorted(set(examples.label))
         ['Gen', 'Nom', 'Par']
     """
+    check_study(study)
     columns = {"model": model, "fitted_on": fitted_on, "scored_on": scored_on}
     jobs = [labelled for labelled in transfer_jobs(study) if labelled.columns == columns]
     predictions = study.gather(jobs, "predictions") if jobs else pd.DataFrame({"task": []})

@@ -2,19 +2,25 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from polyprobe.config.languages import TREES, ListedTreebank
-from polyprobe.data import Sentence, read_treebank, word_task
+from polyprobe import data
+from polyprobe.config.languages import ListedTreebank
+from polyprobe.data import Sentence, read_treebank
 from polyprobe.data.probing_tasks import SPLITS
 from polyprobe.errors import InputError, NotAvailable, file_error, suggest
+from polyprobe.experiments.study import PROVENANCE, RUN, LabelledJob, Study, check_study, not_run
 from polyprobe.formats.files import read_json, write_json
-from polyprobe.probes.label_probe import RARE_BELOW
+from polyprobe.probes.fitted_trees import TreeProbe
+from polyprobe.probes.label_probe import RARE_BELOW, WordProbe
+from polyprobe.probes.probe import Probe
+from polyprobe.probes.settings import TREES
+from polyprobe.probes.task import Task, tree_task, word_task
 from polyprobe.runs.job import Step, Workspace
-from polyprobe.studies.study import PROVENANCE, RUN, LabelledJob, Study, not_run
 
 Splits = dict[str, list[Sentence]]
 TreebankInputs = dict[str, Any]  # the arguments of `read_splits`, as a job takes them
@@ -88,7 +94,7 @@ def _with_draws(sentences: list[Sentence], seed: int) -> list[tuple[float, Sente
 def make_task(name: str, splits: Splits, lemmas_apart: bool) -> pd.DataFrame:
     """The word task of this name. NotAvailable is raised if the treebank cannot support it."""
     try:
-        task = word_task(name, splits["train"], splits["dev"], splits["test"], lemmas_apart=lemmas_apart)
+        task = data.word_task(name, splits["train"], splits["dev"], splits["test"], lemmas_apart=lemmas_apart)
     except InputError as error:
         raise NotAvailable(str(error)) from None
     training_counts = task.label[task.split == "train"].value_counts()
@@ -103,16 +109,20 @@ def has_trees(splits: Splits) -> bool:
     return all(sentence.heads is not None for sentences in splits.values() for sentence in sentences)
 
 
-def supported_tasks(names: Sequence[str], splits: Splits, lemmas_apart: bool) -> dict[str, pd.DataFrame]:
-    """Those of the word tasks that the treebank can support, by name."""
+def supported_tasks(names: Sequence[str], splits: Splits, lemmas_apart: bool) -> dict[str, Task]:
+    """Those of the tasks that the treebank can support, by name. Trees come last."""
     tasks = {}
     for name in names:
         if name != TREES:
-            try:
-                tasks[name] = make_task(name, splits, lemmas_apart)
-            except NotAvailable:
-                continue
+            with suppress(NotAvailable):
+                tasks[name] = word_task(make_task(name, splits, lemmas_apart))
+    if TREES in names and has_trees(splits):
+        tasks[TREES] = tree_task(**splits)
     return tasks
+
+
+def probe_kind(task: str) -> type[Probe]:
+    return TreeProbe if task == TREES else WordProbe
 
 
 def _count_tasks(workspace: Workspace, treebank: TreebankInputs, tasks: list[str], lemmas_apart: bool) -> None:
@@ -175,6 +185,7 @@ def language_tasks(study: Study) -> pd.DataFrame:
         >>> tasks[tasks.status != "run"][["language", "task"]].to_numpy().tolist()
         [['en', 'Case']]
     """
+    check_study(study)
     jobs = [
         LabelledJob(
             {"language": language},
@@ -200,6 +211,7 @@ def language_sentences(study: Study, language: str) -> Splits:
         >>> list(studies.language_sentences(studies.load("quick"), "fi"))
         ['train', 'dev', 'test']
     """
+    check_study(study)
     treebanks = treebank_inputs(study)
     if language not in treebanks:
         raise InputError(f"The study has no language '{language}'. {suggest(language, treebanks)}")

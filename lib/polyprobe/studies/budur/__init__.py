@@ -9,3 +9,15 @@
 | §4.3, human translations | `human_test`, `error_analysis` |
 | The findings | `comparisons`, `claims`, `published` |
 """
+
+from polyprobe.experiments.discovery import Topic
+
+NOTEBOOKS = range(9, 14)
+TOPIC = Topic(
+    heading="Budur et al. 2020",
+    title="Data and Representation for Turkish Natural Language Inference",
+    question="Can machine-translated English examples teach a model whether one Turkish sentence follows from another?",
+    roles=("nli", "human_test"),
+    authors="Emrah Budur, Rıza Özçelik, Tunga Güngör and Christopher Potts, 2020",
+    papers_answer="Yes, and a model that was pretrained on Turkish learns it best.",
+)

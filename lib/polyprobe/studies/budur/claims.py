@@ -9,6 +9,7 @@ import pandas as pd
 from polyprobe import nli, stats
 from polyprobe.data.nli_pairs import LABELS
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import Study
 from polyprobe.stats.bootstrap import bootstrap_rows, unpaired_difference
 from polyprobe.studies.budur.comparisons import pair_scores
 from polyprobe.studies.budur.error_analysis import first_run
@@ -18,14 +19,14 @@ from polyprobe.studies.budur.morphology import NO_PARSER, PARSER_NAMES, morpholo
 from polyprobe.studies.budur.quality import ratings
 from polyprobe.studies.budur.results import Results
 from polyprobe.studies.budur.translation import translated_name
-from polyprobe.studies.claim import Finding
-from polyprobe.studies.study import Study
+from polyprobe.studies.claim import MISSING_MODEL, OFFICIAL_DATA, Finding
 
 # The paper's tables, by their numbers there.
 _TRANSLATED_DATA = 4
 _PARSERS = 5
 _HUMAN_TEST = 6
 _ENGLISH_DATA = 8
+_GET_RATINGS = "Use the catalog official, or collect ratings with notebook 10."
 
 
 def _premise_ids(rated_pairs: pd.DataFrame) -> pd.Series:
@@ -61,7 +62,7 @@ def _too_few_seeds(predictions: pd.DataFrame) -> str:
 
 
 def _paired_finding(first: pd.DataFrame, second: pd.DataFrame, level: float, untestable: str = "") -> Finding:
-    """The accuracy of the first predictions less that of the second, on the same pairs."""
+    """The accuracy of the first predictions minus that of the second, on the same pairs."""
     first_scores = pair_scores(first)
     second_scores = pair_scores(second)
     estimate = stats.paired_difference(first_scores.model, second_scores.model, first_scores.premises, level)
@@ -82,12 +83,12 @@ class BudurTests:
     # §3.3: the quality of the translation
 
     def quality(self, level: float, above: float) -> Finding:
-        """The mean score, less a threshold."""
+        """The mean score, minus a threshold."""
         scored = self._ratings().dropna(subset="score")
         return Finding(stats.bootstrap_mean(scored.score - above, _premise_ids(scored), level))
 
     def consistency(self, level: float, of: str, above: float) -> Finding:
-        """The percentage of labels that equal the gold label, less a threshold.
+        """The percentage of labels that equal the gold label, minus a threshold.
 
         `of` is "majority" for each pair's majority label. Otherwise every rater's label counts.
         """
@@ -100,12 +101,12 @@ class BudurTests:
         return Finding(stats.bootstrap_mean(points - above, _premise_ids(votes), level))
 
     def reliability(self, level: float, above: float) -> Finding:
-        """ICC(1,k), less a threshold."""
+        """ICC(1,k), minus a threshold."""
         scores = self._ratings().pivot(index="item", columns="rater", values="score").to_numpy(float)
         return Finding(bootstrap_rows(lambda items: stats.icc(items)["ICC(1,k)"] - above, scores, level))
 
     def cause(self, level: float) -> Finding:
-        """The mean score of the pairs that lost their label in translation, less that of the pairs that kept it."""
+        """The mean score of the pairs that lost their label in translation, minus that of the pairs that kept it."""
         pairs = nli.majority_labels(self._ratings()).dropna(subset="score")
         lost_label = pairs[pairs.consistent.eq(False)]
         same_label = pairs[pairs.consistent.eq(True)]
@@ -118,14 +119,14 @@ class BudurTests:
     # §4.1: pretrained encoders
 
     def ranking(self, level: float, table: int, better: str, worse: str) -> Finding:
-        """The accuracy of the model with one role less that of the model with another, over all the table's pairs."""
+        """The accuracy of the model with one role minus that of the model with another, over all the table's pairs."""
         better_model = self._model_with_role(better, table)
         worse_model = self._model_with_role(worse, table)
         rows = self._predictions(table)
         return _paired_finding(rows[rows.model == better_model], rows[rows.model == worse_model], level)
 
     def difficulty(self, level: float, easier: str, harder: str) -> Finding:
-        """The models' mean gain over the hypothesis alone on one data set, less that gain on another.
+        """The models' mean gain over the hypothesis alone on one data set, minus that gain on another.
 
         Plain accuracies would differ merely because one data set's hypotheses give more away.
         """
@@ -139,7 +140,7 @@ class BudurTests:
     # §4.2: morphological parsers
 
     def parsers(self, level: float, share: str, needs: int = 0) -> Finding:
-        """The mean accuracy of the models on stems, less that of the model on plain text.
+        """The mean accuracy of the models on stems, minus that of the model on plain text.
 
         `share` is "least" or "all" of the training pairs. The claim is tested only if the study has `needs` pairs.
         """
@@ -151,7 +152,7 @@ class BudurTests:
         return _paired_finding(on_stems, on_plain_text, level, untestable)
 
     def fading(self, level: float) -> Finding:
-        """The advantage of stems with all the training pairs, less their advantage with the least."""
+        """The advantage of stems with all the training pairs, minus their advantage with the least."""
         stems_all, plain_all = self._stems_and_plain_text("all")
         stems_least, plain_least = self._stems_and_plain_text("least")
         gain_with_all = pair_scores(stems_all).model - pair_scores(plain_all).model
@@ -162,7 +163,7 @@ class BudurTests:
     # §4.3: human translations
 
     def transfer(self, level: float) -> Finding:
-        """The models' mean accuracy on the human translation, less that of the hypothesis alone."""
+        """The models' mean accuracy on the human translation, minus that of the hypothesis alone."""
         rows = self._predictions(_HUMAN_TEST)
         scores = pair_scores(rows)
         gain = stats.paired_difference(scores.model, scores.hypothesis_only, scores.premises, level)
@@ -173,23 +174,23 @@ class BudurTests:
         return finding
 
     def translations(self, level: float) -> Finding:
-        """The models' mean accuracy after training on the data set's translation, less that after the other one."""
+        """The models' mean accuracy after training on the data set's translation, minus that after the other one."""
         rows = self._table(_HUMAN_TEST).predictions
         if rows.trained_on.nunique() < 2:
-            raise NotAvailable("it needs models trained on two translations")
+            raise NotAvailable("it needs models trained on two translations", OFFICIAL_DATA)
         own, other = (predictions for _, predictions in rows.groupby("trained_on", sort=False))
-        return _paired_finding(own, other, level, self._unpaired_reason())
+        return _paired_finding(own, other, level, self._unpaired_reason())._replace(remedy=OFFICIAL_DATA)
 
     def similarity(self, level: float) -> Finding:
-        """The models' mean accuracy on the human translation, less that on their own data set's scored folds."""
+        """The models' mean accuracy on the human translation, minus that on their own data set's scored folds."""
         on_human_test = self._predictions(_HUMAN_TEST)
         human = pair_scores(on_human_test)
         machine = pair_scores(self._predictions_on(self._study.dataset("human_test").trained_on))
         estimate = unpaired_difference((human.model, human.premises), (machine.model, machine.premises), level)
-        return _with_gates(estimate, on_human_test, self._unpaired_reason())
+        return _with_gates(estimate, on_human_test, self._unpaired_reason())._replace(remedy=OFFICIAL_DATA)
 
     def default_label(self, level: float) -> Finding:
-        """Among the multilingual model's errors, the share of "neutral" less that of the next commonest label.
+        """Among the multilingual model's errors, the share of "neutral" minus that of the next commonest label.
 
         Only the pairs that the in-language model gets right count.
         """
@@ -210,7 +211,7 @@ class BudurTests:
         return _with_gates(stats.bootstrap_mean(neutral - next_commonest, premises, level), rows)
 
     def negation(self, level: float) -> Finding:
-        """The in-language tokenizer's `excess` over the negated verbs, less the multilingual one's, in points.
+        """The in-language tokenizer's `excess` over the negated verbs, minus the multilingual one's, in points.
 
         `excess` is how much more often a tokenizer cuts a verb at its negation suffix than at its other places.
         """
@@ -230,8 +231,11 @@ class BudurTests:
 
     def _ratings(self) -> pd.DataFrame:
         if self._study.profile.nli.quality.ratings == "simulated":
-            raise NotAvailable("simulated ratings give no verdict")
-        return ratings(self._study)
+            raise NotAvailable("simulated ratings give no verdict", _GET_RATINGS)
+        try:
+            return ratings(self._study)
+        except NotAvailable as error:
+            raise NotAvailable(str(error), _GET_RATINGS) from None
 
     def _table(self, number: int) -> Results:
         if number not in self._tables:
@@ -247,7 +251,7 @@ class BudurTests:
         """Of Table 6, only those of the models that were trained on the data set's own translation."""
         rows = self._table(table).predictions
         if rows.empty:
-            raise NotAvailable("no model was run")
+            raise NotAvailable("no model was run", MISSING_MODEL)
         if table == _HUMAN_TEST:
             return rows[rows.trained_on == rows.trained_on.iloc[0]]
         return rows
@@ -256,7 +260,7 @@ class BudurTests:
         """Those of Table 4 on one translated data set."""
         datasets = [dataset for dataset in self._study.catalog.nli if dataset.name == dataset_name]
         if not datasets:
-            raise NotAvailable(f"the catalog has no data set called {dataset_name}")
+            raise NotAvailable(f"the catalog has no data set called {dataset_name}", OFFICIAL_DATA)
         rows = self._predictions(_TRANSLATED_DATA)
         return rows[rows.trained_on == translated_name(self._study, datasets[0])]
 
@@ -270,7 +274,7 @@ class BudurTests:
         if name not in set(results.predictions.model):
             status = results.accuracy.status[results.accuracy.model == name].iloc[0]
             first_reason = status.removeprefix("not run: ").split(";")[0]
-            raise NotAvailable(f"{name}: {first_reason}")
+            raise NotAvailable(f"{name}: {first_reason}", MISSING_MODEL)
         return name
 
     def _stems_and_plain_text(self, share: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -282,7 +286,7 @@ class BudurTests:
         rows = rows[rows.share == wanted_share]
         on_stems = rows[rows.model.isin(PARSER_NAMES.values())]
         if on_stems.empty:
-            raise NotAvailable("no parser was run")
+            raise NotAvailable("no parser was run", MISSING_MODEL)
         return on_stems, rows[rows.model == NO_PARSER]
 
     def _unpaired_reason(self) -> str:

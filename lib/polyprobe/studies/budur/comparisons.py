@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from polyprobe import stats
+from polyprobe.checks import check_type
 from polyprobe.errors import NotAvailable
 from polyprobe.stats.many_tests import corrected_level, corrected_p
 from polyprobe.studies.budur.results import Results
@@ -60,6 +61,7 @@ def accuracy_intervals(results: Results) -> pd.DataFrame:
         >>> bool(table.accuracy.between(table.low, table.high).all())
         True
     """
+    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
     rows = []
     for run_and_fold, predictions in results.predictions.groupby(["trained_on", "model", "fold"], sort=False):
         scores = pair_scores(predictions)
@@ -93,8 +95,8 @@ def paired_tests(results: Results, against: str | None = None) -> pd.DataFrame:
         against: A model's name, to compare each other model with that one only.
 
     Returns:
-        A row for each comparison: the accuracy of `model` less that of `against`, as a `difference` in points, with its
-        interval (`low`, `high`) and `p`.
+        A row for each comparison: the accuracy of `model` minus that of `against`, as a `difference` in points, with
+        its interval (`low`, `high`) and `p`.
 
     Examples:
         >>> from polyprobe import studies
@@ -104,6 +106,7 @@ def paired_tests(results: Results, against: str | None = None) -> pd.DataFrame:
         0   tiny-Multi  tiny-En
         1  tiny-Target  tiny-En
     """
+    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
     groups = results.predictions.groupby(["trained_on", "model"], sort=False)
     scores = {key: pair_scores(predictions) for key, predictions in groups}
     comparisons = _model_pairs(list(scores), against)

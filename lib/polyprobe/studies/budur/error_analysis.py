@@ -7,15 +7,16 @@ import pandas as pd
 from tokenizers import Tokenizer
 
 from polyprobe import nli
+from polyprobe.checks import check_type
 from polyprobe.config.catalog import Inferences
-from polyprobe.config.sections import SOURCE
 from polyprobe.data import read_nli
 from polyprobe.errors import InputError, suggest
+from polyprobe.experiments.study import RUN, Study, check_study
 from polyprobe.nli.checks import side_by_side
 from polyprobe.nli.negation import can_find_negation, encode_pieces, has_negation
 from polyprobe.studies.budur.results import Results
 from polyprobe.studies.budur.translation import translated_files
-from polyprobe.studies.study import RUN, Study
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.words import split_at_word_ends
 
 # Data sets share the names of their folds, so a pair is known by its text too.
@@ -68,6 +69,8 @@ def disagreements(study: Study, results: Results, right: str, wrong: str) -> pd.
         >>> bool((errors.predicted != errors.label).all())
         True
     """
+    check_study(study)
+    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
     right_run = first_run(results, right)
     wrong_run = first_run(results, wrong)
     first_is_right = right_run.predictions.predicted == right_run.predictions.label
@@ -109,6 +112,8 @@ def tokenizer_statistics(study: Study, results: Results) -> pd.DataFrame:
         >>> table.set_index("model").subwords_per_word.idxmax()  # it has seen no Turkish
         'tiny-En'
     """
+    check_study(study)
+    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
     rows = []
     for model in results.predictions.model.unique():
         predictions, tokenizer = first_run(results, model)
@@ -158,6 +163,8 @@ def nli_examples(study: Study, results: Results) -> pd.DataFrame:
         >>> bool(examples.premise_en.notna().all())
         True
     """
+    check_study(study)
+    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
     rows = results.predictions
     if rows.empty:
         return rows

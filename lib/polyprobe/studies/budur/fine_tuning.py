@@ -10,17 +10,17 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from polyprobe.config.budur import FineTuning
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import PROVENANCE, LabelledJob, Study, check_study, not_run
 from polyprobe.nli import models
 from polyprobe.nli.finetuning import PairClassification, predict
+from polyprobe.nli.settings import FineTuning
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.budur.results import Results, Run, collect_results, first_share
 from polyprobe.studies.budur.translation import translated_name, translated_pairs_job
-from polyprobe.studies.models import Model, find_model
+from polyprobe.studies.models import ModelName, find_model
 from polyprobe.studies.steps import costs, nli_pairs, rates
-from polyprobe.studies.study import PROVENANCE, LabelledJob, Study, not_run
 from polyprobe.training.device import pick_device
 from polyprobe.training.loop import fit
 
@@ -85,7 +85,9 @@ def _fine_tuning_cost(job: Job, store: Store) -> Cost:
 FINE_TUNE = Step("fine-tune", version=2, run=_fine_tune, gpu=True, cost=_fine_tuning_cost)
 
 
-def fine_tuning_job(study: Study, model: Model, pairs: Job, recipe: FineTuning, seed: int, share: float = 1.0) -> Job:
+def fine_tuning_job(
+    study: Study, model: ModelName, pairs: Job, recipe: FineTuning, seed: int, share: float = 1.0
+) -> Job:
     weights = model.weights.label if isinstance(model.weights, Job) else model.weights
     return FINE_TUNE.job(
         f"{weights} on {pairs.label}",
@@ -136,6 +138,7 @@ def pretrained_encoders(study: Study, english: bool = False) -> Results:
         >>> results.accuracy.model.unique().tolist()
         ['tiny-En', 'tiny-Multi', 'tiny-Target']
     """
+    check_study(study)
     runs = []
     if english:
         for dataset in study.dataset("nli")[: study.profile.nli.english_datasets]:
@@ -164,6 +167,7 @@ def nli_splits(study: Study) -> pd.DataFrame:
         1    dev   200
         2   test   200
     """
+    check_study(study)
     jobs = [
         LabelledJob({"dataset": translated_name(study, dataset)}, translated_pairs_job(study, dataset))
         for dataset in study.dataset("nli")

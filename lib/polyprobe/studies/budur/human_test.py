@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from polyprobe.config.catalog import Inferences
-from polyprobe.config.sections import SOURCE
 from polyprobe.data import read_nli, write_nli
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import PROVENANCE, LabelledJob, Study, check_study, not_run
 from polyprobe.nli import models
 from polyprobe.nli.checks import side_by_side
 from polyprobe.nli.finetuning import predict
@@ -17,7 +17,7 @@ from polyprobe.studies.budur import translation
 from polyprobe.studies.budur.fine_tuning import encoder_runs
 from polyprobe.studies.budur.results import Results, Run, collect_results
 from polyprobe.studies.steps.nli_pairs import TRAIN, pairs_job, read_pairs, save_scores, with_punctuation_apart
-from polyprobe.studies.study import PROVENANCE, LabelledJob, Study, not_run
+from polyprobe.text.languages import SOURCE
 from polyprobe.training.device import pick_device
 
 _TRIAL_PAIRS = 100  # by which a translator is judged before it gets the rest
@@ -153,6 +153,7 @@ def human_translations(study: Study, machine: bool = False) -> Results:
         >>> results.accuracy.trained_on.nunique()
         2
     """
+    check_study(study)
     runs = _fine_tuning_runs(study)
     if machine:
         return collect_results(study, _scoring_runs(study, runs), with_curves=False)
@@ -173,6 +174,7 @@ def human_splits(study: Study) -> pd.DataFrame:
         >>> studies.human_splits(studies.load("quick")).fold.unique().tolist()
         ['train', 'dev', 'test']
     """
+    check_study(study)
     jobs = [LabelledJob({"trained_on": name}, job) for name, job in training_sets(study).items()]
     table = study.gather(jobs, "counts").drop(columns=PROVENANCE)
     stand_in = _training_dataset(study).stand_in_fold()

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import pandas as pd
 
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import RUN, Study, check_study, not_run
 from polyprobe.runs.job import Job, Step
 from polyprobe.studies.budur import stemming
 from polyprobe.studies.budur.fine_tuning import fine_tuning_job
 from polyprobe.studies.budur.results import Results, Run, collect_results
 from polyprobe.studies.budur.translation import translated_pairs_job
-from polyprobe.studies.models import Model
+from polyprobe.studies.models import ModelName
 from polyprobe.studies.steps.nli_pairs import read_pairs
 from polyprobe.studies.steps.pretraining import pretraining_job, text_job
 from polyprobe.studies.steps.treebanks import sample_job
-from polyprobe.studies.study import RUN, Study, not_run
 from polyprobe.text.morphology.stemmer import require_parser
 
 NO_PARSER = "No parser"
@@ -117,6 +117,7 @@ def parser_statistics(study: Study) -> pd.DataFrame:
         >>> studies.parser_statistics(studies.load("quick")).parser.tolist()
         ['No parser', 'Zemberek', 'BOUN', 'Turkish Morphology']
     """
+    check_study(study)
     rows = [
         {"parser": variant.name, **_statistics_of(study, variant), "status": variant.status}
         for variant in _variants(study)
@@ -143,6 +144,7 @@ def stemmed_pairs(study: Study, count: int = 1) -> pd.DataFrame:
         >>> pairs.model.head(2).tolist()
         ['No parser', 'No parser']
     """
+    check_study(study)
     variants = [variant for variant in _variants(study) if variant.status == RUN]
     plain_pairs = _pairs_jobs(study)[0]
     folders = study.store.run([variant.pairs(plain_pairs) for variant in variants])
@@ -170,6 +172,7 @@ def morphological_parsers(study: Study, subsets: bool = False) -> Results:
         >>> results.accuracy.share.unique().tolist()
         [0.25, 1.0]
     """
+    check_study(study)
     settings = study.profile.nli.morphology
     smaller_shares = sorted(set(settings.subsets)) if subsets else []
     seeds = settings.seeds or study.profile.seeds
@@ -180,7 +183,7 @@ def morphological_parsers(study: Study, subsets: bool = False) -> Results:
         if variant.status != RUN:
             runs.append(Run(columns, job=None, status=variant.status))
             continue
-        pretrained = Model.trained_by(pretraining_job(study, variant.text(text), seed))
+        pretrained = ModelName.trained_by(pretraining_job(study, variant.text(text), seed))
         job = fine_tuning_job(study, pretrained, variant.pairs(pairs), settings.training, seed, share)
         runs.append(Run(columns, job, pairs=pairs))
     return collect_results(study, runs)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from polyprobe.checks import check_whole
 from polyprobe.errors import InputError
 
 # Table 2: the tokens, the cased vocabulary and the uncased vocabulary in English, and then the same in Turkish.
@@ -85,6 +86,7 @@ def published(table: int) -> pd.DataFrame:
         >>> float(studies.published(4).set_index("model").loc["BERTurk", "SNLI-TR test"])
         87.04
     """
+    check_whole(table=table)
     if table not in _TABLES:
         raise InputError(f"There is no published table {table} here. Choose from {list(_TABLES)}.")
     header, *rows = _TABLES[table]

@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from polyprobe import nli
-from polyprobe.config.folders import user_data
-from polyprobe.config.sections import SOURCE
 from polyprobe.data import read_nli
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import PROVENANCE, LabelledJob, Study, check_study
+from polyprobe.folders import user_data
 from polyprobe.nli.checks import CHECKS, side_by_side
 from polyprobe.nli.negation import can_find_negation
 from polyprobe.nli.quality import simulate_ratings
@@ -22,7 +22,7 @@ from polyprobe.runs import notes
 from polyprobe.runs.job import Step, Workspace
 from polyprobe.studies.budur.published import published_counts
 from polyprobe.studies.budur.translation import Fold, folds_in_both_languages, translated_name
-from polyprobe.studies.study import PROVENANCE, LabelledJob, Study
+from polyprobe.text.languages import SOURCE
 
 _TABLE = "table"
 
@@ -97,6 +97,7 @@ def nli_statistics(study: Study) -> pd.DataFrame:
         0  train       en   29731
         1  train       tr   17916
     """
+    check_study(study)
     jobs = [_fold_job(study, STATISTICS, fold) for fold in folds_in_both_languages(study)]
     table = study.gather(jobs, _TABLE).drop(columns=PROVENANCE)
     table["fold"] = table.fold.str.split(" ").str[-1]  # "SNLI-TR dev" becomes "dev"
@@ -118,6 +119,7 @@ def translation_checks(study: Study) -> pd.DataFrame:
         >>> int(checks.lost_negation.sum())
         0
     """
+    check_study(study)
     finds_negation = can_find_negation(study.catalog.nli_language)
     jobs = [
         _fold_job(study, TRANSLATION_CHECKS, fold, finds_negation=finds_negation)
@@ -141,6 +143,7 @@ def example_sets(study: Study) -> pd.DataFrame:
         >>> items.groupby(["fold", "set"]).size().unique().tolist()
         [4]
     """
+    check_study(study)
     settings = study.profile.nli.quality
     seed = study.profile.corpus.seed
     jobs = []
@@ -174,17 +177,19 @@ def rating_folder(study: Study) -> Path:
         >>> (folder / "rater-1.csv").exists()
         True
     """
+    check_study(study)
     plan = _rating_plan(study)
     assignment = plan[["item", "rater"]].to_csv(lineterminator="\n")
     folder = user_data() / "ratings" / hashlib.sha256(assignment.encode()).hexdigest()[:10]
     nli.export_sheets(plan, folder)
+    notes.add(notes.STORED, [notes.stamp(folder)])
     return folder
 
 
 def _collected_ratings(study: Study) -> pd.DataFrame:
     folder = rating_folder(study)
     table = nli.read_ratings(folder)
-    notes.add("file", [notes.stamp(folder)])  # so that a report can tell when new answers have come in
+    notes.add(notes.FILE, [notes.stamp(folder)])  # so that a report can tell when new answers have come in
     if table.score.isna().all() and table.label.isna().all():
         raise NotAvailable(f"no pair has been rated yet in {folder}")
     return table
@@ -217,6 +222,7 @@ def ratings(study: Study) -> pd.DataFrame:
         >>> studies.ratings(studies.load("quick")).origin.unique().tolist()
         ['simulated']
     """
+    check_study(study)
     origin = study.profile.nli.quality.ratings
     if origin == "simulated":
         table = simulate_ratings(_rating_plan(study), study.profile.corpus.seed)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from polyprobe import nli
+from polyprobe.experiments.study import RUN, Columns, LabelledJob, Study
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.nli_pairs import read_pairs
-from polyprobe.studies.study import RUN, Columns, LabelledJob, Study
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ import pandas as pd
 
 from polyprobe import __version__, nli, nmt
 from polyprobe.config.catalog import Inferences
-from polyprobe.config.folders import user_data
-from polyprobe.config.sections import SOURCE
 from polyprobe.data import read_nli, write_nli
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import Study, check_study
+from polyprobe.folders import user_data
 from polyprobe.formats.files import write_text
 from polyprobe.nli.backends import Backend
 from polyprobe.nli.checks import side_by_side
@@ -29,7 +29,7 @@ from polyprobe.studies.models import find_model
 from polyprobe.studies.steps.corpus import corpus_job, subwords_job, tell_of_lines_left_out
 from polyprobe.studies.steps.nli_pairs import pairs_job
 from polyprobe.studies.steps.translators import TRANSLATOR_FROM_GIVEN_SEED, translator_inputs
-from polyprobe.studies.study import Study
+from polyprobe.text.languages import SOURCE
 
 _DATA_CARD = """# {name}
 
@@ -229,6 +229,7 @@ def translation_plan(study: Study) -> pd.DataFrame:
         >>> studies.translation_plan(studies.load("quick")).columns.tolist()
         ['translator', 'sentences', 'missing', 'characters', 'cost', 'spent', 'max_cost']
     """
+    check_study(study)
     cost = nli.translation_cost(_all_sampled_pairs(study), study_translator(study))
     return pd.DataFrame([cost | {"max_cost": study.profile.nli.translation.max_cost}])
 
@@ -260,6 +261,7 @@ def machine_translations(study: Study) -> pd.DataFrame:
         >>> len(data.read_nli(exports.file[0]))
         60
     """
+    check_study(study)
     translator = study_translator(study)
     # All pairs are translated in one call first, so that the cap on cost is checked before anything is paid.
     translate(study, _all_sampled_pairs(study), translator)

@@ -1,4 +1,4 @@
-"""One arm less another on the primary measure, with 95% intervals over both models and test sentences.
+"""One arm minus another on the primary measure, with 95% intervals over both models and test sentences.
 
 Both functions take two tables. `models` has a row for each model, with its `architecture`, `arm`, `languages` and
 primary measure. `partial_scores` has the same for each model and each group of sentences that it is scored `without`.
@@ -8,7 +8,7 @@ import pandas as pd
 
 from polyprobe import stats
 from polyprobe.stats.jackknife import widen_for_sentences
-from polyprobe.studies.marecek.arm_readings import outcome_and_note
+from polyprobe.studies.marecek.arm_readings import comparison_name, outcome_and_note
 from polyprobe.studies.marecek.measures import PRIMARY
 
 LEVEL = 0.95
@@ -27,19 +27,21 @@ def compare_arms(models: pd.DataFrame, partial_scores: pd.DataFrame, bound: floa
             over_models = stats.difference(first[PRIMARY], second[PRIMARY], LEVEL)
             estimate = _over_sentences_too(over_models, first, second, partial_scores)
             outcome, note = outcome_and_note(estimate, bound)
-            rows.append((architecture, f"{first_arm} less {second_arm}", *estimate[:3], estimate.units, outcome, note))
+            rows.append(
+                (architecture, comparison_name(first_arm, second_arm), *estimate[:3], estimate.units, outcome, note)
+            )
     columns = ["architecture", "comparison", "effect", "low", "high", "models", "outcome", "note"]
     return pd.DataFrame(rows, columns=columns)
 
 
 def compare_by_language(models: pd.DataFrame, partial_scores: pd.DataFrame) -> pd.DataFrame:
-    """Arm B less an arm with one target: with the language held equal, as the unit, and for each alone."""
+    """Arm B minus an arm with one target: with the language held equal, as the unit, and for each alone."""
     rows = []
     for architecture, of_architecture in models.groupby("architecture", sort=False):
         all_targets = of_architecture[of_architecture.arm == "B"]
         for arm in ("A", "C"):
             one_target = of_architecture[of_architecture.arm == arm]
-            comparison = f"B less {arm}"
+            comparison = comparison_name("B", arm)
 
             over_models = difference_within_languages(all_targets, one_target)
             estimate = _over_sentences_too(over_models, all_targets, one_target, partial_scores)
@@ -56,7 +58,7 @@ def compare_by_language(models: pd.DataFrame, partial_scores: pd.DataFrame) -> p
 
 
 def difference_within_languages(all_targets: pd.DataFrame, one_target: pd.DataFrame) -> stats.Estimate:
-    """The mean of the models with all k targets, less the mean over languages of the models with one.
+    """The mean of the models with all k targets, minus the mean over languages of the models with one.
 
         Δ = m_all − (m₁ + … + m_k) / k
 
@@ -79,7 +81,7 @@ def difference_over_languages(all_targets: pd.DataFrame, one_target: pd.DataFram
 def _over_sentences_too(
     over_models: stats.Estimate, first: pd.DataFrame, second: pd.DataFrame, partial_scores: pd.DataFrame
 ) -> stats.Estimate:
-    """Widen the interval of the `first` models' mean less the `second` ones'."""
+    """Widen the interval of the `first` models' mean minus the `second` ones'."""
     scores = partial_scores.pivot(index="model", columns="without", values=PRIMARY)  # [model, group]
     effects = scores.loc[first.model].mean() - scores.loc[second.model].mean()  # [group]
     return widen_for_sentences(over_models, effects, LEVEL)

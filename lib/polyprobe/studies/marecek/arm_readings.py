@@ -1,4 +1,4 @@
-"""What the comparisons of the three arms mean, by the rules of docs/captions-plan.md."""
+"""What the comparisons of the three arms mean, by the rules of reports/captions/plan.md."""
 
 import math
 
@@ -8,9 +8,14 @@ from polyprobe import stats
 from polyprobe.stats.estimates import CONTRADICTED, INCONCLUSIVE, NEGLIGIBLE, SUPPORTED
 from polyprobe.stats.power import describe_models_needed
 
+ARM_NAMES = {"A": "one target", "B": "all targets", "C": "one target trained longer"}
 _ABOVE = "above 0"
 _BELOW = "below 0"
 _OUTCOME_OF_VERDICT = {SUPPORTED: _ABOVE, CONTRADICTED: _BELOW, NEGLIGIBLE: NEGLIGIBLE, INCONCLUSIVE: INCONCLUSIVE}
+
+
+def comparison_name(first_arm: str, second_arm: str) -> str:
+    return f"{ARM_NAMES[first_arm]} minus {ARM_NAMES[second_arm]}"
 
 
 def outcome_and_note(estimate: stats.Estimate, bound: float) -> tuple[str, str]:
@@ -22,16 +27,16 @@ def outcome_and_note(estimate: stats.Estimate, bound: float) -> tuple[str, str]:
     return outcome, note
 
 
-def _reading(b_less_a: str, b_less_c: str) -> str:
-    if b_less_a == NEGLIGIBLE:
+def _reading(b_minus_a: str, b_minus_c: str) -> str:
+    if b_minus_a == NEGLIGIBLE:
         return "At this scale, more languages add nothing that matters."
-    if b_less_a == _BELOW:
+    if b_minus_a == _BELOW:
         return "More languages cost the encoder some of this knowledge."
-    if b_less_a == INCONCLUSIVE:
+    if b_minus_a == INCONCLUSIVE:
         return "These models cannot say whether more languages help."
-    if b_less_c == _ABOVE:
+    if b_minus_c == _ABOVE:
         return "These targets together help beyond more training on one, by their number or by their extra text."
-    if b_less_c == INCONCLUSIVE:
+    if b_minus_c == INCONCLUSIVE:
         return "The paper's gain appears, but these models cannot tell more languages from more training."
     return "The paper's gain appears, but more training in one language gives as much."
 
@@ -42,7 +47,9 @@ def read_arms(comparisons: pd.DataFrame, gates: pd.DataFrame) -> dict[str, str]:
     readings = {}
     for architecture, its_gates in gates.groupby("architecture", sort=False):
         if its_gates.holds.all():
-            reading = _reading(outcomes[architecture, "B less A"], outcomes[architecture, "B less C"])
+            reading = _reading(
+                outcomes[architecture, comparison_name("B", "A")], outcomes[architecture, comparison_name("B", "C")]
+            )
         else:
             reading = "A gate fails, so these models answer nothing."
         readings[str(architecture)] = reading

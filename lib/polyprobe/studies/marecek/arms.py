@@ -6,8 +6,8 @@
 | B | All | As many epochs as A, and so more updates |
 | C | One | As many updates as B |
 
-B less A is the paper's comparison. It is the sum of B less C, which is due to the targets, and C less A, which is due
-to the updates. More targets also bring more distinct text, and no arm tells that from the number of languages.
+B minus A is the paper's comparison. It is the sum of B minus C, which is due to the targets, and C minus A, which is
+due to the updates. More targets also bring more distinct text, and no arm tells that from the number of languages.
 """
 
 from typing import NamedTuple
@@ -17,12 +17,12 @@ import pandas as pd
 from polyprobe import stats
 from polyprobe.config.marecek import Arms
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import Study, check_study
 from polyprobe.studies.marecek.arm_comparisons import LEVEL, compare_arms, compare_by_language
 from polyprobe.studies.marecek.arm_readings import read_arms
 from polyprobe.studies.marecek.measures import PRIMARY, PROBING_TASKS, measure_models, measure_without_each_group
 from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, TRANSFORMER, UNTRAINED, specs
 from polyprobe.studies.marecek.translation import training_jobs
-from polyprobe.studies.study import Study
 
 _PARTS = ["BLEU", PROBING_TASKS]
 
@@ -92,7 +92,7 @@ def check_gates(models: pd.DataFrame, settings: Arms, min_bleu: float) -> pd.Dat
         rows.append((architecture, gate, lowest_bleu, min_bleu, lowest_bleu > min_bleu))
 
         gain = stats.difference(trained[PRIMARY], untrained[PRIMARY], LEVEL)
-        gate = "Trained less untrained on the primary measure, at the lower end of its 95% interval"
+        gate = "Trained minus untrained on the primary measure, at the lower end of its 95% interval"
         rows.append((architecture, gate, gain.low, 0.0, gain.low > 0))
     return pd.DataFrame(rows, columns=["architecture", "gate", "found", "needed", "holds"])
 
@@ -115,10 +115,10 @@ def arms(study: Study) -> ArmTables:
 
     Returns:
         Four tables, in points from 0 to 100. `models` has a row for each model, untrained ones too, with its `arm`,
-        `languages`, `updates`, `primary` measure and BLEU. `comparisons` has the `effect` of B less A, B less C and
-        C less A for each architecture, with a 95% interval (`low`, `high`) over both models and test sentences, and an
+        `languages`, `updates`, `primary` measure and BLEU. `comparisons` has the `effect` of B minus A, B minus C and
+        C minus A for each architecture, with a 95% interval (`low`, `high`) over both models and test sentences, and an
         `outcome`: above 0, below 0, negligible or inconclusive. `gates` has what was `found` and `needed` for each
-        `gate`, and whether it `holds`. `by_language` has B less A and B less C again, with the `language` held equal,
+        `gate`, and whether it `holds`. `by_language` has B minus A and B minus C again, with the `language` held equal,
         with it as the unit, and for each alone. The attribute `readings` says in a sentence what each
         architecture shows, and rests on `comparisons`.
 
@@ -134,10 +134,11 @@ def arms(study: Study) -> ArmTables:
         >>> changes += ["probing={tasks: [Tense], classifier: {max_epochs: 2}}", "decoding.beam=1"]
         >>> tables = studies.arms(studies.load("quick", overrides=changes))
         >>> tables.comparisons.comparison.unique().tolist()
-        ['B less A', 'B less C', 'C less A']
+        ['all targets minus one target', 'all targets minus one target trained longer', 'one target trained longer ...']
         >>> bool(tables.gates.holds.any())  # These models have had only a few updates.
         False
     """
+    check_study(study)
     settings = study.profile.arms
     if settings is None:
         raise NotAvailable("the profile has no section `arms`")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from polyprobe.config.sections import SOURCE
 from polyprobe.encoders.batched import word_ids
+from polyprobe.experiments.study import LabelledJob, Study, check_study
 from polyprobe.probes.baselines import attention_baselines
 from polyprobe.probes.gold_trees import with_ratios
 from polyprobe.runs.job import Step, Workspace
@@ -15,7 +15,7 @@ from polyprobe.studies.marecek.translation import translator_models
 from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings, usable_trees
 from polyprobe.studies.steps.corpus import main_subwords_job
 from polyprobe.studies.steps.treebanks import read_sentences
-from polyprobe.studies.study import LabelledJob, Study
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.preprocessor import Preprocessor
 
 COUNTS = ["hit", "found", "gold"]  # precision is hit / found, and recall is hit / gold
@@ -55,6 +55,7 @@ def attention_by_head(study: Study) -> pd.DataFrame:
         >>> len(heads[["layer", "head"]].drop_duplicates())  # 2 layers of 4 heads
         8
     """
+    check_study(study)
     return attention_scores(study, TRANSFORMER)
 
 
@@ -73,6 +74,7 @@ def attention_by_layer(study: Study) -> pd.DataFrame:
         >>> bool((layers.recall == layers.hit / layers.gold).all())
         True
     """
+    check_study(study)
     return pool_heads(study, attention_by_head(study))
 
 
@@ -92,6 +94,7 @@ def bridge_scores(study: Study) -> pd.DataFrame:
         >>> sorted(set(scores.bridge_heads))
         [10, 20, 40, 80]
     """
+    check_study(study)
     return attention_scores(study, BRIDGE)
 
 
@@ -142,6 +145,7 @@ def attention_controls(study: Study, architecture: str = TRANSFORMER) -> pd.Data
         >>> sorted(controls.control.unique())
         ['balanced tree', 'next-token head', 'previous-token head', 'right-branching tree', 'untrained model']
     """
+    check_study(study)
     rules = baseline_jobs(study)
     study.run(rules)  # here, so that a plan lists them: it stops at the first table that is read
     untrained = attention_scores(study, architecture, UNTRAINED)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from polyprobe.experiments.study import Study
 from polyprobe.studies.marecek.attention import baseline_jobs
 from polyprobe.studies.marecek.measures import (
     PROBING_TASKS,
@@ -18,7 +19,6 @@ from polyprobe.studies.marecek.measures import (
 from polyprobe.studies.marecek.scenarios import MAIN
 from polyprobe.studies.marecek.structure import as_neighbour_chain
 from polyprobe.studies.steps.tasks import shortcut_jobs
-from polyprobe.studies.study import Study
 
 _TREE_MEASURES = ("phrase ", "dependency ", "UAS")  # how their names begin
 

@@ -6,7 +6,7 @@ The methods share these:
 - `level`: that of the interval;
 - `of`: the architecture, "transformer" or "bridge";
 - `measure`: a column of `model_measures`, or "BLEU" for the mean over a model's languages;
-- `less`: a second measure, which is subtracted from the first within each model.
+- `minus`: a second measure, which is subtracted from the first within each model.
 """
 
 import copy
@@ -20,15 +20,15 @@ import pandas as pd
 
 from polyprobe import stats
 from polyprobe.errors import NotAvailable
-from polyprobe.studies.budgets import EQUAL_EPOCHS
-from polyprobe.studies.claim import Finding
+from polyprobe.experiments.budgets import EQUAL_EPOCHS
+from polyprobe.experiments.study import Study, not_run
+from polyprobe.studies.claim import OFFICIAL_DATA, Finding
 from polyprobe.studies.marecek import gates
 from polyprobe.studies.marecek.arms import failed_gates
 from polyprobe.studies.marecek.baselines import is_about_syntax, measure_baselines
 from polyprobe.studies.marecek.measures import PROBING_TASKS, measure_models, measure_without_each_group, measured_parts
 from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, OTHER_BUDGET, TRANSFORMER, UNTRAINED, specs
 from polyprobe.studies.steps.tasks import task_records
-from polyprobe.studies.study import Study, not_run
 
 _ARCHITECTURES = {"transformer": TRANSFORMER, "bridge": BRIDGE}
 _BLEU = "BLEU"
@@ -65,15 +65,15 @@ def _values(models: pd.DataFrame, measure: str) -> pd.Series:
 
 
 def _select(
-    table: pd.DataFrame, of: str, measure: str, less: str | None = None, heads: list[int] | None = None
+    table: pd.DataFrame, of: str, measure: str, minus: str | None = None, heads: list[int] | None = None
 ) -> pd.DataFrame:
     """The models of one architecture and of these bridge sizes that have the measure, with it as their `value`."""
     models = table[table.architecture == _ARCHITECTURES[of]]
     if heads:
         models = models[models.bridge_heads.isin(heads)]
     values = _values(models, measure)
-    if less:
-        values = values - _values(models, less)
+    if minus:
+        values = values - _values(models, minus)
     return models.assign(value=values).dropna(subset="value")
 
 
@@ -155,38 +155,38 @@ class MarecekTests:
         level: float,
         of: str,
         measure: str,
-        less: str | None = None,
+        minus: str | None = None,
         heads: list[int] | None = None,
         fewest: int = 1,
     ) -> Finding:
         """The change along the slope, from `fewest` targets to the most. `heads` keeps some bridge sizes only."""
-        models = self._trained_models(of, measure, less, heads)
+        models = self._trained_models(of, measure, minus, heads)
         models = models[models.targets >= fewest]
-        controls = _select(self._other_budget, of, measure, less, heads)
+        controls = _select(self._other_budget, of, measure, minus, heads)
         controls = controls[controls.targets >= fewest]
         effect = partial(_change_along_slope, measure=measure, level=level)
-        finding = self._effect_of_targets(effect, models, controls, measure, less)
+        finding = self._effect_of_targets(effect, models, controls, measure, minus)
         if finding is None:
             raise NotAvailable(f"it needs two numbers of targets, from {fewest} up")
         return finding
 
-    def step(self, level: float, of: str, measure: str, less: str | None = None) -> Finding:
-        """The mean of the models with several targets, less that of the models with one."""
-        models = self._trained_models(of, measure, less)
-        controls = _select(self._other_budget, of, measure, less)
+    def step(self, level: float, of: str, measure: str, minus: str | None = None) -> Finding:
+        """The mean of the models with several targets, minus that of the models with one."""
+        models = self._trained_models(of, measure, minus)
+        controls = _select(self._other_budget, of, measure, minus)
         effect = partial(_several_targets_less_one, level=level)
-        finding = self._effect_of_targets(effect, models, controls, measure, less)
+        finding = self._effect_of_targets(effect, models, controls, measure, minus)
         if finding is None:
             raise NotAvailable("it needs models with one target and with several")
         return finding
 
-    def gap(self, level: float, of: str, measure: str, less: str) -> Finding:
-        """The mean over models of one measure less another."""
-        models = self._trained_models(of, measure, less)
+    def gap(self, level: float, of: str, measure: str, minus: str) -> Finding:
+        """The mean over models of one measure minus another."""
+        models = self._trained_models(of, measure, minus)
         return self._with_gates(stats.difference(models.value, level=level), measure, models)
 
     def architectures(self, level: float, measure: str, heads: list[int]) -> Finding:
-        """Bridges of these sizes less Transformers, with the number of targets held equal."""
+        """Bridges of these sizes minus Transformers, with the number of targets held equal."""
         bridges = self._trained_models("bridge", measure, heads=heads)
         models = pd.concat([self._trained_models("transformer", measure), bridges])
         is_bridge = models.architecture == BRIDGE
@@ -208,15 +208,15 @@ class MarecekTests:
         return self._with_gates(slope.times(doublings), measure, models)
 
     def _trained_models(
-        self, of: str, measure: str, less: str | None = None, heads: list[int] | None = None
+        self, of: str, measure: str, minus: str | None = None, heads: list[int] | None = None
     ) -> pd.DataFrame:
         """As `_select`. NotAvailable is raised, with the reason, if there is no such model."""
         if heads and not self._trained.bridge_heads.isin(heads).any():
             sizes = " or ".join(str(size) for size in heads)
             raise NotAvailable(f"the profile has no bridge of {sizes} heads")
-        models = _select(self._trained, of, measure, less, heads)
+        models = _select(self._trained, of, measure, minus, heads)
         if models.empty:
-            raise NotAvailable(f"{measure} was not measured{self._why_not_measured(measure)}")
+            raise NotAvailable(f"{measure} was not measured{self._why_not_measured(measure)}", OFFICIAL_DATA)
         return models
 
     def _why_not_measured(self, measure: str) -> str:
@@ -228,7 +228,7 @@ class MarecekTests:
         return "".join(f"; {part}: {reason}" for part, reason in self._missing_parts.items())
 
     def _effect_of_targets(
-        self, effect: TargetEffect, models: pd.DataFrame, controls: pd.DataFrame, measure: str, less: str | None
+        self, effect: TargetEffect, models: pd.DataFrame, controls: pd.DataFrame, measure: str, minus: str | None
     ) -> Finding | None:
         """An effect among the study's models, set against the same effect among the `controls` on the other budget."""
         estimate = effect(models)
@@ -237,8 +237,8 @@ class MarecekTests:
         control_estimate = effect(controls)
         under_other_budget = math.nan if control_estimate is None else control_estimate.effect
         budget = models.budget.iloc[0]
-        confound = gates.explained_by_budget(estimate.effect, under_other_budget, budget, is_contrast=bool(less))
-        return self._with_gates(estimate, measure, models, less)._replace(confound=confound)
+        confound = gates.explained_by_budget(estimate.effect, under_other_budget, budget, is_contrast=bool(minus))
+        return self._with_gates(estimate, measure, models, minus)._replace(confound=confound)
 
     def _baseline_not_beaten(self, measure: str, models: pd.DataFrame) -> str:
         """For the first group of models, by architecture and targets, that does not beat every control."""
@@ -254,7 +254,7 @@ class MarecekTests:
         return ""
 
     def _with_gates(
-        self, estimate: stats.Estimate, measure: str, models: pd.DataFrame, less: str | None = None
+        self, estimate: stats.Estimate, measure: str, models: pd.DataFrame, minus: str | None = None
     ) -> Finding:
         """An estimate from these models, with all that keeps it from deciding a claim."""
         architectures = set(models.architecture)
@@ -265,7 +265,7 @@ class MarecekTests:
                 untrained = _select(self._untrained, of, measure).value
                 weaknesses.append(gates.no_gain_over_untrained(f"the {name}", trained, untrained))
                 weaknesses.append(self._failed_gates.get(name, ""))
-        for scored in (measure, less):
+        for scored in (measure, minus):
             if scored and is_about_syntax(scored):
                 weaknesses.append(self._baseline_not_beaten(scored, models))
         if measure == _BLEU:

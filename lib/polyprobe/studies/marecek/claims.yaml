@@ -146,7 +146,7 @@
   claim: The Transformer's top layer probes better than its first
   family: other probing
   expected: positive
-  test: {kind: gap, of: transformer, measure: all tasks, less: "all tasks, layer 1"}
+  test: {kind: gap, of: transformer, measure: all tasks, minus: "all tasks, layer 1"}
 
 - id: M22
   section: §6
@@ -167,7 +167,7 @@
   claim: The bridge gains more from targets on semantic than on syntactic tasks
   family: other probing
   expected: positive
-  test: {kind: trend, of: bridge, measure: semantic tasks, less: syntactic tasks}
+  test: {kind: trend, of: bridge, measure: semantic tasks, minus: syntactic tasks}
 
 - id: M25
   section: §5-6
@@ -244,14 +244,14 @@
   claim: Open-class words gain more UAS than closed-class words
   family: structural probe
   expected: positive
-  test: {kind: step, of: transformer, measure: "UAS, open class", less: "UAS, closed class"}
+  test: {kind: step, of: transformer, measure: "UAS, open class", minus: "UAS, closed class"}
 
 - id: M36
   section: §6
   claim: Long sentences gain more UAS than short ones
   family: structural probe
   expected: positive
-  test: {kind: step, of: transformer, measure: "UAS, long sentences", less: "UAS, short sentences"}
+  test: {kind: step, of: transformer, measure: "UAS, long sentences", minus: "UAS, short sentences"}
 
 - id: M37
   section: §6

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from polyprobe.config.sections import SOURCE
 from polyprobe.data.parallel import intersect, is_among
 from polyprobe.errors import InputError
+from polyprobe.experiments.study import Study, check_study
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.corpus import (
     CORPUS_FILE,
@@ -17,7 +17,7 @@ from polyprobe.studies.steps.corpus import (
     main_subwords_job,
     split_sizes,
 )
-from polyprobe.studies.study import Study
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.moses import tokenise
 from polyprobe.text.preprocessor import Preprocessor
 from polyprobe.text.subwords import subwords_to_words
@@ -74,6 +74,7 @@ def intersection(study: Study) -> pd.DataFrame:
         >>> bool((counts.kept == counts.too_long + counts.beyond_cap + counts.used).all())
         True
     """
+    check_study(study)
     return pd.read_parquet(study.store.get(main_corpus_job(study)) / "lines.parquet")
 
 
@@ -92,6 +93,7 @@ def corpus_splits(study: Study) -> pd.DataFrame:
         >>> corpus.groupby("split").size().to_dict()
         {'dev': 100, 'test': 100, 'train': 2835}
     """
+    check_study(study)
     return pd.read_parquet(study.store.get(main_corpus_job(study)) / CORPUS_FILE)
 
 
@@ -111,6 +113,7 @@ def subword_counts(study: Study) -> pd.DataFrame:
         >>> counts.language.tolist()
         ['en', 'cs', 'de', 'el', 'fi', 'it']
     """
+    check_study(study)
     return pd.read_parquet(study.store.get(main_subwords_job(study)) / "counts.parquet")
 
 
@@ -130,6 +133,7 @@ def preprocessing_steps(study: Study, sentence: str) -> pd.DataFrame:
         >>> steps.set_index("step").text["truecased"]
         'the dog sleeps .'
     """
+    check_study(study)
     preprocessor = Preprocessor.load(study.store.get(main_subwords_job(study)))
     pieces = preprocessor.encode(sentence, SOURCE)
     steps = {

@@ -12,7 +12,7 @@ import math
 import pandas as pd
 
 from polyprobe import stats
-from polyprobe.studies.budgets import EQUAL_UPDATES, other_budget
+from polyprobe.experiments.budgets import EQUAL_UPDATES, other_budget
 
 _FULL_SCALE = 10.0  # points; a measure whose mean is lower gets a narrower bound
 _SURVIVING_SHARE = 0.5  # of an effect, which must be left under the other budget
@@ -74,7 +74,7 @@ def explained_by_budget(effect: float, under_other_budget: float, budget: str, i
 
     The effect is the change from fewer targets to more. At equal updates, a model with more targets sees less of each
     language, which could explain a fall. At equal epochs it gets more updates, which could explain a rise. A contrast,
-    such as accuracy on the semantic tasks less that on the syntactic ones, could be moved either way.
+    such as accuracy on the semantic tasks minus that on the syntactic ones, could be moved either way.
 
     Such an effect counts only if half of it is left `under_other_budget`, which is NaN if no models were trained so.
     """

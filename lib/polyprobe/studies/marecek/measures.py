@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import Study, check_study
 from polyprobe.probes.gold_trees import DEPENDENCIES, PHRASES
 from polyprobe.studies.marecek import sentence_groups
 from polyprobe.studies.marecek.attention import COUNTS, attention_scores, pool_heads
@@ -17,7 +18,6 @@ from polyprobe.studies.marecek.structure import transformer_jobs
 from polyprobe.studies.marecek.translation import decoding_jobs, seeds_used, training_jobs
 from polyprobe.studies.steps.probing import probe_jobs
 from polyprobe.studies.steps.tasks import shortcut_jobs, task_records
-from polyprobe.studies.study import Study
 
 PRIMARY = "primary"  # the measure of a profile's `arms`
 PROBING_TASKS = "probing tasks"  # one of the parts of the study
@@ -245,6 +245,7 @@ def model_measures(study: Study) -> pd.DataFrame:
         >>> measures.groupby("targets")[["all tasks", "UAS"]].mean().index.tolist()
         [0, 1, 3, 5]
     """
+    check_study(study)
     return pd.concat([measure_models(study, kind).table for kind in (MAIN, UNTRAINED)], ignore_index=True)
 
 
@@ -278,6 +279,7 @@ def training_budgets(study: Study) -> pd.DataFrame:
         2        3   equal epochs     3300
         3        5  equal updates     1100
     """
+    check_study(study)
     controls = specs(study.profile, kind=OTHER_BUDGET)
     if not controls:
         raise NotAvailable("controls.other_budget names no number of targets")

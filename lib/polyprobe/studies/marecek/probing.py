@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from polyprobe.config.sections import SOURCE
 from polyprobe.errors import InputError, NotAvailable, suggest
+from polyprobe.experiments.study import PROVENANCE, LabelledJob, Study, check_study
 from polyprobe.runs.job import Step, Workspace
 from polyprobe.studies.marecek.scenarios import MAIN, UNTRAINED
 from polyprobe.studies.marecek.translation import training_jobs, translator_models
@@ -19,7 +19,7 @@ from polyprobe.studies.steps.probing import (
     repeat_warnings,
 )
 from polyprobe.studies.steps.tasks import read_task, task_jobs, with_sentences
-from polyprobe.studies.study import PROVENANCE, LabelledJob, Study
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.moses import moses_style, tokenise
 from polyprobe.text.words import has_letter
 
@@ -54,6 +54,7 @@ def probing_scores(study: Study) -> pd.DataFrame:
         >>> scores.query("model == 'transformer de seed 1' and task == 'Tense'").layer.tolist()
         [0, 1, 2]
     """
+    check_study(study)
     scores = study.gather(probe_jobs(study, sentence_encoders(study)), "scores")
     repeat_warnings(scores)
     return scores
@@ -76,6 +77,7 @@ def probing_predictions(study: Study, name: str) -> pd.DataFrame:
         >>> answers.example.nunique()
         200
     """
+    check_study(study)
     _check_task_name(study, name)
     return study.gather(probe_jobs(study, sentence_encoders(study), only_task=name), "predictions")
 
@@ -96,6 +98,7 @@ def probing_examples(study: Study, name: str | None = None) -> pd.DataFrame:
         >>> {"sentence", "label", "predicted"} <= set(examples.columns)
         True
     """
+    check_study(study)
     _check_task_name(study, name)
     folders = {columns["model"]: str(study.store.folder(job)) for columns, job in training_jobs(study)}
     models = [
@@ -140,6 +143,7 @@ def probing_controls(study: Study) -> pd.DataFrame:
         >>> sorted(controls.control.unique())
         ['bag of embeddings', 'first word', 'length alone', 'shuffled labels', 'untrained encoder', 'word counts']
     """
+    check_study(study)
     most_targets_first = sorted(sentence_encoders(study), key=lambda model: -model.columns["targets"])
     table = control_scores(
         study,
@@ -173,6 +177,7 @@ def description_lengths(study: Study) -> pd.DataFrame:
         >>> sorted(set(lengths.targets))
         [0, 1]
     """
+    check_study(study)
     jobs = _description_length_jobs(study)
     if not jobs:
         raise NotAvailable("controls.description_length is false")
@@ -225,6 +230,7 @@ def task_coverage(study: Study) -> pd.DataFrame:
         >>> float(coverage.tokens["Tense"])  # the builtin grammar has one small lexicon
         1.0
     """
+    check_study(study)
     job = COVERAGE.job("the tasks' words", corpus=main_corpus_job(study), tasks=task_jobs(study))
     return study.gather([LabelledJob({}, job)], "shares").drop(columns=PROVENANCE)
 

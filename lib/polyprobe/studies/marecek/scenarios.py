@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from polyprobe.checks import checked_list
 from polyprobe.config.marecek import Bridge, Transformer
 from polyprobe.config.profile import Profile
 from polyprobe.errors import InputError, suggest
-from polyprobe.studies.budgets import budget_of, other_budget
-from polyprobe.studies.study import Columns
+from polyprobe.experiments.budgets import budget_of, other_budget
+from polyprobe.experiments.study import Columns
 
 TRANSFORMER = "Transformer"
 BRIDGE = "Attention Bridge"
@@ -43,6 +44,9 @@ def scenarios(
         >>> studies.scenarios(["cs", "de", "fi"], targets=[2, 3])
         [('cs', 'de'), ('de', 'fi'), ('fi', 'cs'), ('cs', 'de', 'fi')]
     """
+    languages = checked_list(languages, str, "languages", "language codes")
+    if targets is not None:
+        targets = checked_list(targets, int, "targets", "whole numbers")
     twice_around = [*languages, *languages]
     starts = [start for start, code in enumerate(languages) if not rotations or code in rotations]
     runs = []

@@ -10,6 +10,7 @@ from zlib import crc32
 
 import pandas as pd
 
+from polyprobe.experiments.study import LabelledJob, Study
 from polyprobe.nmt.scoring import bleu_metric
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.marecek.attention import COUNTS, bridge_threshold
@@ -23,7 +24,6 @@ from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings
 from polyprobe.studies.steps.probing import probe_jobs
 from polyprobe.studies.steps.tasks import read_task
 from polyprobe.studies.steps.treebanks import read_sentences
-from polyprobe.studies.study import LabelledJob, Study
 
 _SCORES_FILE = "scores.parquet"
 

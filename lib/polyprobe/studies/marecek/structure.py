@@ -3,13 +3,13 @@
 import pandas as pd
 
 from polyprobe.data import Sentence
+from polyprobe.experiments.study import LabelledJob, Study, check_study
 from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.studies.marecek.layers import top_layer
 from polyprobe.studies.marecek.scenarios import MAIN, TRANSFORMER, UNTRAINED
 from polyprobe.studies.marecek.translation import translator_models
 from polyprobe.studies.steps.structural import structural_jobs
 from polyprobe.studies.steps.treebanks import dependency_job, read_sentences
-from polyprobe.studies.study import LabelledJob, Study
 
 _CHAIN = "neighbour chain"
 
@@ -33,6 +33,7 @@ def structural_scores(study: Study) -> pd.DataFrame:
         >>> scores.pivot(index="layer", columns="targets", values="uuas").shape
         (3, 3)
     """
+    check_study(study)
     return study.gather(transformer_jobs(study), "scores")
 
 
@@ -53,6 +54,7 @@ def structural_words(study: Study) -> pd.DataFrame:
         >>> uas.index.tolist()
         [0, 1, 2]
     """
+    check_study(study)
     return study.gather(transformer_jobs(study), "words")
 
 
@@ -81,6 +83,7 @@ def structural_controls(study: Study) -> pd.DataFrame:
         >>> controls.control.unique().tolist()
         ['untrained model', 'layer 0', 'neighbour chain']
     """
+    check_study(study)
     untrained = top_layer(study.gather(transformer_jobs(study, UNTRAINED), "words"))
     one_model = untrained[untrained.model == untrained.model.iloc[0]]
     by_control = {
@@ -106,6 +109,7 @@ def tree_probes(study: Study) -> dict[str, TreeProbe]:
         >>> probe.parse(["The", "dog", "sleeps"], layer=2).distances.shape
         (3, 3)
     """
+    check_study(study)
     probes = {}
     for columns, job in study.run(transformer_jobs(study)):
         model_folder = study.store.folder(job.inputs["model"])
@@ -127,6 +131,7 @@ def structural_sentences(study: Study) -> list[Sentence]:
         >>> len(studies.structural_sentences(studies.load("quick")))
         200
     """
+    check_study(study)
     test_split = dependency_job(study, "test", study.profile.structural.test)
     return read_sentences(study.store.get(test_split))
 

@@ -7,15 +7,14 @@ import pandas as pd
 
 from polyprobe import nmt
 from polyprobe.config.marecek import Decoding
-from polyprobe.config.sections import SOURCE
 from polyprobe.encoders.translators import TranslatorEncoder
-from polyprobe.runs.checkpoints import compute_or_resume
+from polyprobe.experiments.budgets import on_other_budget
+from polyprobe.experiments.study import LabelledJob, Study, check_study
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
-from polyprobe.studies.budgets import on_other_budget
 from polyprobe.studies.marecek.corpus import second_test_job
 from polyprobe.studies.marecek.scenarios import LONGER, MAIN, OTHER_BUDGET, UNTRAINED, Spec, model_settings, specs
-from polyprobe.studies.models import LabelledModel, Model, open_encoder
+from polyprobe.studies.models import LabelledModel, ModelName, open_encoder
 from polyprobe.studies.steps import costs
 from polyprobe.studies.steps.corpus import (
     CORPUS,
@@ -25,7 +24,7 @@ from polyprobe.studies.steps.corpus import (
     tell_of_lines_left_out,
 )
 from polyprobe.studies.steps.translators import TRANSLATOR, TRANSLATOR_FROM_GIVEN_SEED, seed_used, translator_inputs
-from polyprobe.studies.study import LabelledJob, Study
+from polyprobe.text.languages import SOURCE
 
 _BYTES_PER_TRANSLATED_TOKEN = 10
 
@@ -56,7 +55,7 @@ def training_jobs(study: Study, architecture: str | None = None, kind: str = MAI
 def translator_models(study: Study, architecture: str | None = None, kind: str = MAIN) -> list[LabelledModel]:
     """The same translators, as models for the probes."""
     jobs = training_jobs(study, architecture, kind)
-    return [LabelledModel(columns, Model.trained_by(job)) for columns, job in jobs]
+    return [LabelledModel(columns, ModelName.trained_by(job)) for columns, job in jobs]
 
 
 def seeds_used(study: Study, architecture: str | None = None, kind: str = MAIN) -> dict[str, int]:
@@ -81,7 +80,7 @@ def _translate_test_set(workspace: Workspace, model: Path, test_set: Path, decod
         if language not in rows:
             continue
         references = list(rows[language])
-        outputs = compute_or_resume(language, partial(translate_into, language))["texts"]
+        outputs = workspace.checkpoints.compute_or_resume(language, partial(translate_into, language))["texts"]
         for source, reference, output in zip(sources, references, outputs, strict=True):
             sentence_rows.append((language, source, reference, output))
         scores = nmt.translation_scores(outputs, references, language)
@@ -151,6 +150,7 @@ def training_history(study: Study, architecture: str | None = None) -> pd.DataFr
         >>> history.groupby("model")["update"].max().to_dict()
         {'transformer cs+de+el+fi+it seed 1': 1100, 'transformer de seed 1': 1100, 'transformer de+el+fi seed 1': 1100}
     """
+    check_study(study)
     return study.gather(training_jobs(study, architecture), "history")
 
 
@@ -172,6 +172,7 @@ def trained_models(study: Study, architecture: str | None = None) -> pd.DataFram
         >>> nmt.Translator.load(models.folder[0]).languages
         ['de']
     """
+    check_study(study)
     history = study.gather(study.with_folders(training_jobs(study, architecture)), "history")
     models = history[history.selected].drop(columns="selected").reset_index(drop=True)
     return models.assign(own_seed=models.model.map(seeds_used(study, architecture)))
@@ -193,6 +194,7 @@ def translations(study: Study, architecture: str | None = None) -> pd.DataFrame:
         >>> len(rows.query("targets == 3"))  # 100 sentences into 3 languages
         300
     """
+    check_study(study)
     return study.gather(decoding_jobs(study, architecture), "translations")
 
 
@@ -213,6 +215,7 @@ def translation_scores(study: Study, architecture: str | None = None) -> pd.Data
         >>> scores.query("language == 'de'").targets.tolist()
         [1, 3, 5]
     """
+    check_study(study)
     return study.gather(decoding_jobs(study, architecture), "scores")
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import pandas as pd
 
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import RUN, Study, check_study, not_run
 from polyprobe.probes.gold_trees import SUBWORDS
 from polyprobe.studies.marecek.attention import attention_by_layer, bridge_scores
 from polyprobe.studies.marecek.layers import top_layer
 from polyprobe.studies.marecek.probing import probing_scores
 from polyprobe.studies.marecek.structure import structural_scores
 from polyprobe.studies.marecek.translation import translation_scores
-from polyprobe.studies.study import RUN, Study, not_run
 
 
 def _bleu(study: Study) -> pd.DataFrame:
@@ -88,6 +88,7 @@ def trends(study: Study) -> pd.DataFrame:
         >>> table.models["structural probe UAS"]
         '1 and 1'
     """
+    check_study(study)
     tables = []
     for part, values_of in _PARTS.items():
         try:

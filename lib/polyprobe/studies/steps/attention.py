@@ -13,6 +13,7 @@ import pandas as pd
 from polyprobe.data import Sentence
 from polyprobe.encoders import Encoder
 from polyprobe.errors import InputError, NotAvailable, suggest
+from polyprobe.experiments.study import RUN, LabelledJob, Study, check_study, not_run
 from polyprobe.probes import bridge, self_attention
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
@@ -20,7 +21,6 @@ from polyprobe.studies.models import LabelledModel, open_encoder
 from polyprobe.studies.steps import costs, parsing
 from polyprobe.studies.steps.phrase_treebank import phrase_job
 from polyprobe.studies.steps.treebanks import SENTENCES_FILE, read_sentences
-from polyprobe.studies.study import RUN, LabelledJob, Study, not_run
 
 _USUAL_SENTENCES = 2000
 
@@ -149,6 +149,7 @@ def tree_sources(study: Study) -> pd.DataFrame:
         0  treebank          run
         1    parser          run
     """
+    check_study(study)
     return pd.DataFrame(_tree_sources(study)).drop(columns="job")
 
 
@@ -167,6 +168,7 @@ def parsed_sentences(study: Study, trees: str | None = None) -> list[Sentence]:
         >>> len(studies.parsed_sentences(studies.load("quick"), "treebank"))
         200
     """
+    check_study(study)
     usable = usable_trees(study, "dependencies")
     if trees is None:
         trees = next(iter(usable))
@@ -189,6 +191,7 @@ def treebanks(study: Study) -> dict[str, list[Sentence]]:
         >>> list(studies.treebanks(studies.load("quick")))
         ['builtin grammar']
     """
+    check_study(study)
     try:
         name = study.dataset("phrase_treebank").name
         return {name: read_sentences(study.store.get(phrase_job(study)))}

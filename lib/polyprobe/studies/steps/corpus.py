@@ -14,12 +14,12 @@ import pyarrow.parquet as pq
 
 from polyprobe.config.catalog import Parallel
 from polyprobe.config.marecek import Corpus
-from polyprobe.config.sections import SOURCE
 from polyprobe.data.parallel import intersect, is_among, split_rows
 from polyprobe.errors import InputError, suggest
+from polyprobe.experiments.study import Study
 from polyprobe.runs.job import Job, Step, Workspace
-from polyprobe.studies.study import Study
 from polyprobe.text import moses
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.preprocessor import Preprocessor, tokenise
 from polyprobe.text.words import split_at_word_ends
 

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
-from polyprobe.config.budur import Pretraining
-from polyprobe.config.marecek import Classifier
 from polyprobe.errors import InputError
 from polyprobe.formats.lines import read_lines
 from polyprobe.hub.files import load_pretrained
+from polyprobe.nli.settings import Pretraining
+from polyprobe.probes.classifier import grid_settings
+from polyprobe.probes.settings import Classifier, StructuralProbe
 from polyprobe.runs.job import Job
 from polyprobe.runs.store import Store
 from polyprobe.studies.steps import rates
@@ -31,6 +32,7 @@ SMALL_TABLE_BYTES = 10_000
 _LONGEST_TIMED_SENTENCE = 30  # subwords
 _TIMED_SENTENCES = 20
 _USUAL_CLASSIFIER_EPOCHS = 48  # about where early stopping ends a probe
+_USUAL_TREE_EPOCHS = 20
 
 
 class EncoderCost(NamedTuple):
@@ -83,7 +85,9 @@ def translator_rates(translator: Job, store: Store) -> rates.Rates:
     inputs = translator.inputs
     merges = inputs["subwords"].inputs["merges"]
     length = translator_sentence_length(translator)
-    return rates.translator_rates(inputs["shape"], inputs["recipe"], merges, length, pick_device(store.device))
+    return rates.translator_rates(
+        inputs["shape"], inputs["heads"], inputs["recipe"], merges, length, pick_device(store.device)
+    )
 
 
 def config_json(weights: Job | Path | str, revision: str | None = None) -> str:
@@ -142,8 +146,16 @@ def encoder_cost(job: Job, store: Store) -> EncoderCost:
     return EncoderCost(token_seconds, width, len(chosen_layers) if chosen_layers else all_layers)
 
 
-def classifier_seconds(grid: Classifier, width: int, classes: int, examples: int, store: Store) -> float:
+def classifier_seconds(grid: Classifier, width: int, classes: int, examples: float, store: Store) -> float:
     """Fitting one probing grid to `examples` vectors of this width."""
-    batch_seconds = rates.classifier_batch_seconds(grid.model_dump_json(), width, classes, pick_device(store.device))
+    outputs = sum((hidden or classes) * len(grid_settings(grid, hidden)) for hidden in grid.hidden)
+    batch_seconds = rates.probe_batch_seconds(grid.batch_size, width, outputs, pick_device(store.device))
     batches = min(grid.max_epochs, _USUAL_CLASSIFIER_EPOCHS) * examples / grid.batch_size
     return batches * batch_seconds
+
+
+def tree_probe_seconds(settings: StructuralProbe, width: int, sentences: float, store: Store) -> float:
+    """Fitting one layer's distance probe and depth probe."""
+    words = settings.batch_size * SENTENCE_TOKENS
+    batch_seconds = rates.probe_batch_seconds(words, width, settings.rank, pick_device(store.device))
+    return 2 * min(settings.max_epochs, _USUAL_TREE_EPOCHS) * sentences / settings.batch_size * batch_seconds

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from polyprobe.config.catalog import Inferences
-from polyprobe.config.sections import SOURCE
 from polyprobe.data import labelled, read_nli
 from polyprobe.data.nli_pairs import has_text, split_by_premise, without_premises
 from polyprobe.errors import InputError, NotAvailable
+from polyprobe.experiments.study import Study
 from polyprobe.formats.tables import describe_dropped
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps import costs
-from polyprobe.studies.study import Study
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.words import WORD_OR_MARK
 
 TRAIN = "train"

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from polyprobe.config.sections import SOURCE
 from polyprobe.data import Sentence
 from polyprobe.errors import NotAvailable
+from polyprobe.experiments.study import Study
 from polyprobe.probes.parsers import parse_dependencies, parse_phrases, train_udpipe
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.corpus import main_corpus_job, read_split
 from polyprobe.studies.steps.treebanks import dependency_job, read_sentences, write_sentences
-from polyprobe.studies.study import Study
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.moses import tokenise
 from polyprobe.text.written import Written, find_offsets
 

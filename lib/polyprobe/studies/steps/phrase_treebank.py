@@ -16,12 +16,12 @@ import pandas as pd
 from polyprobe.data import Sentence
 from polyprobe.data.phrase_trees import spans
 from polyprobe.errors import InputError
+from polyprobe.experiments.study import Study
 from polyprobe.probes.parsers import parse_dependencies
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.parsing import udpipe_file, udpipe_model
 from polyprobe.studies.steps.treebanks import sample_job, sentence_count, write_sentences
 from polyprobe.studies.steps.unseen import read_unseen_trees, unseen_inputs
-from polyprobe.studies.study import Study
 
 if TYPE_CHECKING:
     from nltk import Tree

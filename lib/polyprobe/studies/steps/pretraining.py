@@ -7,19 +7,19 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from polyprobe.config.budur import Pretraining
+from polyprobe import progress
 from polyprobe.data.plain_text import read_crawled_text
 from polyprobe.errors import NotAvailable, warn
+from polyprobe.experiments.study import Study
 from polyprobe.formats.files import write_json
 from polyprobe.hub.files import silence_transformers
 from polyprobe.nli import models
 from polyprobe.nli.pretraining import MaskedWords, Shard, new_bert, shard_files, write_shards
-from polyprobe.runs import progress
+from polyprobe.nli.settings import Pretraining
 from polyprobe.runs.job import Absent, Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.steps import costs, rates
 from polyprobe.studies.steps.nli_pairs import english_pairs_job, read_pairs
-from polyprobe.studies.study import Study
 from polyprobe.training.device import pick_device
 from polyprobe.training.loop import fit
 

@@ -11,18 +11,23 @@ from typing import Any
 
 import pandas as pd
 
-from polyprobe.config.marecek import Classifier
 from polyprobe.errors import NotAvailable, warn
-from polyprobe.probes import sentence_controls, senteval_toolkit
-from polyprobe.probes.classifier import grid_search
-from polyprobe.probes.sentence_probing import fit_task, with_overlap
+from polyprobe.experiments.study import LabelledJob, Study
+from polyprobe.formats import older
+from polyprobe.probes import sentence_controls
+from polyprobe.probes.label_probe import SentenceProbe
+from polyprobe.probes.online_code import online_codes
+from polyprobe.probes.probe import Fitting, evaluate
+from polyprobe.probes.settings import Classifier
+from polyprobe.probes.task import sentence_task
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
-from polyprobe.studies.models import LabelledModel, open_encoder
+from polyprobe.senteval import real_toolkit
+from polyprobe.studies.models import LabelledModel, open_states
 from polyprobe.studies.steps import costs
 from polyprobe.studies.steps.tasks import read_task, shortcut_jobs, task_records
-from polyprobe.studies.study import LabelledJob, Study
 
+_PREDICTION_COLUMNS = ["layer", "example", "label", "predicted", "confidence"]
 _SENTEVAL_TRAINING_ROWS = 100_000
 _BYTES_PER_PREDICTION = 8
 _FITS_PER_CONTROL_JOB = 3  # the shuffles are fitted side by side, and in one setting of the grid
@@ -41,13 +46,14 @@ def _fit_probe(
     **model_options: Any,
 ) -> None:
     """With `senteval`, the folders of a copy of that toolkit, its classifier is used in place of ours."""
-    encoder = open_encoder(model, workspace.device, **model_options)
-    task = read_task(tasks, name)
-    with senteval_toolkit.toolkit(senteval[0], workspace.device) if senteval else nullcontext() as toolkit:
-        search = partial(senteval_toolkit.grid_search, toolkit) if toolkit else grid_search
-        scores, predictions = fit_task(encoder, task, layers, classifier, seed, workspace.device, search)
-    with_overlap(scores, task).to_parquet(workspace.folder / "scores.parquet")
-    predictions.to_parquet(workspace.folder / "predictions.parquet")
+    states = open_states(workspace, model, layers, (tasks, name), **model_options)
+    with real_toolkit.toolkit(senteval[0], workspace.device) if senteval else nullcontext() as toolkit:
+        search = partial(real_toolkit.grid_search, toolkit) if toolkit else None
+        fitting = Fitting(classifier, seed, workspace.device, workspace.checkpoints, search)
+        tables = evaluate(SentenceProbe, states, sentence_task(read_task(tasks, name)), layers, fitting)
+    tables["scores"].to_parquet(workspace.folder / "scores.parquet")
+    predictions = tables["predictions"].sort_values(["layer", "example"], ignore_index=True)
+    predictions[_PREDICTION_COLUMNS].to_parquet(workspace.folder / "predictions.parquet")
 
 
 def _fit_beside_probe(
@@ -63,10 +69,14 @@ def _fit_beside_probe(
     **model_options: Any,
 ) -> None:
     """Fit the controls or the description length, whichever `step` names."""
-    fit = sentence_controls.fit_controls if step == PROBE_CONTROLS.name else sentence_controls.fit_codes
-    encoder = open_encoder(model, workspace.device, **model_options)
-    scores = fit(encoder, read_task(tasks, name), layers, classifier, seed, workspace.device, **settings)
-    scores.reset_index(drop=True).to_parquet(workspace.folder / "scores.parquet")
+    states = open_states(workspace, model, layers, (tasks, name), **model_options)
+    task = sentence_task(read_task(tasks, name))
+    fitting = Fitting(classifier, seed, workspace.device, workspace.checkpoints)
+    if step == PROBE_CONTROLS.name:
+        scores = sentence_controls.fit_controls(states, task, states.layers[-1], fitting, **settings)
+    else:
+        scores = online_codes(states, task, layers, fitting)
+    scores.to_parquet(workspace.folder / "scores.parquet")
 
 
 def _probing_cost(job: Job, store: Store, fits: int | None = None) -> Cost:
@@ -124,7 +134,7 @@ def probe_jobs(
     if layers:
         optional_inputs["layers"] = layers
     if settings.senteval:
-        package = senteval_toolkit.package_folder(settings.senteval)
+        package = real_toolkit.package_folder(settings.senteval)
         optional_inputs["senteval"] = [package, package / "tools"]  # both, so that its code is in the key
     engine = "SentEval" if settings.senteval else "polyprobe"
 
@@ -191,8 +201,7 @@ def repeat_warnings(scores: pd.DataFrame) -> None:
 
     A warning inside a job is lost in its worker process, and is not given at all once the job is stored.
     """
-    warnings = scores.reindex(columns=["warning"]).warning  # Older structural scores have none.
-    doubtful = scores[warnings.notna() & (warnings != "")]
+    doubtful = older.probe_scores(scores).query("warning != ''")
     if len(doubtful):
         first = doubtful.iloc[0]
         task = first.get("task", "trees")

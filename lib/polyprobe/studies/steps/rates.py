@@ -1,35 +1,33 @@
-"""How fast this machine is, for `polyprobe plan`: a few timed steps of full-size models on made-up input."""
+"""How fast this machine is, for `polyprobe plan` and `make gpu`: timed updates of full-size models on made-up input."""
 
 import json
 import time
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from polyprobe.config.marecek import BridgeShape, Classifier, StructuralProbe, TransformerShape
-from polyprobe.config.sections import SOURCE, Recipe, TranslationRecipe
 from polyprobe.hub.files import silence_transformers
 from polyprobe.nmt import Translator
-from polyprobe.nmt.objective import Translation
-from polyprobe.probes.classifier import grid_settings
-from polyprobe.probes.classifier_network import initial_weights, layer_sizes
-from polyprobe.probes.classifier_stack import ClassifierStack
-from polyprobe.probes.structural_training import gradient, squared_distances
+from polyprobe.nmt.objective import Corpus, Translation
+from polyprobe.nmt.settings import BridgeShape, TransformerShape, TranslationRecipe
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.preprocessor import Preprocessor
 from polyprobe.text.subwords import BPE
 from polyprobe.training.device import autocast
 from polyprobe.training.loop import new_optimizer
+from polyprobe.training.settings import Recipe
 
 _TIMING_SECONDS = 0.5
 _CPU_BATCH_TOKENS = 512  # on a CPU, a larger batch is timed at this size and scaled up
 _BYTES_PER_WEIGHT = 4
-# One translator is timed, and stands for those with other numbers of targets and of bridge heads.
-_TIMED_TARGETS = 3
-_TIMED_BRIDGE_HEADS = 20
-_TIMED_SENTENCE_LENGTHS = (8, 12, 16, 32) * 5  # one batch of the structural probe
+_TIMED_TARGETS = 3  # Table 1's scenarios have 2.6 on average.
+_TIMED_BATCHES = 12  # of different shapes
+_LENGTH_SHAPE = 4  # of the gamma distribution of sentence lengths; their standard deviation is then half their mean
+_FORWARD_SHARE = 1 / 3  # of an update
 
 
 class Rates(NamedTuple):
@@ -37,30 +35,35 @@ class Rates(NamedTuple):
     token: float  # seconds to encode one token
 
 
-def _mean_seconds(work: Callable[[], object], device: torch.device) -> float:
-    """The mean time of the calls that fit into half a second. A first call warms up, and is not counted."""
+def _mean_seconds(work: Callable[[], object], device: torch.device, round_size: int = 1) -> float:
+    """The mean time of a call, over the rounds that fit into half a second. A first round only warms up."""
     end_times: list[float] = []
     while len(end_times) < 2 or end_times[-1] - end_times[0] < _TIMING_SECONDS:
-        work()
+        for _ in range(round_size):
+            work()
         if device.type != "cpu":
             torch.accelerator.synchronize(device)
         end_times.append(time.perf_counter())
-    return (end_times[-1] - end_times[0]) / (len(end_times) - 1)
+    return (end_times[-1] - end_times[0]) / (len(end_times) - 1) / round_size
 
 
-def _update_seconds(model: torch.nn.Module, loss: Callable[[], torch.Tensor], scale: float, recipe: Recipe) -> float:
-    """The time of one update, where `loss` is that of a batch `scale` times smaller than the recipe's."""
+def _update_seconds(
+    model: torch.nn.Module, losses: list[Callable[[], torch.Tensor]], scale: float, recipe: Recipe
+) -> float:
+    """The time of one update, where each of the `losses` is that of a batch `scale` times smaller than the recipe's."""
     model.train()
     parameters = list(model.parameters())
     optimizer = new_optimizer(model, recipe)
     device = parameters[0].device
 
+    next_losses = cycle(losses)
+
     def forward_and_backward() -> None:
         with autocast(recipe.precision, device):
-            value = loss()
+            value = next(next_losses)()
         value.backward()
 
-    batch_seconds = _mean_seconds(forward_and_backward, device) * scale
+    batch_seconds = _mean_seconds(forward_and_backward, device, len(losses)) * scale
     gradients = {parameter: parameter.grad for parameter in parameters}
 
     def step() -> None:
@@ -101,24 +104,35 @@ def translator_bytes(shape: TransformerShape | BridgeShape, heads: int, targets:
 
 @cache
 def translator_rates(
-    shape: TransformerShape | BridgeShape, recipe: TranslationRecipe, merges: int, length: int, device: torch.device
+    shape: TransformerShape | BridgeShape,
+    heads: int,
+    recipe: TranslationRecipe,
+    merges: int,
+    length: int,
+    device: torch.device,
 ) -> Rates:
-    """For sentences of `length` subwords."""
-    heads = _TIMED_BRIDGE_HEADS if isinstance(shape, BridgeShape) else 0
+    """On the batches that training would form from sentences with a mean of `length` subwords."""
     translator = blank_translator(shape, heads, _TIMED_TARGETS, merges)
-    model: Any = translator.model.to(device)
+    translator.model.to(device)
     tokens = min(recipe.batch_tokens, _CPU_BATCH_TOKENS) if device.type == "cpu" else recipe.batch_tokens
-    rows = max(1, tokens // length)
-    sentences = [["0"] * length] * rows
-    text = dict.fromkeys([SOURCE, *translator.languages], sentences)
-    objective = Translation(translator, text, text, recipe)
-    batch = objective.train_pools[0][:rows]
-    update = _update_seconds(model, lambda: objective.loss(batch), recipe.batch_tokens / rows / length, recipe)
+    rng = np.random.default_rng(0)
+    corpus = _random_corpus(translator, _TIMED_BATCHES * max(1, tokens // length), length, rng)
+    objective = Translation(translator, corpus, corpus, recipe.model_copy(update={"batch_tokens": tokens}))
+    batches = objective.epoch(rng)[: 2 if device.type == "cpu" else _TIMED_BATCHES]
+    losses: list[Any] = [partial(objective.loss, batch) for batch in batches]
+    update = _update_seconds(translator.model, losses, recipe.batch_tokens / tokens, recipe)
+    return Rates(update, token=_FORWARD_SHARE / 2 * update / recipe.batch_tokens / recipe.accumulate)  # of one side
 
-    ids = torch.ones(rows, length, dtype=torch.long, device=device)
-    with torch.no_grad():
-        token = _mean_seconds(lambda: model.encode(ids), device) / ids.numel()
-    return Rates(update, token)
+
+def _random_corpus(translator: Translator, sentences: int, mean_length: int, rng: np.random.Generator) -> Corpus:
+    """Random subwords. A sentence's length differs by about a tenth from one language to the next."""
+    common_lengths = rng.gamma(_LENGTH_SHAPE, mean_length / _LENGTH_SHAPE, size=sentences)
+    corpus = {}
+    for language in (SOURCE, *translator.languages):
+        subwords = np.array(translator.preprocessor.subwords[language])
+        lengths = np.maximum(1, np.round(common_lengths * rng.normal(1, 0.1, size=sentences))).astype(int)
+        corpus[language] = [rng.choice(subwords, length).tolist() for length in lengths]
+    return corpus
 
 
 def hub_config(config_json: str) -> Any:
@@ -154,7 +168,7 @@ def hub_model_rates(
         states = encoder(ids)[0]
         return states.square().mean()
 
-    update = _update_seconds(encoder, any_loss, rows / timed_rows, recipe) if recipe else 0.0
+    update = _update_seconds(encoder, [any_loss], rows / timed_rows, recipe) if recipe else 0.0
     encoder.eval()
     with torch.no_grad(), autocast(precision, device):
         token = _mean_seconds(lambda: encoder(ids), device) / ids.numel()
@@ -162,33 +176,9 @@ def hub_model_rates(
 
 
 @cache
-def classifier_batch_seconds(grid_json: str, width: int, classes: int, device: torch.device) -> float:
-    """One batch through every classifier of a probing grid."""
-    grid = Classifier.model_validate_json(grid_json)
-    generator = torch.Generator()
-    features = torch.rand(grid.batch_size, width, device=device)
-    targets = torch.rand(classes, grid.batch_size, device=device)
-    seconds = 0.0
-    for hidden in grid.hidden:
-        weights = initial_weights(layer_sizes(width, hidden, classes), generator)
-        stack = ClassifierStack(weights, grid_settings(grid, hidden), device, precision=grid.precision)
-        seconds += _mean_seconds(partial(stack.update, features, targets, torch.Generator(device)), device)
-    return seconds
-
-
-@cache
-def structural_batch_seconds(settings: StructuralProbe, width: int, device: torch.device) -> float:
-    """One batch through the distance probe."""
-    batch = []
-    for words in _TIMED_SENTENCE_LENGTHS:
-        states = torch.ones(words, width, device=device)
-        tree_distances = np.ones((words, words), np.float32)
-        batch.append((states, tree_distances))
-    matrix = torch.zeros(width, settings.rank, device=device)
-    optimizer = torch.optim.Adam([matrix], fused=True)
-
-    def step() -> None:
-        matrix.grad = gradient(squared_distances, matrix, batch)
-        optimizer.step()
-
-    return _mean_seconds(step, device) * settings.batch_size / len(batch)
+def probe_batch_seconds(rows: int, width: int, outputs: int, device: torch.device) -> float:
+    """One update of a linear map from [rows, width] to [rows, outputs], which is most of any probe's work."""
+    layer = torch.nn.Linear(width, outputs, device=device)
+    features = torch.rand(rows, width, device=device)
+    recipe = Recipe(updates=1, learning_rate=1e-3, warmup=0.0, precision="float32")
+    return _update_seconds(layer, [lambda: layer(features).square().mean()], 1, recipe)

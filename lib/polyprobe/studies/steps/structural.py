@@ -6,21 +6,19 @@ A job's folder has the fitted probes, and three tables of the test split: `score
 from pathlib import Path
 from typing import Any
 
-from polyprobe.config.marecek import StructuralProbe
 from polyprobe.data.probing_tasks import SPLITS
-from polyprobe.probes.fitted_trees import score_probes
-from polyprobe.probes.structural_probe import fit_probes
+from polyprobe.experiments.study import LabelledJob, Study
+from polyprobe.probes.fitted_trees import TreeProbe
+from polyprobe.probes.probe import Fitting
+from polyprobe.probes.settings import StructuralProbe
+from polyprobe.probes.task import tree_task
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
-from polyprobe.studies.models import LabelledModel, open_encoder
-from polyprobe.studies.steps import costs, rates
+from polyprobe.studies.models import LabelledModel, open_states
+from polyprobe.studies.steps import costs
 from polyprobe.studies.steps.treebanks import SENTENCES_FILE, dependency_job, read_sentences
-from polyprobe.studies.study import LabelledJob, Study
-from polyprobe.training.device import pick_device
 
 _USUAL_SPLIT_SIZES = (12_544, 2000, 2000)  # the sentences of UD English EWT
-_USUAL_EPOCHS = 20  # about where early stopping ends a probe
-_PROBES_PER_LAYER = 2  # distance and depth
 _BYTES_PER_TEST_SENTENCE = 50
 
 
@@ -33,14 +31,13 @@ def _fit_and_score(
     seed: int,
     **model_options: Any,
 ) -> None:
-    encoder = open_encoder(model, workspace.device, **model_options)
-    train, dev, test = (read_sentences(split) for split in splits)
-    probe = fit_probes(encoder, train, dev, layers, settings, seed, workspace.device)
+    states = open_states(workspace, model, layers, splits, **model_options)
+    train, dev, test = (tree_task(sentences=read_sentences(split)) for split in splits)
+    probe = TreeProbe.fit(states, train, dev, layers, Fitting(settings, seed, workspace.device, workspace.checkpoints))
     probe.save(workspace.folder)
-    scores, sentences, words = score_probes(probe, test, settings)
-    scores.to_parquet(workspace.folder / "scores.parquet")
-    sentences.to_parquet(workspace.folder / "sentences.parquet")
-    words.to_parquet(workspace.folder / "words.parquet")
+    tables = probe.tables(test)
+    for name in ("scores", "sentences", "words"):
+        tables[name].to_parquet(workspace.folder / f"{name}.parquet")
 
 
 def _structural_cost(job: Job, store: Store) -> Cost:
@@ -50,10 +47,8 @@ def _structural_cost(job: Job, store: Store) -> Cost:
         costs.stored_rows(store, split, SENTENCES_FILE, guess=split.inputs["size"] or usual)
         for split, usual in zip(job.inputs["splits"], _USUAL_SPLIT_SIZES, strict=True)
     )
-    probes = _PROBES_PER_LAYER * encoder.layers
-    batches = probes * min(settings.max_epochs, _USUAL_EPOCHS) * train / settings.batch_size
-    fit_seconds = batches * rates.structural_batch_seconds(settings, encoder.width, pick_device(store.device))
-    matrix_bytes = probes * encoder.width * settings.rank * 4
+    fit_seconds = encoder.layers * costs.tree_probe_seconds(settings, encoder.width, train, store)
+    matrix_bytes = encoder.layers * 2 * encoder.width * settings.rank * 4
     table_bytes = encoder.layers * test * _BYTES_PER_TEST_SENTENCE
     return Cost(encoder.seconds_for(train + dev + test) + fit_seconds, matrix_bytes + table_bytes)
 

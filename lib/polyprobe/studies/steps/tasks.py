@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from polyprobe.config.marecek import TASKS, TaskSizes
 from polyprobe.data import complete_splits, read_probing_task
 from polyprobe.data.probing_tasks import SPLITS
 from polyprobe.errors import InputError, NotAvailable, suggest
+from polyprobe.experiments.study import RUN, LabelledJob, Study, check_study, not_run
 from polyprobe.formats.files import read_json, write_json
 from polyprobe.formats.tables import describe_dropped
-from polyprobe.probes.rounds import FOLD
+from polyprobe.probes.settings import TASKS, TaskSizes
 from polyprobe.probes.shortcuts import shortcuts
+from polyprobe.probes.task import FOLD
 from polyprobe.probes.tasks.build import build_task, shorten, shortfall
 from polyprobe.probes.tasks.corpus import Corpus
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.unseen import read_unseen_trees, unseen_inputs
-from polyprobe.studies.study import RUN, LabelledJob, Study, not_run
 
 
 class TaskRecord(NamedTuple):
@@ -186,6 +186,7 @@ def probing_tasks(study: Study) -> pd.DataFrame:
         >>> int(tasks.classes["Tense"]), tasks.status["Tense"]
         (2, 'run')
     """
+    check_study(study)
     counts = ["classes", *SPLITS]
     rows = [record.row for record in task_records(study).values()]
     table = pd.DataFrame(rows, columns=["task", "source", *counts, "status", "notes"])
@@ -208,6 +209,7 @@ def probing_task(study: Study, name: str) -> pd.DataFrame:
         >>> sorted(task.label.unique())
         ['PAST', 'PRES']
     """
+    check_study(study)
     if name not in TASKS:
         raise InputError(f"There is no task '{name}'. {suggest(name, TASKS)}")
     _, job = _source_and_job(study, name)

@@ -13,16 +13,18 @@ from zlib import crc32
 import torch
 
 from polyprobe import nmt
-from polyprobe.config.marecek import Bridge, BridgeShape, Transformer, TransformerShape
-from polyprobe.config.sections import SOURCE, TranslationRecipe
-from polyprobe.formats.files import read_json, write_json
+from polyprobe.config.marecek import Bridge, Transformer
+from polyprobe.formats import older
+from polyprobe.formats.files import write_json
 from polyprobe.nmt import opennmt
 from polyprobe.nmt.objective import Translation
+from polyprobe.nmt.settings import BridgeShape, TransformerShape, TranslationRecipe
 from polyprobe.nmt.translator import DESCRIPTION_FILE
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.steps import costs, rates
 from polyprobe.studies.steps.corpus import CORPUS, CORPUS_FILE, read_split
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.preprocessor import Preprocessor
 from polyprobe.training import checkpoint
 from polyprobe.training.device import pick_device
@@ -94,11 +96,10 @@ def own_seed(seed: int, heads: int, languages: Sequence[str], recipe: Translatio
 def _train_from_own_seed(workspace: Workspace, seed: int, **inputs: Any) -> None:
     """Train from `own_seed`, and record it. Models that shared a seed would start alike, and not be independent draws.
 
-    An interrupted job goes on with the seed that it began with. For a checkpoint of version 0.1.0, which has no record,
-    that is the profile's seed.
+    An interrupted job goes on with the seed that it began with.
     """
     if checkpoint.is_whole(workspace.folder / CHECKPOINT_FILE):
-        model_seed = _recorded_seed(workspace.folder, default=seed)
+        model_seed = older.translator_seed(workspace.folder / _SEED_FILE, seed)
     else:
         languages = [*inputs["languages"], *inputs.get("updates_as_for", [])]
         model_seed = own_seed(seed, inputs["heads"], languages, inputs["recipe"])
@@ -106,14 +107,9 @@ def _train_from_own_seed(workspace: Workspace, seed: int, **inputs: Any) -> None
     _train(workspace, seed=model_seed, **inputs)
 
 
-def _recorded_seed(folder: Path, default: int) -> int:
-    record = folder / _SEED_FILE
-    return read_json(record)["seed"] if record.exists() else default
-
-
 def seed_used(store: Store, job: Job) -> int:
     """The seed that a finished translator was really trained from."""
-    return _recorded_seed(store.folder(job), default=job.inputs["seed"])
+    return older.translator_seed(store.folder(job) / _SEED_FILE, job.inputs["seed"])
 
 
 def _training_cost(job: Job, store: Store) -> Cost:

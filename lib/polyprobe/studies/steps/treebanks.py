@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from polyprobe.data import Sentence, read_treebank
+from polyprobe.experiments.study import Study
+from polyprobe.formats import older
 from polyprobe.runs.job import Job, Step, Workspace
-from polyprobe.studies.study import Study
 
 SENTENCES_FILE = "sentences.parquet"
 _STORED_FIELDS = ("words", "upos", "heads", "spans", "xpos", "lemmas", "text", "offsets")
@@ -28,10 +29,10 @@ def write_sentences(folder: Path, sentences: Sequence[Sentence]) -> None:
 
 def read_sentences(folder: Path) -> list[Sentence]:
     sentences = []
-    for row in pq.read_table(folder / SENTENCES_FILE).to_pylist():
+    for row in map(older.sentence, pq.read_table(folder / SENTENCES_FILE).to_pylist()):
         if row["spans"] is not None:
             row["spans"] = frozenset(tuple(span) for span in row["spans"])
-        if row.get("offsets") is not None:  # a file of version 0.1.0 lacks this column
+        if row["offsets"] is not None:
             row["offsets"] = [tuple(offset) for offset in row["offsets"]]
         sentences.append(Sentence(**row))
     return sentences

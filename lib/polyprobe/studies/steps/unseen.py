@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from polyprobe.config.sections import SOURCE
 from polyprobe.data.phrase_trees import read_sourced_trees
+from polyprobe.experiments.study import Study
 from polyprobe.runs.job import Job
 from polyprobe.studies.steps.corpus import CORPUS_FILE, main_corpus_job
-from polyprobe.studies.study import Study
+from polyprobe.text.languages import SOURCE
 from polyprobe.text.words import fingerprint
 
 if TYPE_CHECKING:

@@ -14,6 +14,7 @@ from typing import Any
 import joblib
 import regex
 
+from polyprobe.checks import check_text
 from polyprobe.errors import InputError, NotAvailable, suggest
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.formats.journal import Journal
@@ -58,6 +59,7 @@ def stemmer(name: str, *, url: str | None = None, cache: PathLike | None = None,
         >>> stem(["Ankara'da", "kitabı", "okumadık", "."])
         ['Ankara', 'kitap', 'oku', '.']
     """
+    check_text(name=name)
     require_parser(name, url)
     cache_path = None if cache is None else as_path(cache)
     return Stemmer(name, url, cache_path, workers)

@@ -1,0 +1,1 @@
+"""The figures of the study across languages. `views` exports them."""

@@ -1,0 +1,1 @@
+"""The first paper's figures. `views` exports them."""
