@@ -62,7 +62,6 @@ nav:
           - how-to/cluster.md
           - how-to/move-results.md
           - how-to/publish.md
-      - how-to/own-experiment.md
       - Your model:
           - how-to/probe-a-model.md
           - how-to/across-languages.md
@@ -70,6 +69,7 @@ nav:
           - how-to/arrays.md
           - how-to/opennmt.md
           - how-to/senteval.md
+          - how-to/own-experiment.md
       - Your data:
           - own-data.md
           - how-to/probing-task.md
@@ -96,6 +96,7 @@ nav:
           - reference/senteval.md
           - reference/nli.md
           - reference/studies.md
+          - reference/experiments.md
           - reference/views.md
   - Methods:
       - papers.md
@@ -103,13 +104,12 @@ nav:
       - budur.md
       - word-probes.md
       - findings.md
-      - captions-plan.md
   - Measurements:
       - validation.md
       - performance.md
       - The captions study: repository/reports/captions/README.md
-      - laptop-run.md
-      - Its report: repository/reports/laptop/README.md
+      - Its plan: repository/reports/captions/plan.md
+      - The laptop run: repository/reports/laptop/README.md
       - Across languages: repository/reports/languages/README.md
   - Development:
       - Contributing: repository/CONTRIBUTING.md

@@ -1,4 +1,4 @@
-# The first paper's question on image captions, with translators that work. docs/captions-plan.md is the plan.
+# The first paper's question on image captions, with translators that work. reports/captions/plan.md is the plan.
 # What is not set here comes from paper.yaml.
 extends: paper
 data: captions

@@ -5,6 +5,7 @@ import inspect
 import re
 
 import pytest
+from reference_tables import PAGES, with_tables
 
 PACKAGES = ["data", "text", "stats", "config", "nmt", "encoders", "probes", "senteval", "nli", "studies", "views"]
 
@@ -27,3 +28,8 @@ def test_arguments_are_documented_and_there_is_an_example(function):
     example = docstring.partition("\nExamples:\n")[2]
     assert f"{function.__name__}(" in example
     assert "+SKIP" not in example
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_reference_page_lists_what_its_names_do(page):
+    assert page.read_text("utf-8") == with_tables(page), "Run python tests/docs/reference_tables.py."
