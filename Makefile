@@ -76,7 +76,7 @@ faults: setup
 # The notebooks fill a store. The pinned tables, and the examples in docstrings and in the manual, then read it.
 nbval: setup
 	$(KERNEL_ENV) $(BIN)pytest --nbval --nbval-current-env --doctest-modules \
-		notebooks tests/notebooks/test_guard.py tests/pins/test_tables.py tests/docs/test_pages.py lib
+		notebooks tests/notebooks/test_guard.py tests/notebooks/test_declarations.py tests/pins/test_tables.py tests/docs/test_pages.py lib
 
 manual: setup
 	$(BIN)pytest tests/docs --ignore tests/docs/test_pages.py

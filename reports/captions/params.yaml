@@ -2,7 +2,6 @@
 name: captions
 data: captions
 seeds: [1, 2, 3]
-tuned: false
 notebooks: [1, 2, 3, 4, 5, 6, 7, 8]
 compute: {workers: 2}
 corpus: {max_words: null, train: 29000, dev: 1014, test: 1000, merges: 8000, seed: 0}

@@ -197,33 +197,6 @@ def test_which_of_our_notebooks_a_setting_dates(change, dated):
     assert changed == dated.split()
 
 
-def blanked(section, dotted_keys):
-    """A copy with None for each of these keys, so that using one fails or changes a job's key."""
-    for dotted_key in dotted_keys:
-        name, _, inner_key = dotted_key.partition(".")
-        value = blanked(getattr(section, name), [inner_key]) if inner_key else None
-        section = section.model_copy(update={name: value})
-    return section
-
-
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_declared_as_it_is_and_its_jobs_need_no_setting_that_it_ignores(path):
-    declared = read_declaration(path)
-    assert declared.is_ours, "Its code has changed. Check its `ignores`, and run make notebooks."
-    code = "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
-    assert not [key for key in declared.ignores if f"study.profile.{key}" in code]
-
-    called = {name: getattr(studies, name) for name in re.findall(r"studies\.(\w+)\(study[,)]", code)}
-    experiments = {name: function for name, function in called.items() if needs_only_a_study(name, function)}
-    study = studies.load()
-    keys = {job.key for job in list_jobs(study, experiments).jobs}
-    study.profile = blanked(study.profile, [key for key in declared.ignores if not key.startswith("catalog.")])
-    assert {job.key for job in list_jobs(study, experiments).jobs} == keys
-
-
-def needs_only_a_study(name, function):
-    _, *others = inspect.signature(function).parameters.values()
-    return name not in READ_RESULTS and all(other.default is not other.empty for other in others)
-
-
-READ_RESULTS = ()
+def test_each_notebook_has_the_hash_of_its_code(path):
+    assert read_declaration(path).is_ours, "Its code has changed. Check its `ignores`, and run make notebooks."

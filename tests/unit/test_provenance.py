@@ -63,7 +63,7 @@ def test_a_report_on_ones_own_treebank(project, write, tmp_path, toy_text, monke
             text = (report / page).read_text("utf-8")
             assert COMMIT in text
             assert hashlib.sha256((tmp_path / "train.conllu").read_bytes()).hexdigest() in text
-            assert "train 70; dev 30; test 25" in text
+            assert "train sentences 70; dev sentences 30; test sentences 25" in text
             assert "PUD" not in text
             assert "Multi30k" not in text
             assert "demonstration" not in text.lower()
