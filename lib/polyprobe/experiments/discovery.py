@@ -33,27 +33,22 @@ class Topic(NamedTuple):
     papers_answer: str = ""
 
 
-def _modules_in(package_name: str) -> dict[str, Names]:
-    package = importlib.import_module(package_name)
-    entries = pkgutil.walk_packages(package.__path__, prefix=f"{package_name}.")
-    return {entry.name: vars(importlib.import_module(entry.name)) for entry in entries}
-
-
-def _own_modules(files: Sequence[str]) -> dict[str, Names]:
-    for file in files:
+def _modules(own_files: Sequence[str] = ()) -> dict[str, Names]:
+    """Every module of the studies, and then the user's files."""
+    entries = pkgutil.walk_packages(importlib.import_module(_STUDIES).__path__, prefix=f"{_STUDIES}.")
+    modules = {entry.name: vars(importlib.import_module(entry.name)) for entry in entries}
+    for file in own_files:
         if not Path(file).is_file():
             raise file_error(file, None, "no such file", "Correct the path in the profile's `experiments`.")
-    return {file: runpy.run_path(file) for file in files}
+    return modules | {file: runpy.run_path(file) for file in own_files}
 
 
-def find_experiments(
-    package_name: str = _STUDIES, notebooks: Collection[int] = (), own_files: Sequence[str] = ()
-) -> dict[str, Experiment]:
-    """The experiments of all modules in a package and below it, and of the user's files, by name.
+def find_experiments(notebooks: Collection[int] = (), own_files: Sequence[str] = ()) -> dict[str, Experiment]:
+    """The experiments of the studies and of the user's files, by name.
 
     With `notebooks`, a module is left out if it or its package has NOTEBOOKS, and none of those is among them.
     """
-    modules = _modules_in(package_name) | _own_modules(own_files)
+    modules = _modules(own_files)
     experiments: dict[str, Experiment] = {}
     for module_name, names in modules.items():
         of_package = modules.get(module_name.rpartition(".")[0], {})
@@ -69,14 +64,12 @@ def find_experiments(
 
 def find_steps(own_files: Sequence[str] = ()) -> list[Step]:
     """Each step once, though several modules may import it."""
-    modules = _modules_in(_STUDIES) | _own_modules(own_files)
-    return list(
-        dict.fromkeys(value for names in modules.values() for value in names.values() if isinstance(value, Step))
-    )
+    values = [value for names in _modules(own_files).values() for value in names.values()]
+    return list(dict.fromkeys(value for value in values if isinstance(value, Step)))
 
 
 def find_topics() -> dict[str, Topic]:
     """By the name of the study's package, which a notebook gives as its `topic`."""
-    packages = [names for names in _modules_in(_STUDIES).values() if "TOPIC" in names]
+    packages = [names for names in _modules().values() if "TOPIC" in names]
     in_order = sorted(packages, key=lambda names: min(names["NOTEBOOKS"]))
     return {names["__name__"].rpartition(".")[2]: names["TOPIC"] for names in in_order}

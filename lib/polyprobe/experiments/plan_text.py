@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from polyprobe.drawing.tables import table
-from polyprobe.experiments.estimates import DONE, TO_DO
+from polyprobe.experiments.listing import DONE, TO_DO
 from polyprobe.progress import duration
 from polyprobe.runs.pool import pool_size
 from polyprobe.runs.store import Store

@@ -57,9 +57,7 @@ def _kind_of_result(profile: Profile, catalog: Catalog, roles: Sequence[str]) ->
     if _RATINGS not in roles:
         return kind
     origin = profile.nli.quality.ratings
-    if origin == "simulated":
-        return _RATING_ORIGINS[origin]
-    return f"{kind} {_RATING_ORIGINS[origin]}"
+    return _RATING_ORIGINS[origin] if origin == "simulated" else f"{kind} {_RATING_ORIGINS[origin]}"
 
 
 def _qualifications(profile: Profile, roles: Sequence[str]) -> list[str]:

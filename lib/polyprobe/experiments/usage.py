@@ -137,16 +137,9 @@ def contents(root: Path, studies: Sequence[Study]) -> pd.DataFrame:
             continue
         step_name = folder.parent.name
         record = _read_record(folder)
-        rows.append(
-            {
-                "step": step_name,
-                "label": record.get("label", ""),
-                "done": "files" in record,
-                "bytes": sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()),
-                "folder": folder,
-                "used_by": usage.used_by(f"{step_name}/{folder.name}", record),
-            }
-        )
+        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        used_by = usage.used_by(f"{step_name}/{folder.name}", record)
+        rows.append((step_name, record.get("label", ""), "files" in record, size, folder, used_by))
     return pd.DataFrame(rows, columns=["step", "label", "done", "bytes", "folder", "used_by"])
 
 
