@@ -2,10 +2,10 @@
 
 Start with `studies.load`. The experiments of Mareček et al. are in `marecek/` and those of Budur et al. in `budur/`.
 The study of many models in many languages is in `across_languages/`.
-The steps that they share are in `steps/`, and `planning/` lists their jobs without running them.
+The steps that they share are in `steps/`.
 """
 
-from polyprobe.experiments.estimates import plan
+from polyprobe.experiments.listing import plan
 from polyprobe.experiments.study import Study, load
 from polyprobe.studies.across_languages.comparisons import language_comparisons
 from polyprobe.studies.across_languages.fitting import language_scores

@@ -26,10 +26,8 @@ def compare_arms(models: pd.DataFrame, partial_scores: pd.DataFrame, bound: floa
             second = of_architecture[of_architecture.arm == second_arm]
             over_models = stats.difference(first[PRIMARY], second[PRIMARY], LEVEL)
             estimate = _over_sentences_too(over_models, first, second, partial_scores)
-            outcome, note = outcome_and_note(estimate, bound)
-            rows.append(
-                (architecture, comparison_name(first_arm, second_arm), *estimate[:3], estimate.units, outcome, note)
-            )
+            comparison = comparison_name(first_arm, second_arm)
+            rows.append((architecture, comparison, *estimate[:3], estimate.units, *outcome_and_note(estimate, bound)))
     columns = ["architecture", "comparison", "effect", "low", "high", "models", "outcome", "note"]
     return pd.DataFrame(rows, columns=columns)
 

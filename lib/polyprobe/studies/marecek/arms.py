@@ -20,9 +20,14 @@ from polyprobe.errors import NotAvailable
 from polyprobe.experiments.study import Study, check_study
 from polyprobe.studies.marecek.arm_comparisons import LEVEL, compare_arms, compare_by_language
 from polyprobe.studies.marecek.arm_readings import read_arms
-from polyprobe.studies.marecek.measures import PRIMARY, PROBING_TASKS, measure_models, measure_without_each_group
+from polyprobe.studies.marecek.measures import (
+    PRIMARY,
+    PROBING_TASKS,
+    measure_models,
+    measure_with_training_length,
+    measure_without_each_group,
+)
 from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, TRANSFORMER, UNTRAINED, specs
-from polyprobe.studies.marecek.translation import training_jobs
 
 _PARTS = ["BLEU", PROBING_TASKS]
 
@@ -41,37 +46,26 @@ class ArmTables(NamedTuple):
         return read_arms(self.comparisons, self.gates)
 
 
-def _with_arm(models: pd.DataFrame, kind: str) -> pd.DataFrame:
-    if kind == MAIN:
-        return models.assign(arm=models.targets.map(lambda targets: "A" if targets == 1 else "B"))
-    return models.assign(arm="C" if kind == LONGER else UNTRAINED)
-
-
-def _in_main_sizes(study: Study, models: pd.DataFrame) -> pd.DataFrame:
-    """The Transformers, and the bridges of the first size that has every scenario."""
-    return models[models.bridge_heads.isin([0, study.profile.bridge.main_sizes()[0]])]
+def _trained_models(study: Study, kind: str) -> pd.DataFrame:
+    languages = ["+".join(spec.languages) for spec in specs(study.profile, kind=kind)]
+    return measure_with_training_length(study, kind, _PARTS).assign(languages=languages)
 
 
 def _models(study: Study) -> pd.DataFrame:
-    tables = []
-    for kind in (MAIN, LONGER, UNTRAINED):
-        table = measure_models(study, kind, _PARTS).table
-        if kind != UNTRAINED:
-            history = study.gather(training_jobs(study, kind=kind), "history")
-            table = table.join(history.groupby("model").agg(updates=("update", "max")), on="model")
-            table["languages"] = ["+".join(spec.languages) for spec in specs(study.profile, kind=kind)]
-        tables.append(_with_arm(table, kind))
-    models = _in_main_sizes(study, pd.concat(tables, ignore_index=True))
+    """The Transformers, and the bridges of the first size that has every scenario."""
+    main = _trained_models(study, MAIN)
+    tables = [
+        main.assign(arm=main.targets.map(lambda targets: "A" if targets == 1 else "B")),
+        _trained_models(study, LONGER).assign(arm="C"),
+        measure_models(study, UNTRAINED, _PARTS).table.assign(arm=UNTRAINED),
+    ]
+    models = pd.concat(tables, ignore_index=True)
+    models = models[models.bridge_heads.isin([0, study.profile.bridge.main_sizes()[0]])]
     if PRIMARY not in models or models[PRIMARY].isna().any():
         raise NotAvailable("a task of arms.primary could not be run on every model")
     bleu = list(models.filter(like="BLEU, "))
     columns = ["architecture", "arm", "model", "languages", "own_seed", "updates", PRIMARY, *bleu]
     return models[columns].reset_index(drop=True)
-
-
-def _partial_scores(study: Study) -> pd.DataFrame:
-    """The primary measure of each trained model, without each group of sentences in turn."""
-    return pd.concat([measure_without_each_group(study, kind, [PROBING_TASKS]) for kind in (MAIN, LONGER)])
 
 
 def check_gates(models: pd.DataFrame, settings: Arms, min_bleu: float) -> pd.DataFrame:
@@ -143,7 +137,7 @@ def arms(study: Study) -> ArmTables:
     if settings is None:
         raise NotAvailable("the profile has no section `arms`")
     models = _models(study)
-    partial_scores = _partial_scores(study)
+    partial_scores = pd.concat([measure_without_each_group(study, kind, [PROBING_TASKS]) for kind in (MAIN, LONGER)])
     return ArmTables(
         models=models,
         comparisons=compare_arms(models, partial_scores, study.profile.controls.bound),

@@ -9,9 +9,8 @@ from polyprobe.experiments.study import LabelledJob, Study, check_study
 from polyprobe.probes.baselines import attention_baselines
 from polyprobe.probes.gold_trees import with_ratios
 from polyprobe.runs.job import Step, Workspace
-from polyprobe.studies.marecek.layers import top_layer
 from polyprobe.studies.marecek.scenarios import BRIDGE, MAIN, TRANSFORMER, UNTRAINED
-from polyprobe.studies.marecek.translation import translator_models
+from polyprobe.studies.marecek.translation import top_layer, translator_models
 from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings, usable_trees
 from polyprobe.studies.steps.corpus import main_subwords_job
 from polyprobe.studies.steps.treebanks import read_sentences
@@ -21,15 +20,14 @@ from polyprobe.text.preprocessor import Preprocessor
 COUNTS = ["hit", "found", "gold"]  # precision is hit / found, and recall is hit / gold
 
 
-def bridge_threshold(study: Study, architecture: str) -> float | None:
-    """The `threshold` of an attention job, which is None for a Transformer."""
-    return study.profile.syntax.threshold if architecture == BRIDGE else None
+def translator_attention_jobs(study: Study, kind: str, architecture: str) -> list[LabelledJob]:
+    threshold = study.profile.syntax.threshold if architecture == BRIDGE else None
+    return attention_jobs(study, translator_models(study, architecture, kind), threshold)
 
 
-def attention_scores(study: Study, architecture: str, kind: str = MAIN) -> pd.DataFrame:
+def attention_scores(study: Study, kind: str, architecture: str) -> pd.DataFrame:
     """A Transformer's scores for each head, or a bridge's for all its heads together."""
-    models = translator_models(study, architecture, kind)
-    return study.gather(attention_jobs(study, models, bridge_threshold(study, architecture)), "scores")
+    return study.gather(translator_attention_jobs(study, kind, architecture), "scores")
 
 
 def pool_heads(study: Study, heads: pd.DataFrame) -> pd.DataFrame:
@@ -56,7 +54,7 @@ def attention_by_head(study: Study) -> pd.DataFrame:
         8
     """
     check_study(study)
-    return attention_scores(study, TRANSFORMER)
+    return attention_scores(study, MAIN, TRANSFORMER)
 
 
 def attention_by_layer(study: Study) -> pd.DataFrame:
@@ -95,7 +93,7 @@ def bridge_scores(study: Study) -> pd.DataFrame:
         [10, 20, 40, 80]
     """
     check_study(study)
-    return attention_scores(study, BRIDGE)
+    return attention_scores(study, MAIN, BRIDGE)
 
 
 def _score_baselines(workspace: Workspace, subwords: Path, sentences: Path, over: str, whole_sentence: bool) -> None:
@@ -148,7 +146,7 @@ def attention_controls(study: Study, architecture: str = TRANSFORMER) -> pd.Data
     check_study(study)
     rules = baseline_jobs(study)
     study.run(rules)  # here, so that a plan lists them: it stops at the first table that is read
-    untrained = attention_scores(study, architecture, UNTRAINED)
+    untrained = attention_scores(study, UNTRAINED, architecture)
     if architecture == TRANSFORMER:
         untrained = top_layer(pool_heads(study, untrained))
     baselines = study.gather(rules, "scores")

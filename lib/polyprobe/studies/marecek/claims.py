@@ -25,8 +25,14 @@ from polyprobe.experiments.study import Study, not_run
 from polyprobe.studies.claim import OFFICIAL_DATA, Finding
 from polyprobe.studies.marecek import gates
 from polyprobe.studies.marecek.arms import failed_gates
-from polyprobe.studies.marecek.baselines import is_about_syntax, measure_baselines
-from polyprobe.studies.marecek.measures import PROBING_TASKS, measure_models, measure_without_each_group, measured_parts
+from polyprobe.studies.marecek.measures import (
+    PROBING_TASKS,
+    is_about_syntax,
+    measure_baselines,
+    measure_models,
+    measure_without_each_group,
+    measured_parts,
+)
 from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, OTHER_BUDGET, TRANSFORMER, UNTRAINED, specs
 from polyprobe.studies.steps.tasks import task_records
 
@@ -89,7 +95,7 @@ def _change_along_slope(models: pd.DataFrame, measure: str, level: float) -> sta
     return slope.times(float(np.ptp(models.targets)))
 
 
-def _several_targets_less_one(models: pd.DataFrame, level: float) -> stats.Estimate | None:
+def _several_targets_minus_one(models: pd.DataFrame, level: float) -> stats.Estimate | None:
     several = models.value[models.targets > 1]
     one = models.value[models.targets == 1]
     if several.empty or one.empty:
@@ -160,25 +166,14 @@ class MarecekTests:
         fewest: int = 1,
     ) -> Finding:
         """The change along the slope, from `fewest` targets to the most. `heads` keeps some bridge sizes only."""
-        models = self._trained_models(of, measure, minus, heads)
-        models = models[models.targets >= fewest]
-        controls = _select(self._other_budget, of, measure, minus, heads)
-        controls = controls[controls.targets >= fewest]
         effect = partial(_change_along_slope, measure=measure, level=level)
-        finding = self._effect_of_targets(effect, models, controls, measure, minus)
-        if finding is None:
-            raise NotAvailable(f"it needs two numbers of targets, from {fewest} up")
-        return finding
+        needs = f"two numbers of targets, from {fewest} up"
+        return self._effect_of_targets(effect, needs, of, measure, minus, heads, fewest)
 
     def step(self, level: float, of: str, measure: str, minus: str | None = None) -> Finding:
         """The mean of the models with several targets, minus that of the models with one."""
-        models = self._trained_models(of, measure, minus)
-        controls = _select(self._other_budget, of, measure, minus)
-        effect = partial(_several_targets_less_one, level=level)
-        finding = self._effect_of_targets(effect, models, controls, measure, minus)
-        if finding is None:
-            raise NotAvailable("it needs models with one target and with several")
-        return finding
+        effect = partial(_several_targets_minus_one, level=level)
+        return self._effect_of_targets(effect, "models with one target and with several", of, measure, minus)
 
     def gap(self, level: float, of: str, measure: str, minus: str) -> Finding:
         """The mean over models of one measure minus another."""
@@ -228,13 +223,23 @@ class MarecekTests:
         return "".join(f"; {part}: {reason}" for part, reason in self._missing_parts.items())
 
     def _effect_of_targets(
-        self, effect: TargetEffect, models: pd.DataFrame, controls: pd.DataFrame, measure: str, minus: str | None
-    ) -> Finding | None:
-        """An effect among the study's models, set against the same effect among the `controls` on the other budget."""
+        self,
+        effect: TargetEffect,
+        needs: str,
+        of: str,
+        measure: str,
+        minus: str | None,
+        heads: list[int] | None = None,
+        fewest: int = 1,
+    ) -> Finding:
+        """An effect among the study's models, set against the same effect among the controls on the other budget."""
+        models = self._trained_models(of, measure, minus, heads)
+        models = models[models.targets >= fewest]
         estimate = effect(models)
         if estimate is None:
-            return None
-        control_estimate = effect(controls)
+            raise NotAvailable(f"it needs {needs}")
+        controls = _select(self._other_budget, of, measure, minus, heads)
+        control_estimate = effect(controls[controls.targets >= fewest])
         under_other_budget = math.nan if control_estimate is None else control_estimate.effect
         budget = models.budget.iloc[0]
         confound = gates.explained_by_budget(estimate.effect, under_other_budget, budget, is_contrast=bool(minus))
@@ -280,7 +285,7 @@ class MarecekTests:
         return Finding(
             estimate,
             untestable="encode_once changes what a batch holds" if has_other_batches else "",
-            weakness="; ".join(weakness for weakness in weaknesses if weakness),
+            weakness="; ".join(filter(None, weaknesses)),
             note="; ".join(filter(None, notes)),
             bound_share=gates.bound_share(_values(models, measure)),
         )

@@ -10,12 +10,11 @@ from polyprobe.errors import NotAvailable
 from polyprobe.experiments.study import Study, check_study
 from polyprobe.probes.gold_trees import DEPENDENCIES, PHRASES
 from polyprobe.studies.marecek import sentence_groups
-from polyprobe.studies.marecek.attention import COUNTS, attention_scores, pool_heads
-from polyprobe.studies.marecek.layers import top_layer
+from polyprobe.studies.marecek.attention import COUNTS, attention_scores, baseline_jobs, pool_heads
 from polyprobe.studies.marecek.probing import sentence_encoders
 from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, OTHER_BUDGET, TRANSFORMER, UNTRAINED, specs
-from polyprobe.studies.marecek.structure import transformer_jobs
-from polyprobe.studies.marecek.translation import decoding_jobs, seeds_used, training_jobs
+from polyprobe.studies.marecek.structure import as_neighbour_chain, top_layer_words
+from polyprobe.studies.marecek.translation import decoding_jobs, seeds_used, top_layer, training_jobs
 from polyprobe.studies.steps.probing import probe_jobs
 from polyprobe.studies.steps.tasks import shortcut_jobs, task_records
 
@@ -26,6 +25,7 @@ TASK_GROUPS = {  # as in §4.1
     SYNTACTIC_TASKS: ["BigramShift", "Depth", "TopConstituents"],
     "semantic tasks": ["SubjectNumber", "ObjectNumber", "Tense", "SemanticOddManOut", "CoordinationInversion"],
 }
+_TREE_MEASURES = ("phrase ", "dependency ", "UAS")  # how their names begin
 _LONG_SENTENCE = 15  # words or more
 _SMALLEST_SPREAD = 0.01  # one point
 
@@ -98,7 +98,7 @@ def _study_task_weights(study: Study) -> pd.Series:
     return pd.Series(1.0, index=accuracies.columns)
 
 
-def probing_measures(study: Study, scores: pd.DataFrame) -> Measures:
+def _probing_measures(study: Study, scores: pd.DataFrame) -> Measures:
     top = _accuracy_matrix(top_layer(scores))
     first_transformer_layer = scores.query("layer == 1 and bridge_heads == 0")
     first = _accuracy_matrix(first_transformer_layer).reindex(columns=top.columns)
@@ -114,7 +114,7 @@ def probing_measures(study: Study, scores: pd.DataFrame) -> Measures:
     return measures
 
 
-def precision_and_recall(scores: pd.DataFrame, suffix: str = "") -> Measures:
+def _precision_and_recall(scores: pd.DataFrame, suffix: str = "") -> Measures:
     """From each model's counts, pooled over these rows. A target counts with its first source of trees only."""
     measures = {}
     for target, name in {PHRASES: "phrase", DEPENDENCIES: "dependency"}.items():
@@ -130,28 +130,24 @@ def precision_and_recall(scores: pd.DataFrame, suffix: str = "") -> Measures:
 
 
 def _self_attention_scores(study: Study, kind: str) -> pd.DataFrame:
-    return pool_heads(study, attention_scores(study, TRANSFORMER, kind))
+    return pool_heads(study, attention_scores(study, kind, TRANSFORMER))
 
 
 def _self_attention_measures(study: Study, layers: pd.DataFrame) -> Measures:
     highest_lower_layer = max(1, layers.layer.max() - 2)
     lower_layers = layers[layers.layer <= highest_lower_layer]
-    return precision_and_recall(top_layer(layers)) | precision_and_recall(lower_layers, ", lower layers")
+    return _precision_and_recall(top_layer(layers)) | _precision_and_recall(lower_layers, ", lower layers")
 
 
 def _bridge_scores(study: Study, kind: str) -> pd.DataFrame:
-    return attention_scores(study, BRIDGE, kind)
+    return attention_scores(study, kind, BRIDGE)
 
 
 def _bridge_measures(study: Study, scores: pd.DataFrame) -> Measures:
-    return precision_and_recall(scores)
+    return _precision_and_recall(scores)
 
 
-def structural_words(study: Study, kind: str) -> pd.DataFrame:
-    return top_layer(study.gather(transformer_jobs(study, kind), "words"))
-
-
-def structural_measures(study: Study, words: pd.DataFrame) -> Measures:
+def _structural_measures(study: Study, words: pd.DataFrame) -> Measures:
     subsets = {
         "UAS": words,
         "UAS, open class": words[words.word_class == "open"],
@@ -172,10 +168,10 @@ class _Part(NamedTuple):
 
 _PARTS = {
     "BLEU": _Part(_bleu_scores, sentence_groups.bleu, _bleu_measures),
-    PROBING_TASKS: _Part(_probing_scores, sentence_groups.accuracies, probing_measures),
+    PROBING_TASKS: _Part(_probing_scores, sentence_groups.accuracies, _probing_measures),
     "self-attention": _Part(_self_attention_scores, sentence_groups.self_attention, _self_attention_measures),
-    "bridge phrases": _Part(_bridge_scores, sentence_groups.bridge_phrases, _bridge_measures),
-    "structural probe": _Part(structural_words, sentence_groups.structural_words, structural_measures),
+    "bridge phrases": _Part(_bridge_scores, partial(sentence_groups.attention, architecture=BRIDGE), _bridge_measures),
+    "structural probe": _Part(top_layer_words, sentence_groups.structural_words, _structural_measures),
 }
 
 
@@ -201,6 +197,13 @@ def measure_models(study: Study, kind: str, parts: Sequence[str] = tuple(_PARTS)
     return MeasuredModels(table.reset_index(), missing)
 
 
+def measure_with_training_length(study: Study, kind: str, parts: Sequence[str]) -> pd.DataFrame:
+    """The table of `measure_models`, with the `updates` and `epochs` that each model was trained for."""
+    history = study.gather(training_jobs(study, kind=kind), "history")
+    lengths = history.groupby("model").agg(updates=("update", "max"), epochs=("epoch", "max"))
+    return measure_models(study, kind, parts).table.join(lengths, on="model")
+
+
 def measure_without_each_group(study: Study, kind: str, parts: Sequence[str] = tuple(_PARTS)) -> pd.DataFrame:
     """The table of `measure_models`, with a row for each model and each group of sentences that it is `without`."""
     assert study.profile.arms is not None
@@ -222,6 +225,27 @@ def _model_and_group(rows: pd.DataFrame) -> pd.Series:
 
 def measured_parts(missing: dict[str, str]) -> list[str]:
     return [name for name in _PARTS if name not in missing]
+
+
+def measure_baselines(study: Study, parts: Sequence[str]) -> pd.DataFrame:
+    """What rules that know no syntax score: [baseline, measure] in points, and NaN where a rule does not apply."""
+    measures: Measures = {}
+    if PROBING_TASKS in parts:
+        shortcuts = study.gather(shortcut_jobs(study), "scores")
+        measures |= _probing_measures(study, shortcuts.assign(model=shortcuts.control, layer=0, bridge_heads=0))
+    if "self-attention" in parts or "bridge phrases" in parts:
+        rules = study.gather(baseline_jobs(study), "scores")
+        for suffix in ("", ", lower layers"):
+            measures |= _precision_and_recall(rules.assign(model=rules.control), suffix)
+    if "structural probe" in parts:
+        measures |= _structural_measures(study, as_neighbour_chain(top_layer_words(study, MAIN)))
+    return 100 * pd.DataFrame(measures)
+
+
+def is_about_syntax(measure: str | None) -> bool:
+    """Whether a measure compares with trees, or is one of the probing tasks that §4.1 calls syntactic."""
+    is_task = measure == SYNTACTIC_TASKS or measure in TASK_GROUPS[SYNTACTIC_TASKS]
+    return is_task or str(measure).startswith(_TREE_MEASURES)
 
 
 def model_measures(study: Study) -> pd.DataFrame:
@@ -247,13 +271,6 @@ def model_measures(study: Study) -> pd.DataFrame:
     """
     check_study(study)
     return pd.concat([measure_models(study, kind).table for kind in (MAIN, UNTRAINED)], ignore_index=True)
-
-
-def _measures_with_training_length(study: Study, kind: str) -> pd.DataFrame:
-    history = study.gather(training_jobs(study, kind=kind), "history")
-    lengths = history.groupby("model").agg(updates=("update", "max"), epochs=("epoch", "max"))
-    measures = measure_models(study, kind, ["BLEU", PROBING_TASKS, "structural probe"]).table
-    return measures.join(lengths, on="model")
 
 
 def training_budgets(study: Study) -> pd.DataFrame:
@@ -283,7 +300,8 @@ def training_budgets(study: Study) -> pd.DataFrame:
     controls = specs(study.profile, kind=OTHER_BUDGET)
     if not controls:
         raise NotAvailable("controls.other_budget names no number of targets")
-    table = pd.concat([_measures_with_training_length(study, kind) for kind in (MAIN, OTHER_BUDGET)])
+    parts = ["BLEU", PROBING_TASKS, "structural probe"]
+    table = pd.concat([measure_with_training_length(study, kind, parts) for kind in (MAIN, OTHER_BUDGET)])
     table = table[table.bridge_heads.isin([spec.bridge_heads for spec in controls])]
     first_target = controls[0].languages[0]
     measures = table.columns.intersection([f"BLEU, {first_target}", "all tasks", "UAS"])

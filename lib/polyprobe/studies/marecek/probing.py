@@ -117,12 +117,6 @@ def _description_length_jobs(study: Study) -> list[LabelledJob]:
     return jobs_beside_probes(DESCRIPTION_LENGTH, probe_jobs(study, models))
 
 
-def _first_of_each_architecture(models: list[LabelledModel]) -> list[LabelledModel]:
-    # The list is read backwards, so each entry ends up holding the first model of its architecture.
-    by_architecture = {model.columns["architecture"]: model for model in reversed(models)}
-    return list(by_architecture.values())
-
-
 def probing_controls(study: Study) -> pd.DataFrame:
     """Score what a probe gets without any linguistic knowledge.
 
@@ -145,9 +139,11 @@ def probing_controls(study: Study) -> pd.DataFrame:
     """
     check_study(study)
     most_targets_first = sorted(sentence_encoders(study), key=lambda model: -model.columns["targets"])
+    # The list is read backwards, so each entry ends up holding the first model of its architecture.
+    first_of_architecture = {model.columns["architecture"]: model for model in reversed(most_targets_first)}
     table = control_scores(
         study,
-        probes=probe_jobs(study, _first_of_each_architecture(most_targets_first)),
+        probes=probe_jobs(study, list(first_of_architecture.values())),
         untrained_probes=probe_jobs(study, sentence_encoders(study, UNTRAINED)),
         same_wave=probe_jobs(study, most_targets_first) + _description_length_jobs(study),
     )

@@ -112,15 +112,9 @@ def specs(profile: Profile, architecture: str | None = None, kind: str = MAIN) -
     return models
 
 
-def _seeds(profile: Profile, bridge_heads: int) -> list[int]:
-    if bridge_heads and profile.bridge.seeds:
-        return profile.bridge.seeds
-    return profile.seeds
-
-
 def _languages_and_seeds(profile: Profile, bridge_heads: int, kind: str) -> list[tuple[Languages, int]]:
     """The models of one shape and kind."""
-    seeds = _seeds(profile, bridge_heads)
+    seeds = profile.bridge.seeds if bridge_heads and profile.bridge.seeds else profile.seeds
     settings = profile.scenarios
     all_scenarios = scenarios(settings.languages, settings.targets, settings.rotations)
     first_of_size: dict[int, Languages] = {}

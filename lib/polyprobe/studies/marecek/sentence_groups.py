@@ -13,14 +13,13 @@ import pandas as pd
 from polyprobe.experiments.study import LabelledJob, Study
 from polyprobe.nmt.scoring import bleu_metric
 from polyprobe.runs.job import Job, Step, Workspace
-from polyprobe.studies.marecek.attention import COUNTS, bridge_threshold
-from polyprobe.studies.marecek.layers import top_layer
+from polyprobe.studies.marecek.attention import COUNTS, translator_attention_jobs
 from polyprobe.studies.marecek.probing import sentence_encoders
-from polyprobe.studies.marecek.scenarios import BRIDGE, TRANSFORMER
-from polyprobe.studies.marecek.structure import transformer_jobs
-from polyprobe.studies.marecek.translation import decoding_jobs, translator_models
+from polyprobe.studies.marecek.scenarios import TRANSFORMER
+from polyprobe.studies.marecek.structure import top_layer_words
+from polyprobe.studies.marecek.translation import decoding_jobs
 from polyprobe.studies.models import open_encoder
-from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings, score_attention
+from polyprobe.studies.steps.attention import in_chosen_readings, score_attention
 from polyprobe.studies.steps.probing import probe_jobs
 from polyprobe.studies.steps.tasks import read_task
 from polyprobe.studies.steps.treebanks import read_sentences
@@ -49,9 +48,8 @@ def _group_bleu(workspace: Workspace, translations: Path, groups: int) -> None:
         group_of_pair = pd.RangeIndex(len(pairs)) % groups
         for group in range(groups):
             others = pairs[group_of_pair != group]
-            rows.append(
-                (language, group, metric.corpus_score(list(others.translation), [list(others.reference)]).score)
-            )
+            score = metric.corpus_score(list(others.translation), [list(others.reference)]).score
+            rows.append((language, group, score))
     pd.DataFrame(rows, columns=["language", "without", "bleu"]).to_parquet(workspace.folder / _SCORES_FILE)
 
 
@@ -118,28 +116,22 @@ def accuracies(study: Study, kind: str) -> pd.DataFrame:
     return counts.assign(accuracy=counts.correct / counts.examples)
 
 
-def _attention(study: Study, architecture: str, kind: str) -> pd.DataFrame:
-    models = translator_models(study, architecture, kind)
+def attention(study: Study, kind: str, architecture: str) -> pd.DataFrame:
     jobs = [
         LabelledJob(columns, GROUP_ATTENTION.job(job.label, groups=_group_count(study), **job.inputs))
-        for columns, job in attention_jobs(study, models, bridge_threshold(study, architecture))
+        for columns, job in translator_attention_jobs(study, kind, architecture)
     ]
     return study.gather(jobs, "scores")
 
 
 def self_attention(study: Study, kind: str) -> pd.DataFrame:
-    return in_chosen_readings(study, _attention(study, TRANSFORMER, kind))
-
-
-def bridge_phrases(study: Study, kind: str) -> pd.DataFrame:
-    return _attention(study, BRIDGE, kind)
+    return in_chosen_readings(study, attention(study, kind, TRANSFORMER))
 
 
 def structural_words(study: Study, kind: str) -> pd.DataFrame:
     """The top layer only. The words' rows are stored with the scores, so this needs no job of its own."""
-    words = top_layer(study.gather(transformer_jobs(study, kind), "words"))
+    words = top_layer_words(study, kind)
     words = words[["model", "layer", "sentence", "length", "word_class", "head", "predicted"]]
     groups = _group_count(study)
-    return pd.concat(
-        [words[words.sentence % groups != group].assign(without=group) for group in range(groups)], ignore_index=True
-    )
+    tables = [words[words.sentence % groups != group].assign(without=group) for group in range(groups)]
+    return pd.concat(tables, ignore_index=True)

@@ -5,9 +5,8 @@ import pandas as pd
 from polyprobe.data import Sentence
 from polyprobe.experiments.study import LabelledJob, Study, check_study
 from polyprobe.probes.fitted_trees import TreeProbe
-from polyprobe.studies.marecek.layers import top_layer
 from polyprobe.studies.marecek.scenarios import MAIN, TRANSFORMER, UNTRAINED
-from polyprobe.studies.marecek.translation import translator_models
+from polyprobe.studies.marecek.translation import top_layer, translator_models
 from polyprobe.studies.steps.structural import structural_jobs
 from polyprobe.studies.steps.treebanks import dependency_job, read_sentences
 
@@ -16,6 +15,10 @@ _CHAIN = "neighbour chain"
 
 def transformer_jobs(study: Study, kind: str = MAIN) -> list[LabelledJob]:
     return structural_jobs(study, translator_models(study, TRANSFORMER, kind), study.profile.structural.layers)
+
+
+def top_layer_words(study: Study, kind: str) -> pd.DataFrame:
+    return top_layer(study.gather(transformer_jobs(study, kind), "words"))
 
 
 def structural_scores(study: Study) -> pd.DataFrame:
@@ -59,7 +62,8 @@ def structural_words(study: Study) -> pd.DataFrame:
 
 
 def as_neighbour_chain(words: pd.DataFrame) -> pd.DataFrame:
-    """One model's rows, with each word's predicted head replaced by the next word. The last word is the root."""
+    """The first model's rows, with each word's predicted head replaced by the next word. The last word is the root."""
+    words = words[words.model == words.model.iloc[0]]
     position = words.groupby("sentence").cumcount() + 1
     next_word = (position + 1).where(position < words.length, 0)
     return words.assign(model=_CHAIN, predicted=next_word)
@@ -84,12 +88,11 @@ def structural_controls(study: Study) -> pd.DataFrame:
         ['untrained model', 'layer 0', 'neighbour chain']
     """
     check_study(study)
-    untrained = top_layer(study.gather(transformer_jobs(study, UNTRAINED), "words"))
-    one_model = untrained[untrained.model == untrained.model.iloc[0]]
+    untrained = top_layer_words(study, UNTRAINED)
     by_control = {
         "untrained model": untrained,
         "layer 0": structural_words(study).query("layer == 0"),
-        _CHAIN: as_neighbour_chain(one_model),
+        _CHAIN: as_neighbour_chain(untrained),
     }
     return pd.concat(by_control, names=["control"]).reset_index("control").reset_index(drop=True)
 

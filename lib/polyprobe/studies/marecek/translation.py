@@ -58,6 +58,11 @@ def translator_models(study: Study, architecture: str | None = None, kind: str =
     return [LabelledModel(columns, ModelName.trained_by(job)) for columns, job in jobs]
 
 
+def top_layer(table: pd.DataFrame) -> pd.DataFrame:
+    """Each model's rows in its highest layer. That choice needs no look at a test score."""
+    return table[table.layer == table.groupby("model").layer.transform("max")]
+
+
 def seeds_used(study: Study, architecture: str | None = None, kind: str = MAIN) -> dict[str, int]:
     """The seed that each finished translator was really trained from, by the model's name."""
     return {columns["model"]: seed_used(study.store, job) for columns, job in training_jobs(study, architecture, kind)}

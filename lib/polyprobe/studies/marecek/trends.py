@@ -8,10 +8,9 @@ from polyprobe.errors import NotAvailable
 from polyprobe.experiments.study import RUN, Study, check_study, not_run
 from polyprobe.probes.gold_trees import SUBWORDS
 from polyprobe.studies.marecek.attention import attention_by_layer, bridge_scores
-from polyprobe.studies.marecek.layers import top_layer
 from polyprobe.studies.marecek.probing import probing_scores
 from polyprobe.studies.marecek.structure import structural_scores
-from polyprobe.studies.marecek.translation import translation_scores
+from polyprobe.studies.marecek.translation import top_layer, translation_scores
 
 
 def _bleu(study: Study) -> pd.DataFrame:
@@ -31,14 +30,6 @@ def _precision(scores: pd.DataFrame) -> pd.DataFrame:
     return scores.assign(measure=measure, value=100 * scores.precision)
 
 
-def _self_attention_precision(study: Study) -> pd.DataFrame:
-    return _precision(top_layer(attention_by_layer(study)))
-
-
-def _bridge_precision(study: Study) -> pd.DataFrame:
-    return _precision(bridge_scores(study))
-
-
 def _uas(study: Study) -> pd.DataFrame:
     scores = top_layer(structural_scores(study))
     return scores.assign(measure="structural probe UAS", value=100 * scores.uas)
@@ -48,8 +39,8 @@ def _uas(study: Study) -> pd.DataFrame:
 _PARTS: dict[str, Callable[[Study], pd.DataFrame]] = {
     "BLEU": _bleu,
     "probing tasks": _probing_accuracy,
-    "self-attention": _self_attention_precision,
-    "bridge phrases": _bridge_precision,
+    "self-attention": lambda study: _precision(top_layer(attention_by_layer(study))),
+    "bridge phrases": lambda study: _precision(bridge_scores(study)),
     "structural probe": _uas,
 }
 

@@ -1,7 +1,6 @@
 """Mareček's Figure 4: accuracy on the probing tasks, by the number of target languages."""
 
 import math
-from typing import NamedTuple
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -9,25 +8,10 @@ import plotly.graph_objects as go
 from polyprobe.checks import check_table
 from polyprobe.drawing.layers import scaling_note
 from polyprobe.drawing.layout import add_title_and_notes
-from polyprobe.drawing.panels import (
-    accuracy_range,
-    add_control_level,
-    grid_place,
-    mark_empty,
-    panel_grid,
-)
+from polyprobe.drawing.panels import accuracy_range, add_control_level, grid_place, mark_empty, panel_grid
 from polyprobe.drawing.probing import PANELS_PER_ROW, no_controls, shortcut_warnings, warning_line
-from polyprobe.drawing.theme import SeriesStyle, bridge_styles, layer_styles
+from polyprobe.drawing.theme import bridge_styles, layer_styles
 from polyprobe.studies.marecek.figures.by_targets import DOTS_NOTE, add_mean_controls, add_models
-
-
-class _Architecture(NamedTuple):
-    """What Figure 4 draws of the bridges, or of the Transformers."""
-
-    scores: pd.DataFrame
-    controls: pd.DataFrame
-    series_column: str  # each of its values gets a line
-    styles: dict[int, SeriesStyle]
 
 
 def probing_accuracy(
@@ -78,18 +62,26 @@ def probing_accuracy(
     rows = math.ceil(2 * len(task_names) / PANELS_PER_ROW)
     figure = _grid_of_task_pairs(task_names, warnings, rows)
 
-    bridges = scores[scores.bridge_heads > 0]
-    transformers = scores[scores.bridge_heads == 0]
-    is_bridge_control = controls.bridge_heads > 0
-    left_and_right = [
-        _Architecture(bridges, controls[is_bridge_control], "bridge_heads", bridge_styles(bridges.bridge_heads)),
-        _Architecture(transformers, controls[~is_bridge_control], "layer", layer_styles(transformers.layer)),
-    ]
+    styles = {  # by the column whose values each get a line
+        "bridge_heads": bridge_styles(scores.bridge_heads[scores.bridge_heads > 0]),
+        "layer": layer_styles(scores.layer[scores.bridge_heads == 0]),
+    }
     for task_index, task in enumerate(task_names):
         task_scores = scores[scores.task == task]
-        y_range = accuracy_range(task_scores.accuracy, task_scores.majority, controls[controls.task == task].accuracy)
-        for side, architecture in enumerate(left_and_right):
-            _add_task_panel(figure, architecture, task, y_range, **grid_place(2 * task_index + side, PANELS_PER_ROW))
+        task_controls = controls[controls.task == task]
+        y_range = accuracy_range(task_scores.accuracy, task_scores.majority, task_controls.accuracy)
+        for side, is_bridge in enumerate((True, False)):
+            place = grid_place(2 * task_index + side, PANELS_PER_ROW)
+            panel = task_scores[(task_scores.bridge_heads > 0) == is_bridge]
+            if panel.empty:
+                mark_empty(figure, "not run", **place)
+                continue
+            series_column = "bridge_heads" if is_bridge else "layer"
+            add_models(figure, panel, 100 * panel.accuracy, series_column, styles[series_column], **place)
+            add_control_level(figure, "majority class", panel.targets.tolist(), 100 * panel.majority.iloc[0], **place)
+            panel_controls = task_controls[(task_controls.bridge_heads > 0) == is_bridge]
+            add_mean_controls(figure, panel_controls, "accuracy", panel.targets, **place)
+            figure.update_yaxes(range=y_range, **place)
     figure.update_yaxes(title_text="accuracy (%)", col=1)
     figure.update_xaxes(title_text="target languages", row=rows)
 
@@ -113,18 +105,3 @@ def _grid_of_task_pairs(tasks: list[str], warnings: dict[str, str], rows: int) -
         two_lines = heading.text.replace(": ", "<br>")
         heading.update(text=two_lines + warning_line(warnings.get(task)), font_size=11)
     return figure
-
-
-def _add_task_panel(
-    figure: go.Figure, architecture: _Architecture, task: str, y_range: list[float], **place: int
-) -> None:
-    """Draw one architecture's models and controls on one task."""
-    scores = architecture.scores[architecture.scores.task == task]
-    if scores.empty:
-        mark_empty(figure, "not run", **place)
-        return
-    controls = architecture.controls[architecture.controls.task == task]
-    add_models(figure, scores, 100 * scores.accuracy, architecture.series_column, architecture.styles, **place)
-    add_control_level(figure, "majority class", scores.targets.tolist(), 100 * scores.majority.iloc[0], **place)
-    add_mean_controls(figure, controls, "accuracy", scores.targets, **place)
-    figure.update_yaxes(range=y_range, **place)

@@ -69,7 +69,7 @@ def uas_by_length(words: pd.DataFrame, layer: int, source: str, controls: pd.Dat
         lengths, fitted_uas = _fit_line(control_words[control_words.length > 1])
         add_control_line(figure, control, lengths, fitted_uas)
     figure.update_xaxes(title_text="sentence length (words)")
-    figure.update_yaxes(title_text="UAS (%)", range=[0, 102])  # A fitted line may run below 0.
+    figure.update_yaxes(title_text="UAS (%)", range=[0, _HIGHEST_AXIS_END])  # A fitted line may run below 0.
     note = "Dots pool the words of sentences of one length, from 2; lines are least-squares fits, weighted by words."
     return add_title_and_notes(figure, f"Figure 6. UAS by sentence length, {layer_name(layer)}", source, note)
 

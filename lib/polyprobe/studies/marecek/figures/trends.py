@@ -1,6 +1,6 @@
 """Syntax in attention, translation quality and NLI against the number of target languages.
 
-These are Mareček's Figures 5 and 8, and one figure of our own. Figure 4, which has the same form, is in `_probing`.
+These are Mareček's Figures 5 and 8, and one figure of our own. Figure 4, which has the same form, is in `probing`.
 """
 
 import pandas as pd
