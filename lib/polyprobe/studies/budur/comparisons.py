@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from polyprobe import stats
-from polyprobe.checks import check_type
 from polyprobe.errors import NotAvailable
 from polyprobe.stats.many_tests import corrected_level, corrected_p
-from polyprobe.studies.budur.results import Results
+from polyprobe.studies.budur.results import Results, check_results
 
 _PAIR_KEYS = ["trained_on", "fold", "row"]
 
@@ -61,7 +60,7 @@ def accuracy_intervals(results: Results) -> pd.DataFrame:
         >>> bool(table.accuracy.between(table.low, table.high).all())
         True
     """
-    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
+    check_results(results)
     rows = []
     for run_and_fold, predictions in results.predictions.groupby(["trained_on", "model", "fold"], sort=False):
         scores = pair_scores(predictions)
@@ -106,7 +105,7 @@ def paired_tests(results: Results, against: str | None = None) -> pd.DataFrame:
         0   tiny-Multi  tiny-En
         1  tiny-Target  tiny-En
     """
-    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
+    check_results(results)
     groups = results.predictions.groupby(["trained_on", "model"], sort=False)
     scores = {key: pair_scores(predictions) for key, predictions in groups}
     comparisons = _model_pairs(list(scores), against)

@@ -7,14 +7,13 @@ import pandas as pd
 from tokenizers import Tokenizer
 
 from polyprobe import nli
-from polyprobe.checks import check_type
 from polyprobe.config.catalog import Inferences
 from polyprobe.data import read_nli
 from polyprobe.errors import InputError, suggest
 from polyprobe.experiments.study import RUN, Study, check_study
 from polyprobe.nli.checks import side_by_side
 from polyprobe.nli.negation import can_find_negation, encode_pieces, has_negation
-from polyprobe.studies.budur.results import Results
+from polyprobe.studies.budur.results import Results, check_results
 from polyprobe.studies.budur.translation import translated_files
 from polyprobe.text.languages import SOURCE
 from polyprobe.text.words import split_at_word_ends
@@ -70,7 +69,7 @@ def disagreements(study: Study, results: Results, right: str, wrong: str) -> pd.
         True
     """
     check_study(study)
-    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
+    check_results(results)
     right_run = first_run(results, right)
     wrong_run = first_run(results, wrong)
     first_is_right = right_run.predictions.predicted == right_run.predictions.label
@@ -113,7 +112,7 @@ def tokenizer_statistics(study: Study, results: Results) -> pd.DataFrame:
         'tiny-En'
     """
     check_study(study)
-    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
+    check_results(results)
     rows = []
     for model in results.predictions.model.unique():
         predictions, tokenizer = first_run(results, model)
@@ -164,7 +163,7 @@ def nli_examples(study: Study, results: Results) -> pd.DataFrame:
         True
     """
     check_study(study)
-    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
+    check_results(results)
     rows = results.predictions
     if rows.empty:
         return rows

@@ -90,13 +90,9 @@ def _placeholders(runs: pd.DataFrame, models: list[str]) -> dict[str, str]:
 def _fold_column(runs: pd.DataFrame, placeholders: dict[str, str], controls: list[str]) -> list[str]:
     """The cells of one training set and fold, from the top: the models, the controls and the number of pairs."""
     means = 100 * runs.groupby("model").accuracy.mean()
-    cells = []
-    for model, placeholder in placeholders.items():
-        cells.append(f"{means[model]:.2f}" if model in means else placeholder)
-    for control in controls:
-        cells.append(f"{100 * runs[control].iloc[0]:.2f}")
-    cells.append(str(int(runs.pairs.iloc[0])))
-    return cells
+    model_cells = [f"{means[model]:.2f}" if model in means else text for model, text in placeholders.items()]
+    control_cells = [f"{100 * runs[control].iloc[0]:.2f}" for control in controls]
+    return [*model_cells, *control_cells, str(int(runs.pairs.iloc[0]))]
 
 
 def _table_notes(accuracy: pd.DataFrame) -> list[str]:

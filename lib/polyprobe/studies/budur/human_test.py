@@ -10,14 +10,12 @@ from polyprobe.data import read_nli, write_nli
 from polyprobe.errors import NotAvailable
 from polyprobe.experiments.study import PROVENANCE, LabelledJob, Study, check_study, not_run
 from polyprobe.nli import models
-from polyprobe.nli.checks import side_by_side
 from polyprobe.nli.finetuning import predict
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.budur import translation
 from polyprobe.studies.budur.fine_tuning import encoder_runs
 from polyprobe.studies.budur.results import Results, Run, collect_results
 from polyprobe.studies.steps.nli_pairs import TRAIN, pairs_job, read_pairs, save_scores, with_punctuation_apart
-from polyprobe.text.languages import SOURCE
 from polyprobe.training.device import pick_device
 
 _TRIAL_PAIRS = 100  # by which a translator is judged before it gets the rest
@@ -26,8 +24,7 @@ _TRIAL_PAIRS = 100  # by which a translator is judged before it gets the rest
 def _training_dataset(study: Study) -> Inferences:
     """The data set that the catalog's human test set names as `trained_on`."""
     name = study.dataset("human_test").trained_on
-    matches = [dataset for dataset in study.catalog.nli if dataset.name == name]
-    return matches[0]
+    return next(dataset for dataset in study.catalog.nli if dataset.name == name)
 
 
 def _training_files(study: Study) -> dict[str, Path]:
@@ -61,24 +58,6 @@ def training_sets(study: Study) -> dict[str, Job]:
     return jobs
 
 
-def _fine_tuning_runs(study: Study) -> list[Run]:
-    runs = []
-    for name, pairs in training_sets(study).items():
-        runs += encoder_runs(study, name, pairs)
-    return runs
-
-
-def _human_pairs_with_english(study: Study, scored: pd.DataFrame) -> pd.DataFrame:
-    """For each scored pair, the human translation as its file has it, beside the English original."""
-    test_set = study.dataset("human_test")
-    folds = []
-    for fold, rows in scored.groupby("fold", sort=False):
-        english = read_nli(study.files.one(test_set.english[fold]), SOURCE)
-        translated = read_nli(study.files.one(test_set.translated[fold]), study.catalog.nli_language)
-        folds.append(side_by_side(english, translated).loc[rows.row])
-    return pd.concat(folds, ignore_index=True)
-
-
 def _machine_test_set(study: Study) -> Path:
     """Translate the scored pairs from their English again, by machine, and return the exported file.
 
@@ -89,7 +68,10 @@ def _machine_test_set(study: Study) -> Path:
         raise NotAvailable(f"the catalog lacks the English side of {test_set.name}")
     first_training_set = next(iter(training_sets(study).values()))
     _, scored = read_pairs(study.store.get(first_training_set))
-    human = _human_pairs_with_english(study, scored)
+    folds = []
+    for fold, rows in scored.groupby("fold", sort=False):
+        folds.append(translation.catalog_pairs(study, test_set, fold, study.catalog.nli_language).loc[rows.row])
+    human = pd.concat(folds, ignore_index=True)
     english = scored.assign(premise=human.premise_en, hypothesis=human.hypothesis_en)
 
     translator = translation.study_translator(study)
@@ -154,7 +136,7 @@ def human_translations(study: Study, machine: bool = False) -> Results:
         2
     """
     check_study(study)
-    runs = _fine_tuning_runs(study)
+    runs = [run for name, pairs in training_sets(study).items() for run in encoder_runs(study, name, pairs)]
     if machine:
         return collect_results(study, _scoring_runs(study, runs), with_curves=False)
     return collect_results(study, runs)

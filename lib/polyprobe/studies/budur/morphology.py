@@ -11,10 +11,11 @@ import pandas as pd
 
 from polyprobe.errors import NotAvailable
 from polyprobe.experiments.study import RUN, Study, check_study, not_run
+from polyprobe.formats.files import read_json
 from polyprobe.runs.job import Job, Step
-from polyprobe.studies.budur import stemming
 from polyprobe.studies.budur.fine_tuning import fine_tuning_job
 from polyprobe.studies.budur.results import Results, Run, collect_results
+from polyprobe.studies.budur.stemming import STEMMED_PAIRS, STEMMED_TEXT, SUMMARY_FILE, analyses_job, stem_accuracy
 from polyprobe.studies.budur.translation import translated_pairs_job
 from polyprobe.studies.models import ModelName
 from polyprobe.studies.steps.nli_pairs import read_pairs
@@ -34,16 +35,12 @@ class _Variant(NamedTuple):
     suffixes: bool = False
     status: str = RUN
 
-    def text(self, plain_text: Job) -> Job:
-        return self._rewritten(stemming.STEMMED_TEXT, plain_text)
-
-    def pairs(self, plain_pairs: Job) -> Job:
-        return self._rewritten(stemming.STEMMED_PAIRS, plain_pairs)
-
-    def _rewritten(self, step: Step, original: Job) -> Job:
+    def rewrite(self, step: Step, original: Job) -> Job:
+        """A job of STEMMED_TEXT or STEMMED_PAIRS, whose folder can be read in place of the original's."""
         if self.analyses is None:
             return original
-        return stemming.stemming_job(step, original, self.analyses, self.suffixes)
+        label = f"{original.label}, stemmed by {self.analyses.label}"
+        return step.job(label, given=original, analyses=self.analyses, suffixes=self.suffixes)
 
 
 def _pairs_jobs(study: Study) -> list[Job]:
@@ -79,7 +76,7 @@ def _variants(study: Study) -> list[_Variant]:
     variants = [_Variant(NO_PARSER)]
     for parser in settings.parsers:
         url = settings.boun_url if parser == "boun" else None
-        analyses = stemming.analyses_job(text, pairs, lemmas, parser, url)
+        analyses = analyses_job(text, pairs, lemmas, parser, url)
         try:
             _check_parser(study, parser, url, analyses)
             stems = _Variant(PARSER_NAMES[parser], analyses)
@@ -94,11 +91,11 @@ def _variants(study: Study) -> list[_Variant]:
 
 def _statistics_of(study: Study, variant: _Variant) -> dict[str, float | None]:
     if variant.analyses:
-        return stemming.read_summary(study.store.folder(variant.analyses))
+        return read_json(study.store.folder(variant.analyses) / SUMMARY_FILE)
     lemmas = _lemmas_job(study)
     if variant.name == NO_PARSER and lemmas:
         # The baseline takes each word for its own stem.
-        return {"stem_accuracy": stemming.stem_accuracy(list, study.store.get(lemmas))}
+        return {"stem_accuracy": stem_accuracy(list, study.store.get(lemmas))}
     return {}
 
 
@@ -147,7 +144,7 @@ def stemmed_pairs(study: Study, count: int = 1) -> pd.DataFrame:
     check_study(study)
     variants = [variant for variant in _variants(study) if variant.status == RUN]
     plain_pairs = _pairs_jobs(study)[0]
-    folders = study.store.run([variant.pairs(plain_pairs) for variant in variants])
+    folders = study.store.run([variant.rewrite(STEMMED_PAIRS, plain_pairs) for variant in variants])
     tables = []
     for variant, folder in zip(variants, folders, strict=True):
         train, _ = read_pairs(folder)
@@ -183,8 +180,8 @@ def morphological_parsers(study: Study, subsets: bool = False) -> Results:
         if variant.status != RUN:
             runs.append(Run(columns, job=None, status=variant.status))
             continue
-        pretrained = ModelName.trained_by(pretraining_job(study, variant.text(text), seed))
-        job = fine_tuning_job(study, pretrained, variant.pairs(pairs), settings.training, seed, share)
+        pretrained = ModelName.trained_by(pretraining_job(study, variant.rewrite(STEMMED_TEXT, text), seed))
+        job = fine_tuning_job(study, pretrained, variant.rewrite(STEMMED_PAIRS, pairs), settings.training, seed, share)
         runs.append(Run(columns, job, pairs=pairs))
     return collect_results(study, runs)
 

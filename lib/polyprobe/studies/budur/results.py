@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from polyprobe import nli
+from polyprobe.checks import check_type
 from polyprobe.experiments.study import RUN, Columns, LabelledJob, Study
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.nli_pairs import read_pairs
@@ -33,6 +34,10 @@ class Results:
     accuracy: pd.DataFrame
     curves: pd.DataFrame
     predictions: pd.DataFrame
+
+
+def check_results(results: object) -> None:
+    check_type(results, Results, "results", "Results, as from studies.pretrained_encoders(study)")
 
 
 class Run(NamedTuple):
@@ -98,13 +103,9 @@ def collect_results(study: Study, runs: Sequence[Run], with_curves: bool = True)
         pairs_in_curve = accuracy.pairs.clip(upper=study.profile.nli.curve)
         baselines = accuracy.filter([*fold_keys, "majority", "hypothesis_only"]).assign(pairs=pairs_in_curve)
         curves = study.gather(jobs, "curves").merge(baselines, how="left", on=fold_keys)
-    accuracy = pd.concat([accuracy, not_run, _failed_runs(study, jobs)], ignore_index=True)
-    return Results(accuracy, curves, predictions)
-
-
-def _failed_runs(study: Study, jobs: list[LabelledJob]) -> pd.DataFrame:
-    rows = []
+    failed = []
     for columns, job in jobs:
         if job.key in study.failures:
-            rows.append(columns | {"status": f"failed: {study.failures[job.key]}"})
-    return pd.DataFrame(rows)
+            failed.append(columns | {"status": f"failed: {study.failures[job.key]}"})
+    accuracy = pd.concat([accuracy, not_run, pd.DataFrame(failed)], ignore_index=True)
+    return Results(accuracy, curves, predictions)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from polyprobe import text
-from polyprobe.formats.files import read_json, write_atomically, write_json
+from polyprobe.formats.files import write_atomically, write_json
 from polyprobe.nli.pretraining import shard_files, shard_sentences
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.nli_pairs import PAIRS_FILE
@@ -21,10 +21,10 @@ from polyprobe.studies.steps.treebanks import read_sentences
 from polyprobe.text.morphology.stemmer import TOKEN, Stemmer
 from polyprobe.text.words import has_letter_or_digit
 
+SUMMARY_FILE = "summary.json"
 _TYPES_PER_PART = 20_000  # a killed job goes on from the last whole part
 _WORDS_FILE = "words.parquet"
 _ANALYSES_FILE = "analyses.parquet"
-_SUMMARY_FILE = "summary.json"
 
 
 def _count_word_types(workspace: Workspace, shards: Path, pairs: list[Path]) -> None:
@@ -97,7 +97,7 @@ def _analyse_word_types(workspace: Workspace, words: Path, lemmas: Path | None, 
         "unanalysed": int(table["count"][table.stem.isna()].sum()) / tokens,
         "stem_accuracy": stem_accuracy(stemmer, lemmas),
     }
-    write_json(workspace.folder / _SUMMARY_FILE, summary)
+    write_json(workspace.folder / SUMMARY_FILE, summary)
     for path in part_files:
         path.unlink()
 
@@ -112,11 +112,7 @@ def analyses_job(shards: Job, pairs: list[Job], lemmas: Job | None, parser: str,
     return ANALYSES.job(parser, words=words, lemmas=lemmas, parser=parser, url=url)
 
 
-def read_summary(analyses: Path) -> dict[str, float | None]:
-    return read_json(analyses / _SUMMARY_FILE)
-
-
-def rewriter(analyses: Path, suffixes: bool) -> Callable[[str], str]:
+def _rewriter(analyses: Path, suffixes: bool) -> Callable[[str], str]:
     """A function that replaces each analysed word of a line by its stem. With `suffixes`, those follow as words."""
     table = pd.read_parquet(analyses / _ANALYSES_FILE).dropna(subset="stem")
     new_forms = (table.stem + " " + table.suffixes).str.strip() if suffixes else table.stem
@@ -130,7 +126,7 @@ def rewriter(analyses: Path, suffixes: bool) -> Callable[[str], str]:
 
 def _rewrite_text(workspace: Workspace, given: Path, analyses: Path, suffixes: bool) -> None:
     """`given` is the folder of the text to stem."""
-    rewrite = rewriter(analyses, suffixes)
+    rewrite = _rewriter(analyses, suffixes)
     for shard in shard_files(given):
         with (workspace.folder / shard.name).open("w", encoding="utf-8", newline="\n") as file:
             file.writelines(f"{rewrite(line)}\n" for line in shard_sentences([shard]))
@@ -138,7 +134,7 @@ def _rewrite_text(workspace: Workspace, given: Path, analyses: Path, suffixes: b
 
 def _rewrite_pairs(workspace: Workspace, given: Path, analyses: Path, suffixes: bool) -> None:
     """`given` is the folder of the pairs to stem."""
-    rewrite = rewriter(analyses, suffixes)
+    rewrite = _rewriter(analyses, suffixes)
     pairs = pd.read_parquet(given / PAIRS_FILE)
     stemmed = pairs.assign(premise=pairs.premise.map(rewrite), hypothesis=pairs.hypothesis.map(rewrite))
     stemmed.to_parquet(workspace.folder / PAIRS_FILE)
@@ -146,9 +142,3 @@ def _rewrite_pairs(workspace: Workspace, given: Path, analyses: Path, suffixes: 
 
 STEMMED_TEXT = Step("stemmed-text", version=1, run=_rewrite_text)
 STEMMED_PAIRS = Step("stemmed-nli-pairs", version=1, run=_rewrite_pairs)
-
-
-def stemming_job(step: Step, original: Job, analyses: Job, suffixes: bool) -> Job:
-    """A job of STEMMED_TEXT or STEMMED_PAIRS. Its folder can be read in place of the original's."""
-    label = f"{original.label}, stemmed by {analyses.label}"
-    return step.job(label, given=original, analyses=analyses, suffixes=suffixes)

@@ -58,22 +58,6 @@ class Fold(NamedTuple):
     translated: Path
 
 
-class _Sample(NamedTuple):
-    """The English pairs of one fold that are to be translated."""
-
-    fold: str
-    pairs: pd.DataFrame
-    fold_size: int
-
-
-class _Export(NamedTuple):
-    """A fold that was translated here: its files, and their content."""
-
-    fold: Fold
-    english: pd.DataFrame
-    translated: pd.DataFrame
-
-
 def translated_name(study: Study, dataset: Inferences) -> str:
     """Such as "SNLI-TR"."""
     return f"{dataset.name}-{study.catalog.nli_language.upper()}"
@@ -124,6 +108,13 @@ def chrf(translated: pd.DataFrame, reference: pd.DataFrame) -> float:
     return scores["chrf"]
 
 
+def catalog_pairs(study: Study, dataset: Inferences, fold: str, language: str) -> pd.DataFrame:
+    """The catalog's own translation of a fold, beside the English original."""
+    english = read_nli(study.files.one(dataset.english[fold]), SOURCE)
+    translated = read_nli(study.files.one(dataset.translated[fold]), language)
+    return side_by_side(english, translated)
+
+
 def _datasets_with_english(study: Study) -> list[Inferences]:
     datasets = [dataset for dataset in study.dataset("nli") if dataset.english]
     if not datasets:
@@ -131,38 +122,40 @@ def _datasets_with_english(study: Study) -> list[Inferences]:
     return datasets
 
 
-def _samples(study: Study, dataset: Inferences) -> Iterator[_Sample]:
-    """From each English fold, the pairs of premises in random order, until there are `nli.translation.pairs`."""
-    for fold, entry in dataset.english.items():
-        pairs = read_nli(study.files.one(entry), SOURCE)
-        premise_numbers, _ = pd.factorize(pairs.premise)
-        random_ranks = np.random.default_rng(study.profile.corpus.seed).permutation(len(pairs))
-        rows_by_premise_rank = np.argsort(random_ranks[premise_numbers], kind="stable")
-        drawn_rows = rows_by_premise_rank[: study.profile.nli.translation.pairs]
-        yield _Sample(fold, pairs.iloc[np.sort(drawn_rows)], len(pairs))
+def _sample(study: Study, dataset: Inferences, fold: str) -> tuple[pd.DataFrame, int]:
+    """The English pairs of premises in random order, until there are `nli.translation.pairs`; and the fold's size."""
+    pairs = read_nli(study.files.one(dataset.english[fold]), SOURCE)
+    premise_numbers, _ = pd.factorize(pairs.premise)
+    random_ranks = np.random.default_rng(study.profile.corpus.seed).permutation(len(pairs))
+    rows_by_premise_rank = np.argsort(random_ranks[premise_numbers], kind="stable")
+    drawn_rows = rows_by_premise_rank[: study.profile.nli.translation.pairs]
+    return pairs.iloc[np.sort(drawn_rows)], len(pairs)
 
 
 def _all_sampled_pairs(study: Study) -> pd.DataFrame:
-    samples = (sample for dataset in _datasets_with_english(study) for sample in _samples(study, dataset))
-    return pd.concat(sample.pairs[["premise", "hypothesis"]] for sample in samples)
+    samples = (_sample(study, dataset, fold) for dataset in _datasets_with_english(study) for fold in dataset.english)
+    return pd.concat(pairs[["premise", "hypothesis"]] for pairs, _ in samples)
 
 
-def _exported_fold(dataset: Inferences, fold: str, folder: Path) -> Fold:
-    return Fold(dataset, fold, english=folder / "english" / f"{fold}.jsonl", translated=folder / f"{fold}.jsonl")
+def _exported_folds(dataset: Inferences, folder: Path) -> list[Fold]:
+    originals = folder / "english"
+    return [Fold(dataset, name, originals / f"{name}.jsonl", folder / f"{name}.jsonl") for name in dataset.english]
 
 
-def _translate_and_export(study: Study, dataset: Inferences, translator: Backend) -> Iterator[_Export]:
-    """Write each fold in both languages, and after the last fold the data card."""
+def _translate_and_export(
+    study: Study, dataset: Inferences, translator: Backend
+) -> Iterator[tuple[Fold, pd.DataFrame]]:
+    """Write each fold in both languages and yield its translated pairs. After the last fold, write the data card."""
     name = translated_name(study, dataset)
     folder = export_folder(name, translator)
     card_rows = []
-    for sample in _samples(study, dataset):
-        fold = _exported_fold(dataset, sample.fold, folder)
-        translated = translate(study, sample.pairs, translator)
+    for fold in _exported_folds(dataset, folder):
+        english, fold_size = _sample(study, dataset, fold.name)
+        translated = translate(study, english, translator)
         write_nli(translated, fold.translated)
-        write_nli(sample.pairs, fold.english)
-        card_rows.append(f"| {sample.fold} | {len(sample.pairs)} | {sample.fold_size} |")
-        yield _Export(fold, sample.pairs, translated)
+        write_nli(english, fold.english)
+        card_rows.append(f"| {fold.name} | {len(english)} | {fold_size} |")
+        yield fold, translated
     card = _DATA_CARD.format(
         name=name,
         original=dataset.name,
@@ -184,9 +177,8 @@ def _folds_translated_here(study: Study, dataset: Inferences) -> list[Fold]:
     """A plan translates nothing, and names the files that an earlier run exported or a later one will."""
     translator = study_translator(study)
     if not study.is_plan:
-        return [export.fold for export in _translate_and_export(study, dataset, translator)]
-    folder = export_folder(translated_name(study, dataset), translator)
-    folds = [_exported_fold(dataset, name, folder) for name in dataset.english]
+        return [fold for fold, _ in _translate_and_export(study, dataset, translator)]
+    folds = _exported_folds(dataset, export_folder(translated_name(study, dataset), translator))
     return [Fold(dataset, fold.name, _path_or_absent(fold.english), _path_or_absent(fold.translated)) for fold in folds]
 
 
@@ -234,17 +226,6 @@ def translation_plan(study: Study) -> pd.DataFrame:
     return pd.DataFrame([cost | {"max_cost": study.profile.nli.translation.max_cost}])
 
 
-def _chrf_against_catalog(study: Study, export: _Export, language: str) -> float:
-    """NaN if the catalog has no translation of this fold."""
-    dataset = export.fold.dataset
-    entry = dataset.translated.get(export.fold.name)
-    if not entry:
-        return np.nan
-    whole_fold = read_nli(study.files.one(dataset.english[export.fold.name]), SOURCE)
-    reference = side_by_side(whole_fold, read_nli(study.files.one(entry), language))
-    return chrf(export.translated, reference.loc[export.english.index])
-
-
 def machine_translations(study: Study) -> pd.DataFrame:
     """Translate the English folds with the profile's translator, and export them with a data card.
 
@@ -267,10 +248,12 @@ def machine_translations(study: Study) -> pd.DataFrame:
     translate(study, _all_sampled_pairs(study), translator)
     rows = []
     for dataset in _datasets_with_english(study):
-        for export in _translate_and_export(study, dataset, translator):
-            fold = export.fold
-            score = _chrf_against_catalog(study, export, translator.language)
-            rows.append((dataset.name, fold.name, len(export.english), score, str(fold.english), str(fold.translated)))
+        for fold, translated in _translate_and_export(study, dataset, translator):
+            score = np.nan
+            if dataset.translated.get(fold.name):
+                reference = catalog_pairs(study, dataset, fold.name, translator.language)
+                score = chrf(translated, reference.loc[translated.index])
+            rows.append((dataset.name, fold.name, len(translated), score, str(fold.english), str(fold.translated)))
     return pd.DataFrame(rows, columns=["dataset", "fold", "pairs", "chrf", "english_file", "file"])
 
 
