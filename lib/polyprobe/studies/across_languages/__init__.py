@@ -4,7 +4,6 @@
 |---|---|---|
 | `treebanks` | Split a language's treebank, and make its tasks | language |
 | `fitting` | Read the treebank once, and fit every task in every layer | model and language |
-| `seeds` | Join the fits of a probe that depends on its seed | |
 | `transfer` | Score those probes on a language's test sentences | model and pair of languages |
 | `comparisons` | Compare two models on the same test words | |
 

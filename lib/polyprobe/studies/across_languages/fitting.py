@@ -2,8 +2,13 @@
 
 A job's folder has `scores.parquet`, the states of the test sentences, and a folder for each fit of a probe. The last
 two are all that `transfer` needs, so no model is loaded again.
+
+A tree probe, or a word probe with a hidden layer, depends on its seed, and so is fitted several times. The first fit
+has every layer, and its dev set chooses one. The further fits have that layer alone. Its score is the mean of all
+fits, and its interval covers their spread.
 """
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +18,7 @@ from polyprobe.encoders.protocol import chosen_layers
 from polyprobe.errors import NotAvailable, warn
 from polyprobe.experiments.source_line import fitting_seeds
 from polyprobe.experiments.study import LabelledJob, Study, check_study
+from polyprobe.probes.intervals import accuracy_interval, right_by_seed
 from polyprobe.probes.model_controls import states_with_layer_0, with_controls
 from polyprobe.probes.probe import Fitting, Probe
 from polyprobe.probes.settings import TREES, StructuralProbe, WordClassifier
@@ -20,7 +26,6 @@ from polyprobe.probes.states import States
 from polyprobe.probes.task import Task
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
-from polyprobe.studies.across_languages.seeds import fit_folder, score_fits
 from polyprobe.studies.across_languages.treebanks import (
     TreebankInputs,
     probe_kind,
@@ -84,11 +89,10 @@ def _fit_tasks(
         settings = tree_probe if name == TREES else classifier
         fitting = Fitting(settings, seeds[0], workspace.device, workspace.checkpoints.within(name))
         is_linear = name != TREES and max(classifier.hidden) == 0  # and so needs no seed
-        probes = _fit_each_seed(
-            probe_kind(name), states, task, probed_layers, fitting, seeds[:1] if is_linear else seeds
-        )
+        its_seeds = seeds[:1] if is_linear else seeds
+        probes = _fit_each_seed(probe_kind(name), states, task, probed_layers, fitting, its_seeds)
         for seed, probe in probes.items():
-            probe.save(fit_folder(workspace.folder, tasks, name, seed))
+            probe.save(_fit_folder(workspace.folder, tasks, name, seed))
         scores, _ = score_fits(probes, task.split("test"))
         if controls:
             # Tree probes are slow, so the untrained model gets one only in the layer that is best for the trained one.
@@ -109,6 +113,49 @@ def _fit_each_seed(
         probes[seed] = kind.fit(states, task.split("train"), task.split("dev"), layers, with_seed)
         layers = (probes[seed].best_layer,)
     return probes
+
+
+def _fit_folder(job_folder: Path, tasks: list[str], task: str, seed: int) -> Path:
+    """A task's probes are filed under its number, since a feature's name may not suit a file system."""
+    return job_folder / f"probe-{tasks.index(task)}-seed-{seed}"
+
+
+def saved_fits(job_folder: Path, tasks: list[str], task: str) -> dict[int, Path]:
+    """The folder of each fit by its seed, from the first on. A task that was not run has none."""
+    folders = job_folder.glob(f"probe-{tasks.index(task)}-seed-*")
+    return dict(sorted((int(folder.name.rpartition("-")[2]), folder) for folder in folders))
+
+
+def score_fits(probes: Mapping[int, Probe], test: Task, every_layer: bool = True) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores of each seed's probe as one table, and all their predictions in the layer that dev chose."""
+    scores = []
+    predictions = []
+    for seed, probe in probes.items():
+        tables = probe.tables(test, None if every_layer else probe.best_layer)
+        scores.append(tables["scores"])
+        predictions.append(tables["predictions"][tables["predictions"].layer == probe.best_layer].assign(seed=seed))
+    answers = pd.concat(predictions, ignore_index=True)
+    return _mean_of_fits(scores, answers[answers.is_scored]), answers.drop(columns="is_scored")
+
+
+def _mean_of_fits(scores: Sequence[pd.DataFrame], predictions: pd.DataFrame) -> pd.DataFrame:
+    """Join the fits' tables of scores. `predictions` has each `seed`'s answers in the layer that all of them have."""
+    table = scores[0].assign(fits=1)
+    if len(scores) == 1:
+        return table
+    is_refitted = table.layer == predictions.layer.iloc[0]
+    refitted = pd.concat([table[is_refitted], *scores[1:]])
+    for column in table.select_dtypes("float"):
+        if refitted[column].nunique() > 1:
+            table.loc[is_refitted, column] = refitted[column].mean()
+    if "correct" in table:
+        table["correct"] = table.accuracy * table.examples
+
+    by_example = predictions.set_index("example").sort_index()
+    sentences = by_example.sentence[~by_example.index.duplicated()]
+    table.loc[is_refitted, ["low", "high"]] = accuracy_interval(right_by_seed(by_example), sentences)
+    table.loc[is_refitted, "fits"] = len(scores)
+    return table
 
 
 def stack_tasks(tables: list[pd.DataFrame]) -> pd.DataFrame:
@@ -133,14 +180,12 @@ def _fitting_cost(job: Job, store: Store) -> Cost:
     training_sentences = 0.6 * sentences
     words = training_sentences * costs.SENTENCE_TOKENS
     word_fits = len(set(inputs["tasks"]) - {TREES}) * (3 if inputs["controls"] else 1)
-    layer_seconds = word_fits * costs.classifier_seconds(
-        inputs["classifier"], encoder.width, _USUAL_CLASSES, words, store
-    )
+    word_seconds = costs.classifier_seconds(inputs["classifier"], encoder.width, _USUAL_CLASSES, words, store)
+    layer_seconds = word_fits * word_seconds
     if TREES in inputs["tasks"]:
         tree_fits = 1 + (len(inputs["seeds"]) - 1) / encoder.layers
-        layer_seconds += tree_fits * costs.tree_probe_seconds(
-            inputs["tree_probe"], encoder.width, training_sentences, store
-        )
+        tree_seconds = costs.tree_probe_seconds(inputs["tree_probe"], encoder.width, training_sentences, store)
+        layer_seconds += tree_fits * tree_seconds
 
     reading_seconds = encoder.seconds_for(sentences) * (2 if inputs["controls"] else 1)
     test_state_bytes = 0.2 * sentences * costs.SENTENCE_TOKENS * encoder.layers * encoder.width * 4

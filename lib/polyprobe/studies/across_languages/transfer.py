@@ -15,8 +15,14 @@ from polyprobe.probes.settings import TREES
 from polyprobe.probes.states import SavedStates
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
-from polyprobe.studies.across_languages.fitting import TEST_STATES, fitting_jobs, stack_tasks, with_common_columns
-from polyprobe.studies.across_languages.seeds import saved_fits, score_fits
+from polyprobe.studies.across_languages.fitting import (
+    TEST_STATES,
+    fitting_jobs,
+    saved_fits,
+    score_fits,
+    stack_tasks,
+    with_common_columns,
+)
 from polyprobe.studies.across_languages.treebanks import (
     TreebankInputs,
     probe_kind,
@@ -26,7 +32,6 @@ from polyprobe.studies.across_languages.treebanks import (
 )
 from polyprobe.studies.steps.probing import repeat_warnings
 
-_USUAL_COST = Cost(seconds=3, bytes=200_000)  # for a treebank of 1,000 sentences
 _PREDICTION_COLUMNS = ["task", "layer", "seed", "example", "label", "predicted", "sentence", "index"]
 
 
@@ -54,9 +59,8 @@ def _transfer(
 
     stack_tasks(all_scores).to_parquet(workspace.folder / "scores.parquet")
     no_predictions = pd.DataFrame(columns=_PREDICTION_COLUMNS)
-    pd.concat(all_predictions or [no_predictions], ignore_index=True).to_parquet(
-        workspace.folder / "predictions.parquet"
-    )
+    predictions = pd.concat(all_predictions or [no_predictions], ignore_index=True)
+    predictions.to_parquet(workspace.folder / "predictions.parquet")
 
 
 def _own_majority(task: pd.DataFrame, known_labels: list[str], is_at_home: bool) -> float:
@@ -69,7 +73,7 @@ def _own_majority(task: pd.DataFrame, known_labels: list[str], is_at_home: bool)
 
 
 def _transfer_cost(job: Job, store: Store) -> Cost:
-    return _USUAL_COST
+    return Cost(seconds=3, bytes=200_000)  # for a treebank of 1,000 sentences
 
 
 TRANSFER = Step("language-transfer", version=2, run=_transfer, cost=_transfer_cost, scores=("scores.parquet",))

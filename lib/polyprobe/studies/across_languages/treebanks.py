@@ -46,9 +46,8 @@ def _files_of(study: Study, listed: ListedTreebank) -> dict[str, Path]:
     own_files = {split: Path(entry).expanduser().absolute() for split, entry in listed.files().items()}
     for path in own_files.values():
         if not path.is_file() and not study.is_plan:
-            raise file_error(
-                path, None, "no such file", "Correct the path in the profile's across_languages.treebanks."
-            )
+            remedy = "Correct the path in the profile's across_languages.treebanks."
+            raise file_error(path, None, "no such file", remedy)
     if own_files:
         return {split: study.files.one(str(path)) for split, path in own_files.items()}
 
@@ -91,7 +90,7 @@ def _with_draws(sentences: list[Sentence], seed: int) -> list[tuple[float, Sente
     return sorted(drawn, key=lambda pair: pair[0])
 
 
-def make_task(name: str, splits: Splits, lemmas_apart: bool) -> pd.DataFrame:
+def _make_task(name: str, splits: Splits, lemmas_apart: bool) -> pd.DataFrame:
     """The word task of this name. NotAvailable is raised if the treebank cannot support it."""
     try:
         task = data.word_task(name, splits["train"], splits["dev"], splits["test"], lemmas_apart=lemmas_apart)
@@ -105,7 +104,7 @@ def make_task(name: str, splits: Splits, lemmas_apart: bool) -> pd.DataFrame:
     return task
 
 
-def has_trees(splits: Splits) -> bool:
+def _has_trees(splits: Splits) -> bool:
     return all(sentence.heads is not None for sentences in splits.values() for sentence in sentences)
 
 
@@ -115,8 +114,8 @@ def supported_tasks(names: Sequence[str], splits: Splits, lemmas_apart: bool) ->
     for name in names:
         if name != TREES:
             with suppress(NotAvailable):
-                tasks[name] = word_task(make_task(name, splits, lemmas_apart))
-    if TREES in names and has_trees(splits):
+                tasks[name] = word_task(_make_task(name, splits, lemmas_apart))
+    if TREES in names and _has_trees(splits):
         tasks[TREES] = tree_task(**splits)
     return tasks
 
@@ -129,19 +128,18 @@ def _count_tasks(workspace: Workspace, treebank: TreebankInputs, tasks: list[str
     splits = read_splits(**treebank)
     write_json(workspace.folder / _SIZES_FILE, {f"{split} sentences": len(trees) for split, trees in splits.items()})
     rows = [{"task": name, **_describe_task(name, splits, lemmas_apart)} for name in tasks]
-    table = pd.DataFrame(rows, columns=["task", *SPLITS, "labels", "rare_labels", "status"])
-    table.astype(dict.fromkeys([*SPLITS, "labels", "rare_labels"], "Int64")).to_parquet(
-        workspace.folder / "tasks.parquet"
-    )
+    counts = [*SPLITS, "labels", "rare_labels"]
+    table = pd.DataFrame(rows, columns=["task", *counts, "status"]).astype(dict.fromkeys(counts, "Int64"))
+    table.to_parquet(workspace.folder / "tasks.parquet")
 
 
 def _describe_task(name: str, splits: Splits, lemmas_apart: bool) -> dict[str, Any]:
-    if name == TREES and not has_trees(splits):
+    if name == TREES and not _has_trees(splits):
         return {"status": not_run("Not every sentence has a dependency tree.")}
     if name == TREES:
         return {split: len(sentences) for split, sentences in splits.items()} | {"status": RUN}
     try:
-        task = make_task(name, splits, lemmas_apart)
+        task = _make_task(name, splits, lemmas_apart)
     except NotAvailable as error:
         return {"status": not_run(error)}
     training_counts = task.label[task.split == "train"].value_counts().reindex(task.label.unique(), fill_value=0)
@@ -186,13 +184,10 @@ def language_tasks(study: Study) -> pd.DataFrame:
         [['en', 'Case']]
     """
     check_study(study)
-    jobs = [
-        LabelledJob(
-            {"language": language},
-            LANGUAGE_TASKS.job(f"Treebank of {language}", treebank=treebank, **task_inputs(study)),
-        )
-        for language, treebank in treebank_inputs(study).items()
-    ]
+    jobs = []
+    for language, treebank in treebank_inputs(study).items():
+        job = LANGUAGE_TASKS.job(f"Treebank of {language}", treebank=treebank, **task_inputs(study))
+        jobs.append(LabelledJob({"language": language}, job))
     return study.gather(jobs, "tasks").drop(columns=PROVENANCE)
 
 

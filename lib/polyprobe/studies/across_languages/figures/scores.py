@@ -136,13 +136,13 @@ def _add_model(figure: go.Figure, rows: pd.DataFrame, model: str, colour: str, *
         x=best.layer.tolist(), y=_percentages(best.score), mode="markers", marker=ring, **unlisted, **place
     )
 
-    twin = rows.dropna(subset="untrained")
-    if len(twin):
+    untrained = rows.dropna(subset="untrained")
+    if len(untrained):
         name = f"{model}, untrained"
         figure.add_scatter(
-            x=twin.layer.tolist(),
-            y=_percentages(twin.untrained),
-            mode="lines" if len(twin) > 1 else "markers",
+            x=untrained.layer.tolist(),
+            y=_percentages(untrained.untrained),
+            mode="lines" if len(untrained) > 1 else "markers",
             line={"color": colour, "dash": "5px,3px", "width": 1.2},
             marker={"symbol": "x-thin", "size": 7, "line": {"color": colour, "width": 1.5}},
             name=escape_for_plotly(name),
