@@ -9,7 +9,7 @@ import pandas as pd
 
 from polyprobe.data.nli_pairs import LABELS, split_by_premise
 from polyprobe.errors import NotAvailable
-from polyprobe.experiments.study import LabelledJob, Study, check_study
+from polyprobe.experiments.study import Study, check_study
 from polyprobe.probes.label_probe import SentenceProbe
 from polyprobe.probes.probe import Fitting, evaluate
 from polyprobe.probes.settings import Classifier
@@ -19,7 +19,7 @@ from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.budur.fine_tuning import fine_tuning_job
 from polyprobe.studies.marecek.probing import sentence_encoders
-from polyprobe.studies.models import LabelledModel, ModelName, find_model, open_encoder
+from polyprobe.studies.models import LabelledModel, ModelName, find_model, open_encoder, seeded_jobs
 from polyprobe.studies.steps import costs, nli_pairs
 from polyprobe.studies.steps.probing import probe_jobs
 from polyprobe.text.languages import SOURCE
@@ -123,16 +123,7 @@ def frozen_nli(study: Study) -> pd.DataFrame:
     """
     check_study(study)
     pairs = _first_english_pairs(study)
-    jobs = []
-    for columns, model in sentence_encoders(study):
-        job = FROZEN_NLI.job(
-            columns["model"],
-            pairs=pairs,
-            classifier=study.profile.probing.classifier,
-            seed=columns["seed"],
-            **model.job_inputs(),
-        )
-        jobs.append(LabelledJob(columns, job))
+    jobs = seeded_jobs(FROZEN_NLI, sentence_encoders(study), pairs=pairs, classifier=study.profile.probing.classifier)
     return study.gather(jobs, "accuracy")
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from polyprobe import encoders
 from polyprobe.config import downloads
-from polyprobe.config.catalog import Catalog, Parallel
+from polyprobe.config.catalog import Catalog, Dataset, Parallel
 from polyprobe.config.languages import ListedModel
 from polyprobe.config.profile import Profile
 from polyprobe.encoders.loading import local_path
@@ -62,28 +62,18 @@ def _entries(profile: Profile, catalog: Catalog) -> Iterator[str]:
         yield from (entry for task, entry in source.files.items() if task in profile.probing.tasks)
         if any(task in profile.probing.tasks for task in source.build):
             yield from source.trees
-    if catalog.phrase_treebank:
-        yield from catalog.phrase_treebank.conllu
-        yield from catalog.phrase_treebank.trees
-    if catalog.dependency_treebank:
-        treebank = catalog.dependency_treebank
-        yield from (treebank.train, treebank.dev, treebank.test)
+    yield from _all_entries(catalog.phrase_treebank, catalog.dependency_treebank)
     if catalog.udpipe_model:
         yield catalog.udpipe_model
 
-    for dataset in [*catalog.nli, catalog.human_test]:
-        if dataset:
-            yield from dataset.english.values()
-            yield from dataset.translated.values()
-    if catalog.human_test and catalog.human_test.other_translation:
-        yield catalog.human_test.other_translation
+    yield from _all_entries(*catalog.nli, catalog.human_test)
     if profile.nli.translation.translator == "own":
         yield from _corpus_entries(catalog.translator_text, [catalog.nli_language])
-    for text in (catalog.pretraining_text, catalog.lemmas):
-        if text:
-            yield from text.files
-    for language_treebank in catalog_treebanks(profile, catalog):
-        yield from language_treebank.files().values()
+    yield from _all_entries(catalog.pretraining_text, catalog.lemmas, *catalog_treebanks(profile, catalog))
+
+
+def _all_entries(*datasets: Dataset | None) -> list[str]:
+    return [entry for dataset in datasets if dataset for entry in dataset.entries()]
 
 
 def _corpus_entries(dataset: Parallel | None, languages: list[str]) -> Iterator[str]:
@@ -101,12 +91,11 @@ def _model_items(profile: Profile, catalog: Catalog) -> Iterator[Item]:
     if catalog.nli:
         for name, revision in dict.fromkeys((model.source, model.revision) for model in profile.nli.models):
             if is_hub_name(name):
-                yield Item(f"{name}, to fine-tune", partial(_get_classifier, name, revision))
+                yield Item(f"{name}, to fine-tune", partial(_get_from_hub, load_classifier, name, revision))
         translator = profile.nli.translation.translator
         if translator not in ("amazon", "own") and is_hub_name(translator):
-            yield Item(
-                f"{translator}, to translate", partial(_get_translator, translator, profile.nli.translation.revision)
-            )
+            revision = profile.nli.translation.revision
+            yield Item(f"{translator}, to translate", partial(_get_from_hub, load_translator, translator, revision))
     if profile.syntax.phrase_parser:
         yield Item("Stanza's English models, if Stanza is installed", _get_stanza_models)
 
@@ -114,10 +103,8 @@ def _model_items(profile: Profile, catalog: Catalog) -> Iterator[Item]:
 def _models_to_probe(profile: Profile, catalog: Catalog) -> list[ListedModel]:
     models = []
     if not profile.notebooks or set(own_model.NOTEBOOKS) <= set(profile.notebooks):
-        models += [
-            ListedModel(source=profile.your_model.source, revision=profile.your_model.revision),
-            *profile.your_model.others,
-        ]
+        own = profile.your_model
+        models += [ListedModel(source=own.source, revision=own.revision), *own.others]
     if catalog.treebanks or profile.across_languages.treebanks:
         models += profile.across_languages.models
     return models
@@ -133,12 +120,8 @@ def _get_encoder(source: str, revision: str | None) -> None:
         encoders.load(source, device="cpu", revision=current_commit(source, revision))
 
 
-def _get_classifier(name: str, revision: str | None) -> None:
-    load_classifier(name, revision=current_commit(name, revision))
-
-
-def _get_translator(name: str, revision: str | None) -> None:
-    load_translator(name, current_commit(name, revision))
+def _get_from_hub(load: Callable[[str, str], object], name: str, revision: str | None) -> None:
+    load(name, current_commit(name, revision))
 
 
 def services(profile: Profile, catalog: Catalog) -> list[str]:

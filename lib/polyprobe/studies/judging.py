@@ -105,13 +105,9 @@ def _verdict_and_note(study: Study, paper: str, claim: Claim, finding: Finding) 
     bound = _bound(study, claim, finding)
     verdict = stats.verdict(finding.estimate, claim.expected, bound)
     rests_on_an_effect = verdict == CONTRADICTED or (verdict == SUPPORTED and claim.expected != "none")
-    obstacles = []
-    if finding.weakness:
-        obstacles.append(finding.weakness)
-    if finding.confound and rests_on_an_effect:
-        obstacles.append(finding.confound)
-    if obstacles:
-        return INCONCLUSIVE, "; ".join(obstacles)
+    obstacles = [finding.weakness, finding.confound if rests_on_an_effect else ""]
+    if any(obstacles):
+        return INCONCLUSIVE, "; ".join(filter(None, obstacles))
     has_planned_size = paper == "marecek" and study.profile.arms is not None
     if verdict == INCONCLUSIVE and has_planned_size:
         models_needed = describe_models_needed(finding.estimate, claim.expected, bound)
@@ -153,9 +149,8 @@ def verdicts(study: Study, paper: str) -> pd.DataFrame:
     for claim, level, finding in zip(paper_claims, levels, findings, strict=True):
         verdict, note = _verdict_and_note(study, paper, claim, finding)
         if verdict not in (INCONCLUSIVE, NOT_RUN) and tests.as_planned is not None:
-            planned_verdict, _ = _verdict_and_note(
-                study, paper, claim, _run_test(study, tests.as_planned, claim, level)
-            )
+            planned_finding = _run_test(study, tests.as_planned, claim, level)
+            planned_verdict, _ = _verdict_and_note(study, paper, claim, planned_finding)
             if planned_verdict != verdict:
                 reason = f"{verdict} only with the added models, and {planned_verdict} with the planned ones"
                 verdict, note = EXPLORATORY, "; ".join(filter(None, [reason, note]))

@@ -13,7 +13,7 @@ A `ModelName` is only a name, and loads nothing. `ModelName.job_inputs` puts it 
 `open_encoder` turns those inputs into an encoder.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,11 +25,11 @@ from polyprobe.encoders import Encoder
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.loading import local_path, untrained_on
 from polyprobe.errors import InputError, suggest
-from polyprobe.experiments.study import Columns, Study
+from polyprobe.experiments.study import Columns, LabelledJob, Study
 from polyprobe.formats.files import PathLike
 from polyprobe.probes.states import States
 from polyprobe.runs import provenance
-from polyprobe.runs.job import Job, Workspace
+from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.steps.pretraining import pretraining_job, text_job
 from polyprobe.training.device import pick_device
 
@@ -87,6 +87,14 @@ class LabelledModel(NamedTuple):
     model: ModelName
 
 
+def seeded_jobs(step: Step, models: Sequence[LabelledModel], **inputs: Any) -> list[LabelledJob]:
+    """A job of this step for each model, with the `seed` among its columns."""
+    return [
+        LabelledJob(columns, step.job(columns["model"], **inputs, seed=columns["seed"], **model.job_inputs()))
+        for columns, model in models
+    ]
+
+
 def is_tiny_name(source: str) -> bool:
     return source.startswith(_TINY_PREFIX)
 
@@ -108,7 +116,10 @@ def find_model(study: Study, source: str | Path, seed: int | None = None, revisi
     if revision:
         raise InputError(f"{source} is not on the hub, so it has no revision. Leave `revision` out.")
     if isinstance(source, str) and is_tiny_name(source):
-        return _tiny_model(study, source, study.profile.seeds[0] if seed is None else seed)
+        if source not in TINY_SOURCES:
+            raise InputError(f"There is no model '{source}'. {suggest(source, TINY_SOURCES)}")
+        text = text_job(study, source.removeprefix(_TINY_PREFIX))
+        return ModelName(source, pretraining_job(study, text, study.profile.seeds[0] if seed is None else seed))
     path = Path(source).expanduser().absolute()
     provenance.note_local_model(path)
     return ModelName(path.name, path)
@@ -133,13 +144,6 @@ def find_listed_model(study: Study, listed: ListedModel) -> ModelName:
     if listed.spacing != "text":
         model = model.read_with(spacing=listed.spacing)
     return replace(model, name=listed.shown_name())
-
-
-def _tiny_model(study: Study, name: str, seed: int) -> ModelName:
-    if name not in TINY_SOURCES:
-        raise InputError(f"There is no model '{name}'. {suggest(name, TINY_SOURCES)}")
-    text = text_job(study, name.removeprefix(_TINY_PREFIX))
-    return ModelName(name, pretraining_job(study, text, seed))
 
 
 def open_encoder(

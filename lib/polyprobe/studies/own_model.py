@@ -52,11 +52,12 @@ def your_model(study: Study, model: PathLike | ListedModel | None = None) -> "Pr
         tiny:english: layers 0, 1, 2; pooling: mean; subwords: mean
     """
     check_study(study)
-    if isinstance(model, ListedModel):
-        return _listed_model(study, model)
-    source = study.profile.your_model.source if model is None else model
-    revision = study.profile.your_model.revision if source == study.profile.your_model.source else None
+    settings = study.profile.your_model
     try:
+        if isinstance(model, ListedModel):
+            return ProbedModel(study, find_listed_model(study, model))
+        source = settings.source if model is None else model
+        revision = settings.revision if source == settings.source else None
         return ProbedModel(study, find_model(study, name_or_path(study, source), revision=revision))
     except NotAvailable as error:
         # A notebook about one model cannot go on without it, so this is a failure and not a row "not run".
@@ -81,10 +82,7 @@ def your_models(study: Study, models: PathLike | Sequence[PathLike] | None = Non
     """
     check_study(study)
     if models is None:
-        probed_models = [
-            your_model(study),
-            *(_listed_model(study, listed) for listed in study.profile.your_model.others),
-        ]
+        probed_models = [your_model(study, model) for model in (None, *study.profile.your_model.others)]
     elif isinstance(models, str | os.PathLike):
         probed_models = [your_model(study, models)]
     else:
@@ -97,13 +95,6 @@ def your_models(study: Study, models: PathLike | Sequence[PathLike] | None = Non
         if names.count(probed.name) > 1:  # Two folders may both be called `checkpoint-500`.
             probed.name = f"{probed.name} ({number})"
     return probed_models
-
-
-def _listed_model(study: Study, listed: ListedModel) -> "ProbedModel":
-    try:
-        return ProbedModel(study, find_listed_model(study, listed))
-    except NotAvailable as error:
-        raise DownloadFailed(str(error)) from None
 
 
 def _reading_options(study: Study) -> dict[str, Any]:

@@ -7,7 +7,7 @@ yet, the count is that of the papers' own files.
 import json
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow.parquet as pq
 
@@ -120,14 +120,10 @@ def _published_config_json(name: str, revision: str | None) -> str:
     return config.to_json_string()
 
 
-def _is_translator(weights: Any) -> bool:
-    return isinstance(weights, Job) and "languages" in weights.inputs
-
-
 def encoder_cost(job: Job, store: Store) -> EncoderCost:
     """For the model that a job reads, in the job's `layers` if it names any."""
     weights = job.inputs["model"]
-    if _is_translator(weights):
+    if isinstance(weights, Job) and "languages" in weights.inputs:  # a translator
         shape = weights.inputs["shape"]
         token_seconds = translator_rates(weights, store).token
         width = shape.width

@@ -14,7 +14,7 @@ from polyprobe.probes.settings import StructuralProbe
 from polyprobe.probes.task import tree_task
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
-from polyprobe.studies.models import LabelledModel, open_states
+from polyprobe.studies.models import LabelledModel, open_states, seeded_jobs
 from polyprobe.studies.steps import costs
 from polyprobe.studies.steps.treebanks import SENTENCES_FILE, dependency_job, read_sentences
 
@@ -66,22 +66,8 @@ STRUCTURAL = Step(
 def structural_jobs(
     study: Study, models: list[LabelledModel], layers: list[int] | None, scale: str | None = None
 ) -> list[LabelledJob]:
-    """A job for each model, with the `seed` among its columns. With no `layers`, all are probed.
-
-    `scale` overrules the profile's.
-    """
+    """With no `layers`, all are probed. `scale` overrules the profile's."""
     settings = study.profile.structural
     probe = settings.probe.model_copy(update={"scale": scale or settings.probe.scale})
     splits = [dependency_job(study, split, getattr(settings, split)) for split in SPLITS]
-    jobs = []
-    for columns, model in models:
-        job = STRUCTURAL.job(
-            columns["model"],
-            splits=splits,
-            layers=layers,
-            settings=probe,
-            seed=columns["seed"],
-            **model.job_inputs(),
-        )
-        jobs.append(LabelledJob(columns, job))
-    return jobs
+    return seeded_jobs(STRUCTURAL, models, splits=splits, layers=layers, settings=probe)

@@ -121,33 +121,22 @@ def _source_and_job(study: Study, name: str) -> tuple[str, Job]:
 def task_records(study: Study) -> dict[str, TaskRecord]:
     """Make the profile's tasks, and say of each whether it can be run."""
     study.dataset("probing")  # raises NotAvailable if the catalog has no tasks at all
-    names = study.profile.probing.tasks
-    sources = {}
-    jobs = {}
-    reasons = {}
-    for name in names:
+    records: dict[str, TaskRecord] = {}
+    for name in study.profile.probing.tasks:
         try:
-            sources[name], jobs[name] = _source_and_job(study, name)
+            source, job = _source_and_job(study, name)
+            records[name] = TaskRecord({"task": name, "source": source}, job)
         except NotAvailable as error:
-            reasons[name] = not_run(error)
+            records[name] = TaskRecord({"task": name, "source": "", "status": not_run(error), "notes": ""}, job=None)
+    jobs = {name: record.job for name, record in records.items() if record.job}
     study.store.run(list(jobs.values()))
 
-    records: dict[str, TaskRecord] = {}
-    for name in names:
-        if name in reasons:
-            records[name] = TaskRecord({"task": name, "source": "", "status": reasons[name], "notes": ""}, job=None)
-        else:
-            row = {"task": name, "source": sources[name], **_stored_record(study, jobs[name], name)}
-            records[name] = TaskRecord(row, jobs[name] if row["status"] == RUN else None)
+    for task, job in jobs.items():
+        path = study.store.folder(job) / f"{task}.json"
+        # A plan takes it that a task which is not made yet can be run.
+        stored = {"status": RUN} if study.is_plan and not path.exists() else read_json(path)
+        records[task] = TaskRecord(records[task].row | stored, job if stored["status"] == RUN else None)
     return records
-
-
-def _stored_record(study: Study, job: Job, name: str) -> dict[str, Any]:
-    """A plan takes it that a task which is not made yet can be run."""
-    path = study.store.folder(job) / f"{name}.json"
-    if study.is_plan and not path.exists():
-        return {"status": RUN}
-    return read_json(path)
 
 
 def task_jobs(study: Study) -> dict[str, Job]:
