@@ -32,7 +32,7 @@ def locate(catalog: Catalog, entry: str) -> list[Path]:
     if files:
         return files
 
-    download = _download_that_holds(catalog, entry)
+    download = next((download for download in catalog.downloads if Path(entry).is_relative_to(download.folder)), None)
     if download is None:
         remedy = f"Correct the path in the catalog '{catalog.name}'"
         if catalog.root_variable:
@@ -71,13 +71,6 @@ def matching_files(root: Path, entry: str) -> list[Path]:
         paths = root.glob(with_slashes)
     # Archives made on a Mac carry a hidden twin of every file.
     return sorted(path for path in paths if not path.name.startswith("."))
-
-
-def _download_that_holds(catalog: Catalog, entry: str) -> Download | None:
-    for download in catalog.downloads:
-        if Path(entry).is_relative_to(download.folder):
-            return download
-    return None
 
 
 def _fill_folder(download: Download, root: Path) -> None:
@@ -120,9 +113,11 @@ def _get_file(download: Download, root: Path, staging: Path) -> Path:
     users_copy = root / name
     if users_copy.is_file():
         return users_copy
-    local_copy = _local_copy(download)
-    if local_copy is not None:
-        return _as_published(local_copy, staging / name)
+    data_folder = os.environ.get(_LOCAL_COPIES_VARIABLE)
+    if data_folder and download.local_copy is not None:
+        local_copy = Path(data_folder).expanduser() / download.local_copy
+        if local_copy.is_file():
+            return _as_published(local_copy, staging / name)
 
     # Each address has a folder of its own, so that bytes from an address that the catalog no longer has are not used.
     file = staging / hashlib.sha256(download.url.encode()).hexdigest()[:16] / name
@@ -139,14 +134,6 @@ def _get_file(download: Download, root: Path, staging: Path) -> Path:
         remedy = f"Try again, or get the file yourself and save it as {users_copy}."
         raise DownloadFailed(f"Could not download {download.url} ({cause}). {remedy}") from None
     return file
-
-
-def _local_copy(download: Download) -> Path | None:
-    folder = os.environ.get(_LOCAL_COPIES_VARIABLE)
-    if not folder or download.local_copy is None:
-        return None
-    path = Path(folder).expanduser() / download.local_copy
-    return path if path.is_file() else None
 
 
 def _as_published(copy: Path, file: Path) -> Path:

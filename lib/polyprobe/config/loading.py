@@ -8,7 +8,7 @@ the final values, and an error points to the place of the key at fault.
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from polyprobe.checks import check_type, checked_list
 from polyprobe.config._yaml import parse_yaml, read_yaml
@@ -19,16 +19,8 @@ from polyprobe.folders import BUNDLED, output_root, project_root
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.settings import Places, validate
 
-
-class _FileKind(NamedTuple):
-    """What messages call a kind of settings file, and the project's folder in which a bare name is looked up."""
-
-    noun: str
-    folder: str
-
-
-_PROFILE = _FileKind("profile", "params")
-_CATALOG = _FileKind("catalog", "params/data")
+# For each kind of settings file, the project's folder in which a bare name is looked up.
+_FOLDERS = {"profile": "params", "catalog": "params/data"}
 
 
 def load_profile(name: PathLike = "quick", overrides: str | Sequence[str] = ()) -> Profile:
@@ -51,8 +43,8 @@ def load_profile(name: PathLike = "quick", overrides: str | Sequence[str] = ()) 
         >>> profile.name, profile.seeds, profile.corpus.merges
         ('quick', [1, 2], 500)
     """
-    path = _find_file(name, _PROFILE)
-    values, places = _read_with_parents(path, _PROFILE)
+    path = _find_file(name, "profile")
+    values, places = _read_with_parents(path, "profile")
     for override in split_overrides(overrides):
         _apply_override(override, values, places)
     return validate(Profile, {"name": path.stem} | values, places, path)
@@ -79,8 +71,8 @@ def load_catalog(name: PathLike) -> Catalog:
         >>> catalog.name, catalog.nli[0].translated
         ('mine', {'test': 'pairs.csv'})
     """
-    path = _find_file(name, _CATALOG)
-    values, places = _read_with_parents(path, _CATALOG)
+    path = _find_file(name, "catalog")
+    values, places = _read_with_parents(path, "catalog")
     catalog = validate(Catalog, {"name": path.stem} | values, places, path)
     root = path.parent / catalog.root
     if catalog.root_variable and os.environ.get(catalog.root_variable):
@@ -90,9 +82,9 @@ def load_catalog(name: PathLike) -> Catalog:
 
 def split_overrides(overrides: str | Sequence[str]) -> list[str]:
     """Return overrides as a list of `key=value`, whether they came as a list or as one string with `;`."""
-    parts = (
-        overrides.split(";") if isinstance(overrides, str) else checked_list(overrides, str, "overrides", "key=value")
-    )
+    if isinstance(overrides, str):
+        overrides = overrides.split(";")
+    parts = checked_list(overrides, str, "overrides", "key=value")
     return [part.strip() for part in parts if part.strip()]
 
 
@@ -101,7 +93,7 @@ def portable_names(profile: PathLike, catalog: PathLike) -> dict[str, str]:
 
     That is the absolute path, or the bare name for a file that was installed with polyprobe.
     """
-    paths = {"profile": _find_file(profile, _PROFILE), "data": _find_file(catalog, _CATALOG)}
+    paths = {"profile": _find_file(profile, "profile"), "data": _find_file(catalog, "catalog")}
     return {role: path.stem if path.is_relative_to(BUNDLED) else str(path) for role, path in paths.items()}
 
 
@@ -112,32 +104,33 @@ def _is_path(name: PathLike) -> bool:
     return has_yaml_suffix or has_folder
 
 
-def _find_file(name: PathLike, kind: _FileKind) -> Path:
-    check_type(name, str | os.PathLike, kind.noun, "its name, or the path of a YAML file")
+def _find_file(name: PathLike, kind: str) -> Path:
+    check_type(name, str | os.PathLike, kind, "its name, or the path of a YAML file")
     if _is_path(name):
         return as_path(name).absolute()
-    files = sorted((project_root() / kind.folder).glob("*.yaml"))
+    files = sorted((project_root() / _FOLDERS[kind]).glob("*.yaml"))
     file_by_name = {file.stem: file for file in files}
     if str(name) not in file_by_name:
         suggestion = suggest(name, file_by_name)
-        raise InputError(f"There is no {kind.noun} '{name}'. {suggestion} A path to a .yaml file works too.")
+        raise InputError(f"There is no {kind} '{name}'. {suggestion} A path to a .yaml file works too.")
     return file_by_name[str(name)]
 
 
-def _read_with_parents(path: Path, kind: _FileKind, extended: tuple[Path, ...] = ()) -> tuple[dict[str, Any], Places]:
+def _read_with_parents(path: Path, kind: str, extended: tuple[Path, ...] = ()) -> tuple[dict[str, Any], Places]:
     """Return a file's values laid over those of the file that it `extends`, and so on up.
 
     `extended` holds the files that were reached through `extends` on the way here.
     """
     values, places = read_yaml(path)
     if not isinstance(values, dict):
-        raise file_error(path, 1, f"a {kind.noun} is a mapping of keys to values", f"See {kind.folder}/ for examples.")
+        raise file_error(path, 1, f"a {kind} is a mapping of keys to values", f"See {_FOLDERS[kind]}/ for examples.")
     _make_paths_absolute(values, path, kind)
     parent_name = values.pop("extends", None)
     if parent_name is None:
         return values, places
 
-    parent = _find_parent(str(parent_name), path, kind)
+    name = str(parent_name)
+    parent = _find_file(path.parent / name if _is_path(name) else name, kind).resolve()
     if parent in extended:
         raise file_error(places[("extends",)], None, "the files extend each other in a circle", "Remove one `extends`.")
     inherited, inherited_places = _read_with_parents(parent, kind, (*extended, parent))
@@ -147,19 +140,13 @@ def _read_with_parents(path: Path, kind: _FileKind, extended: tuple[Path, ...] =
     return _merge(inherited, values), inherited_places | places
 
 
-def _find_parent(name: str, child: Path, kind: _FileKind) -> Path:
-    """Find the file that `child` extends. A path starts in the child's folder."""
-    name_or_path = child.parent / name if _is_path(name) else name
-    return _find_file(name_or_path, kind).resolve()
-
-
-def _make_paths_absolute(values: dict[str, Any], path: Path, kind: _FileKind) -> None:
+def _make_paths_absolute(values: dict[str, Any], path: Path, kind: str) -> None:
     """Tie a catalog's `root` and a profile's paths to their own file, before another inherits them."""
     root = values.get("root")
     if isinstance(root, str):
         folder = path.parent
         if path.resolve().is_relative_to(BUNDLED.resolve()):
-            folder = output_root() / kind.folder  # downloads do not belong inside an installed package
+            folder = output_root() / _FOLDERS[kind]  # downloads do not belong inside an installed package
         values["root"] = str(folder / as_path(root))
         values.setdefault("root_variable", None)  # an inherited variable must not overrule this file's root
     data = values.get("data")
@@ -185,10 +172,7 @@ def _merge(base: Any, change: Any) -> Any:
     """Lay `change` over `base`. Two dicts are merged key by key; anything else, a list too, is replaced whole."""
     if not (isinstance(base, dict) and isinstance(change, dict)):
         return change
-    merged = dict(base)
-    for key, value in change.items():
-        merged[key] = _merge(base.get(key), value)
-    return merged
+    return base | {key: _merge(base.get(key), value) for key, value in change.items()}
 
 
 def _apply_override(override: str, values: dict[str, Any], places: Places) -> None:

@@ -7,19 +7,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from polyprobe.config import marecek
 from polyprobe.config.budur import NLI
 from polyprobe.config.languages import AcrossLanguages, ListedModel
-from polyprobe.config.marecek import (
-    Arms,
-    Bridge,
-    Corpus,
-    Decoding,
-    Probing,
-    Scenarios,
-    Structural,
-    Syntax,
-    Transformer,
-)
 from polyprobe.settings import Distinct, Section, added_later
 
 
@@ -95,18 +85,18 @@ class Profile(Section):
     notebooks: list[PositiveInt] = added_later([])  # the numbers of the notebooks in its report; with none, all
     experiments: list[str] = added_later([])  # the user's own Python files that declare EXPERIMENTS
     compute: Compute
-    corpus: Corpus
-    scenarios: Scenarios
-    transformer: Transformer
-    bridge: Bridge
-    decoding: Decoding
-    probing: Probing
-    syntax: Syntax
-    structural: Structural
+    corpus: marecek.Corpus
+    scenarios: marecek.Scenarios
+    transformer: marecek.Transformer
+    bridge: marecek.Bridge
+    decoding: marecek.Decoding
+    probing: marecek.Probing
+    syntax: marecek.Syntax
+    structural: marecek.Structural
     nli: NLI
     your_model: YourModel = YourModel()
     controls: Controls = Controls()
-    arms: Arms | None = added_later(None)
+    arms: marecek.Arms | None = added_later(None)
     across_languages: AcrossLanguages = added_later(AcrossLanguages())
 
     @model_validator(mode="after")

@@ -52,7 +52,7 @@ def read_parallel(files: Mapping[str, PathLike], *, encoding: Mapping[str, str] 
     check_type(encoding, Mapping | None, "encoding", "a dict from a language to its code page")
     if not files:
         raise InputError("Give a file for each language, such as {'en': 'text.en', 'de': 'text.de'}.")
-    if encoding and not (isinstance(encoding, Mapping) and set(encoding) <= set(files)):
+    if encoding and not set(encoding) <= set(files):
         raise InputError(f"Give `encoding` by language, for any of {', '.join(files)}: such as {{'de': 'cp1252'}}.")
     dropped = Counter[str]()
     rows = read_aligned_rows(_with_code_pages(files, encoding or {}), dropped)

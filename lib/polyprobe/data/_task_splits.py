@@ -42,8 +42,6 @@ def complete_splits(task: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     """
     check_table(task, "task", ["label"])
     check_whole(seed=seed)
-    if "label" not in task or task.empty:
-        raise InputError("A task needs rows with a label. Name its columns split, label and sentence.")
     if "split" not in task:
         task = task.assign(split="train")
     unknown_splits = set(task.split) - set(SPLITS)

@@ -8,7 +8,7 @@ lines, so they work on hashes and row numbers, and copy as little text as they c
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress, islice
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from polyprobe.data._parallel_reader import FileByLanguage, collapse_spaces, read_aligned_rows, read_sentences
 from polyprobe.errors import InputError
+from polyprobe.formats.lines import in_chunks
 from polyprobe.text.languages import SOURCE
 from polyprobe.text.words import fingerprint
 
@@ -108,12 +109,8 @@ def _read_into_arrow(corpus: FileByLanguage, language: str, lines: np.ndarray) -
     is_wanted[lines] = True
     all_sentences = read_sentences(corpus, language, dropped=Counter())
     wanted_sentences = map(collapse_spaces, compress(all_sentences, is_wanted.tolist()))
-    chunks: list[pa.Array] = []
-    while True:
-        chunk = list(islice(wanted_sentences, _SENTENCES_PER_CHUNK))
-        if not chunk:
-            return pa.chunked_array(chunks, pa.large_string()).combine_chunks()
-        chunks.append(pa.array(chunk, pa.large_string()))
+    chunks = [pa.array(chunk, pa.large_string()) for chunk in in_chunks(wanted_sentences, _SENTENCES_PER_CHUNK)]
+    return pa.chunked_array(chunks, pa.large_string()).combine_chunks()
 
 
 def split_corpus(corpus: pd.DataFrame, dev: int, test: int, train: int | None, seed: int) -> pd.DataFrame:

@@ -109,9 +109,8 @@ def _read_parse_fields(path: PathLike) -> Iterator[_TreeText]:
         for field in _PARSE_FIELDS:
             brackets = record.get(field)
             if not isinstance(brackets, str):
-                raise file_error(
-                    path, line, f"no '{field}'", "Use the original SNLI or MultiNLI files, which have parses."
-                )
+                remedy = "Use the original SNLI or MultiNLI files, which have parses."
+                raise file_error(path, line, f"no '{field}'", remedy)
             if brackets not in seen_parses:
                 seen_parses.add(brackets)
                 premise = record.get("sentence1") or record["sentence1_parse"]

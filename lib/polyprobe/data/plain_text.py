@@ -7,13 +7,10 @@ of a file are therefore checked, and those formats are refused.
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from polyprobe.errors import file_error
 from polyprobe.formats.files import PathLike
 from polyprobe.formats.lines import ENCODING_REMEDY, NOT_TEXT, InCodePage, read_lines
-
-NumberedLines = list[tuple[int, str]]
 
 _LINES_TO_CHECK = 20  # the first ones that are not empty
 _LINES_PER_BAD_LINE = 1000  # where bad lines are commoner than this, the file is in another encoding
@@ -32,29 +29,14 @@ _MARKUP_BY_TAG = {
 }
 _KNOWN_TAG = re.compile(rf"<({'|'.join(_MARKUP_BY_TAG)})\b", re.IGNORECASE)
 
-
-class _Format(NamedTuple):
-    name: str
-    typical_line: str  # a pattern for a line that only this format has
-    remedy: str
-
-
+_JSON_LINE = r'\[?\s*\{\s*"[^"]+"\s*:.*'  # {"key": ...
+_CONLLU_LINE = r"\d+(\t[^\t]+){9}"  # a number and nine more fields
+_SUBTITLE_LINE = r"[\d:]+[.,]\d+ --> [\d:]+[.,]\d+.*"  # 00:01:02,500 --> 00:01:04,000
+# Each format's name, a pattern for a line that only this format has, and the remedy.
 _OTHER_FORMATS = (
-    _Format(
-        name="JSON",
-        typical_line=r'\[?\s*\{\s*"[^"]+"\s*:.*',  # {"key": ...
-        remedy="Give this file for each of its languages, or save one sentence a line.",
-    ),
-    _Format(
-        name="CoNLL-U",
-        typical_line=r"\d+(\t[^\t]+){9}",  # a number and nine more fields
-        remedy="Read it with data.read_treebank, or save one sentence a line.",
-    ),
-    _Format(
-        name="subtitles with their times",
-        typical_line=r"[\d:]+[.,]\d+ --> [\d:]+[.,]\d+.*",  # 00:01:02,500 --> 00:01:04,000
-        remedy=_SAVE_SENTENCES_ALONE,
-    ),
+    ("JSON", _JSON_LINE, "Give this file for each of its languages, or save one sentence a line."),
+    ("CoNLL-U", _CONLLU_LINE, "Read it with data.read_treebank, or save one sentence a line."),
+    ("subtitles with their times", _SUBTITLE_LINE, _SAVE_SENTENCES_ALONE),
 )
 # A file is in a format if this share of its lines is typical of it. Subtitles have times on every third or fourth line.
 _SHARE_OF_TYPICAL_LINES = 1 / 5
@@ -62,9 +44,8 @@ _SHARE_OF_TYPICAL_LINES = 1 / 5
 
 def read_plain_text(path: PathLike) -> Iterator[str]:
     """Check at once that the file holds plain sentences, and then stream all its lines, the empty ones too."""
-    top_lines = _read_top_lines(path)
-    _check_not_markup(path, top_lines)
-    _check_not_other_format(path, top_lines)
+    refuse_markup(path)
+    _refuse_other_formats(path)
     return (line for _, line in read_lines(path))
 
 
@@ -85,17 +66,14 @@ def read_crawled_text(path: PathLike, skipped: list[int]) -> Iterator[str]:
             raise file_error(path, skipped[0], problem, ENCODING_REMEDY)
 
 
-def refuse_markup(path: PathLike) -> None:
-    """Raise an InputError if the file is XML, SGML or HTML."""
-    _check_not_markup(path, _read_top_lines(path))
-
-
-def _read_top_lines(path: PathLike) -> NumberedLines:
+def _read_top_lines(path: PathLike) -> list[tuple[int, str]]:
     nonempty_lines = ((number, line.strip()) for number, line in read_lines(path) if line.strip())
     return list(islice(nonempty_lines, _LINES_TO_CHECK))
 
 
-def _check_not_markup(path: PathLike, top_lines: NumberedLines) -> None:
+def refuse_markup(path: PathLike) -> None:
+    """Raise an InputError if the file is XML, SGML or HTML."""
+    top_lines = _read_top_lines(path)
     lines = [line for _, line in top_lines]
     if not _is_markup(lines):
         return
@@ -122,7 +100,8 @@ def _is_markup(lines: list[str]) -> bool:
     return has_closing_tag or len(tagged_lines) > len(lines) / 2
 
 
-def _check_not_other_format(path: PathLike, top_lines: NumberedLines) -> None:
+def _refuse_other_formats(path: PathLike) -> None:
+    top_lines = _read_top_lines(path)
     for name, typical_line, remedy in _OTHER_FORMATS:
         typical_numbers = [number for number, line in top_lines if re.fullmatch(typical_line, line)]
         if typical_numbers and len(typical_numbers) / len(top_lines) >= _SHARE_OF_TYPICAL_LINES:

@@ -149,19 +149,14 @@ def _check_last_field_is_sentence(file: Path, records: list[Record]) -> None:
         line, record = doubtful_rows[0]
         last_field = f"{record['sentence']!r:.60}"
         problem = f"the last field, {last_field}, would be read as the sentence, but an earlier one looks like it too"
-        raise file_error(
-            file, line, problem, "Remove any column of notes, or add a header with split, label and sentence."
-        )
+        remedy = "Remove any column of notes, or add a header with split, label and sentence."
+        raise file_error(file, line, problem, remedy)
 
 
 def _has_earlier_sentence(record: dict[str, str]) -> bool:
     """Whether one of SentEval's further fields has several words, or is longer than the last field."""
-    for name, value in record.items():
-        if name.startswith(_FURTHER_FIELD):
-            text = value.strip()
-            if " " in text or len(text) > len(record["sentence"].strip()):
-                return True
-    return False
+    texts = [value.strip() for name, value in record.items() if name.startswith(_FURTHER_FIELD)]
+    return any(" " in text or len(text) > len(record["sentence"].strip()) for text in texts)
 
 
 def _check_case_of_labels(task: pd.DataFrame, path: Path) -> None:

@@ -106,9 +106,8 @@ def _add_phrase_trees(
         sentence = sentences[number - 1]
         if tree.leaves() != [unescape(word) for word in sentence.words]:
             problem = f"this tree's words are not those of sentence {number} in {conllu}"
-            raise file_error(
-                trees, line, problem, "Give both files the same sentences, split alike and in the same order."
-            )
+            remedy = "Give both files the same sentences, split alike and in the same order."
+            raise file_error(trees, line, problem, remedy)
         sentences_with_spans.append(replace(sentence, spans=spans(tree)))
     if len(phrase_trees) != len(sentences):
         counts = f"{conllu} has {len(sentences)} sentences but {trees} has {len(phrase_trees)} trees"
@@ -145,9 +144,8 @@ def parse_conllu(lines: Iterable[tuple[int, str]], path: PathLike, language: str
         elif not _EMPTY_NODE_ID.fullmatch(row.id):
             word_rows.append(row)
         if len(word_rows) > _MAX_WORDS:
-            raise file_error(
-                path, word_rows[0].line, f"the sentence has over {_MAX_WORDS:,} words", "Split or remove it."
-            )
+            problem = f"the sentence has over {_MAX_WORDS:,} words"
+            raise file_error(path, word_rows[0].line, problem, "Split or remove it.")
     if word_rows:  # the file has no blank line after its last sentence
         yield _build_sentence(sentence_id, language, word_rows, range_rows, path)
 
@@ -161,9 +159,8 @@ def _checked_columns(columns: list[str], path: PathLike, number: int) -> list[st
 def _parse_row(number: int, line: str, columns: Sequence[str], path: PathLike) -> _Row:
     fields = [field.strip(" ") for field in line.rstrip("\t ").split("\t")]
     if len(fields) != len(columns):
-        raise file_error(
-            path, number, f"{len(fields)} fields", f"A CoNLL-U word has {len(columns)}, separated by tabs."
-        )
+        remedy = f"A CoNLL-U word has {len(columns)}, separated by tabs."
+        raise file_error(path, number, f"{len(fields)} fields", remedy)
     if columns != _COLUMNS:
         by_column = dict(zip(columns, fields, strict=True))
         fields = [by_column.get(column, _NO_VALUE) for column in _COLUMNS]
@@ -244,51 +241,39 @@ def _written_tokens(
     for row in range_rows:
         first, last = map(int, row.id.split("-"))
         if not 1 <= first <= last <= len(word_rows):
-            raise file_error(
-                path, row.line, f"the range {row.id} is not among the words", "Mend the line or remove it."
-            )
+            problem = f"the range {row.id} is not among the words"
+            raise file_error(path, row.line, problem, "Mend the line or remove it.")
         if row.form not in ("", _NO_VALUE):
             covered_words = [word_row.form for word_row in word_rows[first - 1 : last]]
             range_by_first_word[first] = (row, covered_words)
 
     word_id = 1
     while word_id <= len(word_rows):
-        if word_id in range_by_first_word:
-            row, words = range_by_first_word[word_id]
-        else:
-            row = word_rows[word_id - 1]
-            words = [row.form]
+        word_row = word_rows[word_id - 1]
+        row, words = range_by_first_word.get(word_id, (word_row, [word_row.form]))
         yield row, words
         word_id += len(words)
 
 
 def _rebuild_text(tokens: Iterable[tuple[_Row, list[str]]]) -> tuple[str, Offsets]:
-    """The sentence as it was written, and each word's (start, end) in it."""
-    text = ""
-    offsets: Offsets = []
-    for token, words in tokens:
-        for start, end in _offsets_in_token(words, token.form):
-            offsets.append((len(text) + start, len(text) + end))
-        text += token.form
-        if "SpaceAfter=No" not in token.misc.split("|"):
-            text += " "
-    return text.rstrip(" "), offsets
-
-
-def _offsets_in_token(words: list[str], token: str) -> Offsets:
-    """Each word's (start, end) within the token that it was written in.
+    """The sentence as it was written, and each word's (start, end) in it.
 
     Turkish `gelmişti` is spelled by its words `gelmiş` and `ti`, so each gets its part. German `im` is not spelled by
     `in` and `dem`, so each gets all of it.
     """
-    if "".join(words) != token:
-        return [(0, len(token))] * len(words)
-    offsets = []
-    start = 0
-    for word in words:
-        offsets.append((start, start + len(word)))
-        start += len(word)
-    return offsets
+    text = ""
+    offsets: Offsets = []
+    for token, words in tokens:
+        if "".join(words) == token.form:
+            for word in words:
+                offsets.append((len(text), len(text) + len(word)))
+                text += word
+        else:
+            offsets += [(len(text), len(text) + len(token.form))] * len(words)
+            text += token.form
+        if "SpaceAfter=No" not in token.misc.split("|"):
+            text += " "
+    return text.rstrip(" "), offsets
 
 
 def as_conllu(sentence: Sentence) -> str:

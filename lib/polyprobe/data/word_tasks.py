@@ -1,7 +1,6 @@
 """Make a word task from a treebank: a row for each word that has a label. `word_rows` describes the table."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -61,12 +60,10 @@ def word_task(
     splits = {split: checked_sentences(sentences, split) for split, sentences in given if sentences is not None}
     if not splits:
         raise InputError("A word task needs sentences. Give train, dev or test, as from data.read_treebank(path).")
-    labeller = _labeller_for(label)
-
     rows: list[dict[str, Any]] = []
     for split, sentences in splits.items():
         for sentence in sentences:
-            rows += _labelled_words(split, sentence, labeller)
+            rows += _labelled_words(split, sentence, label)
     all_sentences = [sentence for sentences in splits.values() for sentence in sentences]
     if not rows:
         raise InputError(_explain_missing_label(label, all_sentences))
@@ -82,40 +79,29 @@ def word_task(
     return task
 
 
-def _labeller_for(label: str | Labeller) -> Labeller:
+def _label_of(label: str | Labeller, sentence: Sentence, index: int) -> Any:
+    """The label of one word, or None if it has none."""
     if callable(label):
-        return label
+        return label(sentence, index)
     if label == "upos":
-        return _part_of_speech
+        return _field_at(sentence.upos, index)
     if label == "deprel":
-        return _relation
-    return partial(_feature, label)
+        return _field_at(sentence.deprels, index)
+    return sentence.feats[index].get(label) if sentence.feats else None
 
 
-def _part_of_speech(sentence: Sentence, index: int) -> str | None:
-    return _unless_empty(sentence.upos[index])
+def _field_at(fields: list[str] | None, index: int) -> str | None:
+    return None if fields is None or fields[index] in ("", _NO_VALUE) else fields[index]
 
 
-def _relation(sentence: Sentence, index: int) -> str | None:
-    return _unless_empty(sentence.deprels[index]) if sentence.deprels else None
-
-
-def _feature(name: str, sentence: Sentence, index: int) -> str | None:
-    return sentence.feats[index].get(name) if sentence.feats else None
-
-
-def _unless_empty(field: str) -> str | None:
-    return None if field in ("", _NO_VALUE) else field
-
-
-def _labelled_words(split: str, sentence: Sentence, labeller: Labeller) -> Iterator[dict[str, Any]]:
+def _labelled_words(split: str, sentence: Sentence, label: str | Labeller) -> Iterator[dict[str, Any]]:
     """A row for each word of the sentence that has a label."""
     shared_columns = {"split": split, "sentence_id": sentence.id, **sentence_columns(words_with_text(sentence))}
     for index, word in enumerate(sentence.words):
-        label = labeller(sentence, index)
-        if label is not None:
-            lemma = _unless_empty(sentence.lemmas[index]) if sentence.lemmas else None
-            yield {"label": label, "index": index, "word": word, "lemma": lemma, **shared_columns}
+        value = _label_of(label, sentence, index)
+        if value is not None:
+            lemma = _field_at(sentence.lemmas, index)
+            yield {"label": value, "index": index, "word": word, "lemma": lemma, **shared_columns}
 
 
 def _explain_missing_label(label: str | Labeller, sentences: list[Sentence]) -> str:

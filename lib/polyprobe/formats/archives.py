@@ -50,13 +50,13 @@ def open_unpacked(path: PathLike) -> Iterator[io.BufferedReader]:
     """Open a plain, gzip, xz or bzip2 file, or the one file in a zip, as a stream of unpacked bytes."""
     with open(path, "rb") as file:
         first_bytes = file.peek(_LONGEST_SIGNATURE)
-        opener = _find_opener(first_bytes)
+        openers = [opener for signature, opener in _OPENER_BY_SIGNATURE.items() if re.match(signature, first_bytes)]
         if first_bytes.startswith(_ZIP_SIGNATURES):
             archive = _open_zip(path, file)
             with archive.open(_only_member(path, archive)) as member:
                 yield io.BufferedReader(member)  # type: ignore[arg-type]
-        elif opener is not None:
-            with opener(file) as stream:
+        elif openers:
+            with openers[0](file) as stream:
                 yield io.BufferedReader(_SizeCheckedStream(path, file, stream), _BUFFER_BYTES)
         else:
             yield file
@@ -116,13 +116,6 @@ def _read_to_end(stream: IO[bytes]) -> None:
         pass
 
 
-def _find_opener(first_bytes: bytes) -> Callable[..., Any] | None:
-    for signature, opener in _OPENER_BY_SIGNATURE.items():
-        if re.match(signature, first_bytes):
-            return opener
-    return None
-
-
 def check_size(path: PathLike, packed_bytes: int, unpacked_bytes: int, remedy: str = "unpack it yourself") -> None:
     allowed_bytes = max(ALWAYS_ALLOWED_BYTES, MAX_RATIO * packed_bytes)
     if unpacked_bytes > min(allowed_bytes, MAX_UNPACKED_BYTES):
@@ -177,7 +170,6 @@ def _only_member(path: PathLike, archive: zipfile.ZipFile) -> str:
     # A zip made on a Mac carries a hidden twin of every file.
     visible_files = [name for name in files if not PurePosixPath(name).name.startswith(".")]
     if len(visible_files) != 1:
-        raise file_error(
-            path, None, f"the zip holds {len(visible_files)} files", "Unpack it, and name the one to read."
-        )
+        remedy = "Unpack it, and name the one to read."
+        raise file_error(path, None, f"the zip holds {len(visible_files)} files", remedy)
     return visible_files[0]

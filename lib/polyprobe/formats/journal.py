@@ -44,9 +44,8 @@ class Journal:
         header, *records = entries
         refuse_newer(header, FORMAT, self.path)
         if header != self._header:
-            raise file_error(
-                self.path, 1, f"this journal is for {header}, not {self._description}", "Use another file."
-            )
+            problem = f"this journal is for {header}, not {self._description}"
+            raise file_error(self.path, 1, problem, "Use another file.")
         return records
 
     def append(self, records: Iterable[Mapping[str, Any]]) -> None:
@@ -76,9 +75,8 @@ class Journal:
             except ValueError:
                 was_cut_by_a_kill = number == len(lines)  # no line feed follows it
                 if not was_cut_by_a_kill:
-                    raise file_error(
-                        self.path, number, "this record is damaged", "Mend the line or remove it."
-                    ) from None
+                    remedy = "Mend the line or remove it."
+                    raise file_error(self.path, number, "this record is damaged", remedy) from None
         return entries
 
     def _mend_last_line(self) -> None:

@@ -11,10 +11,10 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 from polyprobe.checks import check_type
 from polyprobe.errors import InputError, file_error
@@ -95,13 +95,13 @@ def read_pieces(path: PathLike, line_end: str = "\n") -> Iterator[tuple[int, str
     keep_bad_bytes = isinstance(path, InCodePage) and path.keep_bad_bytes
     try:
         with _open_text(path, line_end) as file:
-            while True:
-                piece = file.readline(_MAX_PIECE)
-                if not piece:
-                    return
+            for piece in iter(lambda: file.readline(_MAX_PIECE), ""):
                 bad_character = NOT_TEXT.search(piece)
                 if bad_character and not keep_bad_bytes:
-                    raise _not_text_error(path, number, file.encoding, bad_character[0])
+                    is_nul = bad_character[0] == "\0"
+                    cause = "binary data, or UTF-16 with no byte order mark" if is_nul else "a stray byte"
+                    problem = f"this is not {file.encoding.upper()} text ({cause})"
+                    raise file_error(path, number, problem, ENCODING_REMEDY)
                 # Files that were joined have a byte order mark at the start of each part.
                 yield number, unicodedata.normalize("NFC", piece.lstrip(_BYTE_ORDER_MARK))
                 if piece.endswith(line_end):
@@ -118,6 +118,13 @@ def read_pieces(path: PathLike, line_end: str = "\n") -> Iterator[tuple[int, str
         raise file_error(path, number, "the compressed data is cut short or damaged", "Get the file again.") from None
 
 
+def in_chunks(lines: Iterable[str], size: int) -> Iterator[list[str]]:
+    """Yield the lines in lists of `size`, without holding them all. The last list may be shorter."""
+    remaining = iter(lines)
+    for first in remaining:
+        yield [first, *islice(remaining, size - 1)]
+
+
 @contextmanager
 def _open_text(path: PathLike, line_end: str) -> Iterator[io.TextIOWrapper]:
     """Open a file as text. A byte order mark overrules the encoding that the path carries."""
@@ -130,27 +137,18 @@ def _open_text(path: PathLike, line_end: str) -> Iterator[io.TextIOWrapper]:
         yield io.TextIOWrapper(stream, encoding, errors=code_page.errors, newline=line_end)
 
 
-def _not_text_error(path: PathLike, line: int, encoding: str, character: str) -> InputError:
-    cause = "binary data, or UTF-16 with no byte order mark" if character == "\0" else "a stray byte"
-    return file_error(path, line, f"this is not {encoding.upper()} text ({cause})", ENCODING_REMEDY)
-
-
 def _pieces_by_own_line_end(path: PathLike) -> Iterator[tuple[int, str]]:
     """Cut a file at its line feeds, or at its carriage returns if its first piece has those and no line feed."""
     pieces = read_pieces(path)
     first = next(pieces, None)
     if first is None:
-        return iter([])
+        return
     _, text = first
-    if "\r" in text[:MAX_LINE] and "\n" not in text:
-        return _pieces_by_carriage_return(path)
-    return chain([first], pieces)
-
-
-def _pieces_by_carriage_return(path: PathLike) -> Iterator[tuple[int, str]]:
+    if "\n" in text or "\r" not in text[:MAX_LINE]:
+        yield from chain([first], pieces)
+        return
     for number, piece in read_pieces(path, line_end="\r"):
         if "\n" in piece:
-            raise file_error(
-                path, None, "some lines end in carriage returns alone", "Save it with one kind of line end."
-            )
+            remedy = "Save it with one kind of line end."
+            raise file_error(path, None, "some lines end in carriage returns alone", remedy)
         yield number, piece

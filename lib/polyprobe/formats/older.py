@@ -51,6 +51,11 @@ def journal_entry(record: Mapping[str, Any], number: int) -> Record:
     return {"time": number, "replaces": (), **record}
 
 
+def translation(record: Record, commit: str) -> Record:
+    """A translation of version 0.1.0 names no commit of its hub model, and counts for any."""
+    return {"commit": commit} | record
+
+
 def translator_seed(record: Path, profile_seed: int) -> int:
     """Version 0.1.0 trained every translator from the profile's seed, and wrote no record of it."""
     return read_json(record)["seed"] if record.exists() else profile_seed

@@ -69,23 +69,22 @@ class SourceLanguages:
         else:
             self.codes = _tags(tokenizer)
 
-    def _has(self, language: str) -> bool:
+    def _code_of(self, language: str) -> str | None:
         if language not in self._found:
             self._found[language] = find_code(language, self.codes)
-        return self._found[language] is not None
+        return self._found[language]
 
     def select_any(self) -> None:
         """Select English or else the first language, so that the model can be tried as it is loaded."""
         if self.codes:
-            self.select("en" if self._has("en") else self.codes[0])
+            self.select("en" if self._code_of("en") else self.codes[0])
 
     def select(self, language: str) -> None:
         """Make the model and its tokenizer read this language from now on."""
-        if not self._has(language):
+        code = self._code_of(language)
+        if code is None:
             remedy = suggest(language, self.codes) if self.codes else "Leave `language` out."
             raise InputError(f"{self._name} has no tag for the source language '{language}'. {remedy}")
-        code = self._found[language]
-        assert code is not None
         if _has_language_embeddings(self._config):
             self._config.lang_id = self._config.lang2id[code]
         elif self._config.model_type == "xmod":

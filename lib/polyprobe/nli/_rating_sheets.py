@@ -20,6 +20,7 @@ from polyprobe.nli.rating_instructions import CHOICES, SCORES, SHEET_INSTRUCTION
 
 _QUESTION_COLUMNS = ["item", *TEXT_COLUMNS]
 _COLUMNS = [*_QUESTION_COLUMNS, "score", "label", "rater", "instructions"]
+_LABEL_BY_SPELLING = {spelling: label for label in CHOICES for spelling in (label, label[0])}
 _RATER_IN_NAME = re.compile(r"rater[\W_]*(\d{1,3})(?!\d)", re.IGNORECASE)  # A longer number is a date.
 
 
@@ -53,11 +54,6 @@ def rater_in_name(path: Path) -> int | None:
     return int(match[1]) if match else None
 
 
-def _read_rows(path: Path, dropped: Counter[str]) -> list[Record]:
-    # Answers and ids are ASCII, and the texts come from the plan, so a sheet saved in any code page can be read.
-    return list(read_records(InCodePage(path, "utf-8", "replace"), _LAYOUT, dropped))
-
-
 def read_questions(path: Path, rater: int) -> pd.DataFrame:
     """A sheet's items as rows of a plan, for a rater who has only the sheet. A pair's `gold` is not known."""
     rows = []
@@ -70,7 +66,8 @@ def read_questions(path: Path, rater: int) -> pd.DataFrame:
 
 def read_sheet(path: Path, plan: pd.DataFrame, dropped: Counter[str]) -> tuple[int, dict[Question, Value]]:
     """Whose sheet this is, and its answers. Each row is checked against that rater's rows of the plan."""
-    rows = _read_rows(path, dropped)
+    # Answers and ids are ASCII, and the texts come from the plan, so a sheet saved in any code page can be read.
+    rows = list(read_records(InCodePage(path, "utf-8", "replace"), _LAYOUT, dropped))
     rater = _find_rater(path, rows, plan)
     items = plan[plan.rater == rater]
     is_pair = dict(zip(items["item"], items.gold.notna(), strict=True))
@@ -116,9 +113,8 @@ def _find_rater(path: Path, rows: list[Record], plan: pd.DataFrame) -> int:
         return named
     if not by_items:
         raise file_error(path, None, "no rater of this plan has these items", "Is it a sheet of another study?")
-    raise file_error(
-        path, None, f"it could be from any of the raters {by_items}", "Name it rater-N.csv or rater-N.xlsx."
-    )
+    remedy = "Name it rater-N.csv or rater-N.xlsx."
+    raise file_error(path, None, f"it could be from any of the raters {by_items}", remedy)
 
 
 def _english_letters(row: Mapping[Any, Any]) -> str:
@@ -134,29 +130,19 @@ def _cell(record: dict[str, Any], column: str, path: Path, line: int) -> str:
 
 def _read_answer(record: dict[str, Any], is_pair: bool, path: Path, line: int) -> dict[str, Value]:
     """The score and the label of a row, as far as they are given."""
-    score_text = _cell(record, "score", path, line)
-    label_text = _cell(record, "label", path, line)
-    score = _parse_score(score_text, path, line)
-    if label_text and not is_pair:
-        remedy = "A premise takes a score only; are the rows shifted?"
-        raise file_error(path, line, "a label on a row with no hypothesis", remedy)
-    answer = {"score": score, "label": _parse_label(label_text, path, line)}
-    return {part: value for part, value in answer.items() if value is not None}
-
-
-def _parse_score(text: str, path: Path, line: int) -> int | None:
-    if not text:
-        return None
-    if not re.fullmatch("[1-5]", text):
-        raise file_error(path, line, f"the score is {text!r}", "Give a whole number from 1 to 5, or leave it empty.")
-    return int(text)
-
-
-def _parse_label(text: str, path: Path, line: int) -> str | None:
-    """A rater may write a label in full, or its first letter."""
-    if not text:
-        return None
-    for label in CHOICES:
-        if text in (label, label[0]):
-            return label
-    raise file_error(path, line, f"the label is {text!r}", suggest(text, CHOICES))
+    score = _cell(record, "score", path, line)
+    label = _cell(record, "label", path, line)
+    answer: dict[str, Value] = {}
+    if score:
+        if not re.fullmatch("[1-5]", score):
+            remedy = "Give a whole number from 1 to 5, or leave it empty."
+            raise file_error(path, line, f"the score is {score!r}", remedy)
+        answer["score"] = int(score)
+    if label:
+        if not is_pair:
+            remedy = "A premise takes a score only; are the rows shifted?"
+            raise file_error(path, line, "a label on a row with no hypothesis", remedy)
+        if label not in _LABEL_BY_SPELLING:
+            raise file_error(path, line, f"the label is {label!r}", suggest(label, CHOICES))
+        answer["label"] = _LABEL_BY_SPELLING[label]
+    return answer

@@ -136,7 +136,8 @@ def packed_logits(model: Any, inputs: Mapping[str, list[list[int]]]) -> Tensor:
     tensors = {name: move(_pack(values, rows), model.device) for name, values in fields.items()}
 
     owners = _pack([[pair + 1] * length for pair, length in enumerate(lengths)], rows)  # [row, token]
-    first_tokens = move(_first_token_indices(owners), model.device)  # [pair]
+    numbers, first_indices = np.unique(owners, return_index=True)
+    first_tokens = move(first_indices[numbers > 0], model.device)  # [pair]: where each starts in the flattened rows
     owners = move(owners, model.device)
     same_pair = owners[:, None, None, :] == owners[:, None, :, None]  # [row, 1, query, key]
 
@@ -171,9 +172,3 @@ def _pack(values_of_pair: list[list[int]], rows: list[list[int]]) -> Tensor:
     for pairs in rows:
         joined_rows.append([value for pair in pairs for value in values_of_pair[pair]])
     return pad(joined_rows)
-
-
-def _first_token_indices(owners: Tensor) -> np.ndarray:
-    """Return `[pair]`: where each pair starts in the flattened rows. Pairs are numbered from 1, and 0 is padding."""
-    numbers, first_indices = np.unique(owners, return_index=True)
-    return first_indices[numbers > 0]

@@ -6,7 +6,7 @@ vowel that follows vowel harmony. The parser Zemberek finds that suffix.
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import regex
@@ -28,16 +28,7 @@ _NEGATIVE_WORDS = {
     "es": r"no|nunca|nada|nadie|ning[uú]n\w*|ni|sin|tampoco",
 }
 _PARSER = "zemberek"
-
-
-class _Split(NamedTuple):
-    """How a tokenizer cuts one negated verb. `negation_splits` describes the fields."""
-
-    pieces: str
-    starts_piece: bool
-    own_piece: bool
-    cuts_elsewhere: float
-    excess: float
+_SPLIT_COLUMNS = ["word", "count", "pieces", "starts_piece", "own_piece", "cuts_elsewhere", "excess"]
 
 
 def can_find_negation(language: str) -> bool:
@@ -99,8 +90,6 @@ def negation_splits(sentences: Iterable[str], tokenizer: Any) -> pd.DataFrame:
         0  gel ##me ##di       True             0.2     0.8
     """
     sentences = checked_list(sentences, str, "sentences", "strings")
-    if isinstance(sentences, str):
-        raise InputError("negation_splits takes a list of sentences. Write [sentence] for one.")
     backend = _backend_of(tokenizer)
     if not hasattr(backend, "pre_tokenizer"):
         raise InputError("Give a tokenizer with offsets, such as transformers.AutoTokenizer.from_pretrained(name).")
@@ -111,11 +100,11 @@ def negation_splits(sentences: Iterable[str], tokenizer: Any) -> pd.DataFrame:
     for word, count in counts.most_common():
         suffix = negation_suffix(word)
         if suffix:
-            rows.append((word, count, *_split_verb(word, suffix, backend)))
-    return pd.DataFrame(rows, columns=["word", "count", *_Split._fields])
+            rows.append({"word": word, "count": count, **_split_verb(word, suffix, backend)})
+    return pd.DataFrame(rows, columns=_SPLIT_COLUMNS)
 
 
-def _split_verb(word: str, suffix: tuple[int, int], backend: Any) -> _Split:
+def _split_verb(word: str, suffix: tuple[int, int], backend: Any) -> dict[str, Any]:
     # Inside a sentence a word follows a space, which a byte-level tokenizer takes into its first piece.
     space = " " if backend.pre_tokenizer else ""
     encoding = encode_pieces(backend, space + word)
@@ -126,10 +115,10 @@ def _split_verb(word: str, suffix: tuple[int, int], backend: Any) -> _Split:
     starts_piece = suffix_start in cuts
     other_places = len(word) - 2  # n letters have n - 1 places between them, and one of those is the suffix's
     cuts_elsewhere = len(cuts - {suffix_start}) / other_places
-    return _Split(
-        pieces=" ".join(encoding.tokens),
-        starts_piece=starts_piece,
-        own_piece=suffix in piece_spans,
-        cuts_elsewhere=cuts_elsewhere,
-        excess=int(starts_piece) - cuts_elsewhere,
-    )
+    return {
+        "pieces": " ".join(encoding.tokens),
+        "starts_piece": starts_piece,
+        "own_piece": suffix in piece_spans,
+        "cuts_elsewhere": cuts_elsewhere,
+        "excess": int(starts_piece) - cuts_elsewhere,
+    }

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from tokenizers import BertWordPieceTokenizer
 from torch import Tensor
 
 from polyprobe.errors import InputError
+from polyprobe.formats.lines import in_chunks
 from polyprobe.nli._batches import padding_mask, random_batches
 from polyprobe.nli.settings import Pretraining
 from polyprobe.nmt.vocabulary import pad
@@ -124,7 +125,7 @@ class Shard:
         ids_path = scratch / f"{text.stem}.ids"
         lengths = []
         with ids_path.open("wb") as file:
-            for sentences in _chunks(shard_sentences([text])):
+            for sentences in in_chunks(shard_sentences([text]), _SENTENCES_PER_CHUNK):
                 ids = tokenizer(sentences, truncation=True, max_length=_MAX_TOKENS)["input_ids"]
                 np.fromiter(chain.from_iterable(ids), np.int32).tofile(file)
                 lengths.append(np.fromiter(map(len, ids), np.int64))
@@ -136,14 +137,6 @@ class Shard:
 
     def __getitem__(self, row: int) -> np.ndarray:
         return self._ids[self._starts[row] : self._starts[row + 1]]
-
-
-def _chunks(sentences: Iterator[str]) -> Iterator[list[str]]:
-    while True:
-        chunk = list(islice(sentences, _SENTENCES_PER_CHUNK))
-        if not chunk:
-            return
-        yield chunk
 
 
 @dataclass(frozen=True)

@@ -99,16 +99,10 @@ def majority_labels(ratings: pd.DataFrame) -> pd.DataFrame:
     for _, votes in ratings.dropna(subset="gold").groupby("item", sort=False):
         if votes.label.notna().all():
             item = votes.iloc[0]
-            majority = _majority(votes.label)
+            counts = votes.label.value_counts()
+            majority = counts.idxmax() if counts.max() > len(votes) / 2 else BROKEN
             rows.append((*item[item_columns], majority, majority == item.gold, votes.score.mean()))
     return pd.DataFrame(rows, columns=[*item_columns, "majority", "consistent", "score"])
-
-
-def _majority(labels: pd.Series) -> str:
-    counts = labels.value_counts()
-    if counts.max() > len(labels) / 2:
-        return counts.idxmax()
-    return BROKEN
 
 
 def quality_table(ratings: pd.DataFrame) -> pd.DataFrame:

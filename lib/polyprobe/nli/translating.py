@@ -17,6 +17,7 @@ from polyprobe import progress
 from polyprobe.checks import check_table, check_text
 from polyprobe.errors import InputError, NotAvailable
 from polyprobe.folders import user_data
+from polyprobe.formats import older
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.formats.journal import Journal
 from polyprobe.nli.backends import Backend
@@ -244,6 +245,5 @@ def _read_translations(journal: Journal, commit: str | None = None) -> dict[str,
     """The translations by their English. Given a hub model's commit, those of its other commits are passed over."""
     records = journal.records()
     if commit is not None:
-        # A record of the first release names no commit, and always counts.
-        records = [record for record in records if record.get("commit", commit) == commit]
+        records = [record for record in records if older.translation(record, commit)["commit"] == commit]
     return {record["source"]: record["translation"] for record in records}

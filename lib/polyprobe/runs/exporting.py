@@ -28,10 +28,9 @@ class Exported(NamedTuple):
 def export_jobs(store: Store, jobs: Sequence[Job], path: Path, content: Content = "all") -> Exported:
     """Write those of `jobs` that are finished. `jobs` must include all that they need."""
     candidates = [job for job in _needs_first(jobs) if content != "scores" or job.step.scores]
-    manifests = {job.key: store.manifest(job) for job in candidates}
     entries = {}
     for job in candidates:
-        manifest = manifests[job.key]
+        manifest = store.manifest(job)
         if manifest is not None:
             entries[job.key] = _describe(job, Manifest(**manifest), store.folder(job), content)
 

@@ -21,7 +21,7 @@ from polyprobe.formats.files import read_json, refuse_newer, sha256_of, write_js
 from polyprobe.formats.left_out import MANIFEST, is_weights
 from polyprobe.runs import job_folder
 from polyprobe.runs.export_file import FORMAT, INDEX, ExportedJob, Index, Manifest
-from polyprobe.runs.scratch import import_folder
+from polyprobe.runs.scratch import IMPORT_PREFIX, locked_folder
 
 _NEW_STORE = "Import into a new store, which POLYPROBE_STORE names. Nothing was imported."
 _EXPORT_AGAIN = "Copy it again, or make it again with polyprobe store export. Nothing was imported."
@@ -39,7 +39,7 @@ def import_jobs(root: Path, path: Path) -> Imported:
         raise file_error(path, None, "no such file", "Check the path.")
     root.mkdir(parents=True, exist_ok=True)
     outcomes = Counter[str]()
-    with job_folder.explain_full_disk(root), import_folder(root) as scratch, ExitStack() as undo:
+    with job_folder.explain_full_disk(root), locked_folder(root, IMPORT_PREFIX) as scratch, ExitStack() as undo:
 
         def move(source: Path, target: Path) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -124,9 +124,8 @@ def _read_index(path: Path, index_file: Path) -> Index:
     try:
         index = Index.model_validate_json(index_file.read_bytes())
     except (OSError, ValidationError):
-        raise file_error(
-            path, None, f"its {INDEX} is missing, damaged or from a newer polyprobe", _EXPORT_AGAIN
-        ) from None
+        problem = f"its {INDEX} is missing, damaged or from a newer polyprobe"
+        raise file_error(path, None, problem, _EXPORT_AGAIN) from None
     refuse_newer({"format": index.format}, FORMAT, path)
     return index
 

@@ -110,9 +110,7 @@ class _Pool:
         if len(jobs) == 1:
             [job] = jobs
             return [{job.key: with_job_note(InputError(_WORKER_DIED), job)}]
-        suspects = [job for job in jobs if (self.folder / job.key).exists()]
-        if not suspects:
-            suspects = list(jobs)
+        suspects = [job for job in jobs if (self.folder / job.key).exists()] or list(jobs)
         others = [job for job in jobs if job not in suspects]
         results = [self.run([job], isolate=True) for job in suspects]
         if others:

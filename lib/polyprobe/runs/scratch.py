@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,20 +15,16 @@ from filelock import FileLock, Timeout
 from polyprobe.formats.files import SCRATCH_GLOB, write_atomically
 from polyprobe.runs.job_folder import LOCK
 
-_IMPORT_PREFIX = ".import-"
+IMPORT_PREFIX = ".import-"
 _EXPORT_PREFIX = ".export-"
 _LINK = "half-written"  # in an export's folder: a file that holds the path of the one being written
 
 
 @contextmanager
-def _locked_folder(root: Path, prefix: str) -> Iterator[Path]:
+def locked_folder(root: Path, prefix: str) -> Iterator[Path]:
     remove_abandoned(root)
     with tempfile.TemporaryDirectory(prefix=prefix, dir=root) as folder, FileLock(Path(folder) / LOCK):
         yield Path(folder)
-
-
-def import_folder(root: Path) -> AbstractContextManager[Path]:
-    return _locked_folder(root, _IMPORT_PREFIX)
 
 
 @contextmanager
@@ -37,13 +33,13 @@ def export_file(root: Path, path: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         scratch = stack.enter_context(write_atomically(path))
         if os.access(root, os.W_OK):
-            folder = stack.enter_context(_locked_folder(root, _EXPORT_PREFIX))
+            folder = stack.enter_context(locked_folder(root, _EXPORT_PREFIX))
             (folder / _LINK).write_text(str(scratch.absolute()), "utf-8")
         yield scratch
 
 
 def remove_abandoned(root: Path) -> None:
-    for folder in [*root.glob(f"{_IMPORT_PREFIX}*/"), *root.glob(f"{_EXPORT_PREFIX}*/")]:
+    for folder in [*root.glob(f"{IMPORT_PREFIX}*/"), *root.glob(f"{_EXPORT_PREFIX}*/")]:
         with suppress(Timeout, OSError), FileLock(folder / LOCK).acquire(blocking=False):
             if (folder / _LINK).exists():
                 half_written = Path((folder / _LINK).read_text("utf-8"))

@@ -93,9 +93,7 @@ class Truecaser:
         """Count each spelling, except at a sentence's start, where a capital says nothing about the word."""
         counts: Counter[str] = Counter()
         for words in sentences:
-            for word, is_start in _mark_sentence_starts(words):
-                if not is_start:
-                    counts[word] += 1
+            counts.update(word for word, is_start in _mark_sentence_starts(words) if not is_start)
         forms_with_case = [form for form, _ in counts.most_common() if form.lower() != form.upper()]
         return cls(forms_with_case, language)
 

@@ -13,6 +13,8 @@ from polyprobe.data.grammar.realiser import animate_slot, load_language, number_
 from polyprobe.data.sentence import Sentence
 from polyprobe.text.casing import capitalise
 
+_FINITE_VERB_TAGS = ("VBZ", "VBP", "VBD", "VBD")  # by `verb_slot`
+
 
 @dataclass(eq=False)  # nodes are compared by identity, since a sentence may have the same word twice
 class Node:
@@ -103,7 +105,7 @@ def _verb_phrase(concept: str, complements: dict[str, Node], plural: bool, past:
     """`(VP seeks ...)`, or when negated `(VP does not (VP seek ...))`. The main verb is the head of both."""
     english = load_language("en")
     slot = verb_slot(plural, past)
-    finite_tag = _finite_verb_tag(plural, past)
+    finite_tag = _FINITE_VERB_TAGS[slot]
     verb = _leaf("VB" if negated else finite_tag, "VERB", english.verb(concept, slot, negated).form)
     phrase = Node("VP", [verb, *complements.values()], head=verb)
     if not negated:
@@ -111,12 +113,6 @@ def _verb_phrase(concept: str, complements: dict[str, Node], plural: bool, past:
     auxiliary, particle = english.negation(slot)
     children = [_leaf(finite_tag, "AUX", auxiliary.form), _leaf("RB", "PART", particle.form), phrase]
     return Node("VP", children, head=phrase)
-
-
-def _finite_verb_tag(plural: bool, past: bool) -> str:
-    if past:
-        return "VBD"
-    return "VBP" if plural else "VBZ"
 
 
 def _entity(entity: Entity) -> Node:

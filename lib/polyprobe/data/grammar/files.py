@@ -32,18 +32,12 @@ _CHANCE_OF_MISSING_LINE = 0.01
 _CHANCE_OF_REPEATED_LINE = 0.01
 _CHANCE_OF_EMPTY_TRANSLATION = 0.005
 
-
-class _NliDataSet(NamedTuple):
-    name: str
-    richness: float
-    splits: tuple[str, ...]
-
-
-_NLI_DATA_SETS = (
-    _NliDataSet("plain", richness=0.4, splits=("train", "dev", "test")),
-    _NliDataSet("rich", richness=0.8, splits=("train", "dev", "test")),
-    _NliDataSet("human", richness=0.8, splits=("dev", "test")),  # stands in for a test set that people translated
-)
+# Each NLI data set's richness, and its splits.
+_NLI_DATA_SETS = {
+    "plain": (0.4, ("train", "dev", "test")),
+    "rich": (0.8, ("train", "dev", "test")),
+    "human": (0.8, ("dev", "test")),  # stands in for a test set that people translated
+}
 
 
 class _Pair(NamedTuple):
@@ -107,13 +101,10 @@ def _add_flaws(lines: Iterable[tuple[str, str]], rng: Random) -> Iterator[tuple[
         draw = rng.random()
         if draw < _CHANCE_OF_MISSING_LINE:
             continue
-        if draw < _CHANCE_OF_MISSING_LINE + _CHANCE_OF_REPEATED_LINE:
+        is_repeated = draw < _CHANCE_OF_MISSING_LINE + _CHANCE_OF_REPEATED_LINE
+        if is_repeated:
             yield source, translation
-            yield source, translation
-        elif draw > 1 - _CHANCE_OF_EMPTY_TRANSLATION:
-            yield source, ""
-        else:
-            yield source, translation
+        yield source, "" if draw > 1 - _CHANCE_OF_EMPTY_TRANSLATION else translation
 
 
 def _write_turkish_stems(path: Path, meanings: list[Meaning]) -> None:
@@ -139,14 +130,14 @@ def _write_translated_treebanks(folder: Path, meanings: list[Meaning]) -> None:
 
 def _write_nli_data_sets(folder: Path, premise_counts: dict[str, int], rng: Random) -> None:
     used_premises: set[Clause] = set()
-    for data_set in _NLI_DATA_SETS:
-        for split in data_set.splits:
-            pairs = _sample_pairs(rng, data_set.richness, premise_counts[split], used_premises)
+    for name, (richness, splits) in _NLI_DATA_SETS.items():
+        for split in splits:
+            pairs = _sample_pairs(rng, richness, premise_counts[split], used_premises)
             for code in ("en", "tr"):
-                _write_pairs(folder / data_set.name / f"{code}-{split}.jsonl", pairs, code)
-            if data_set.name == "rich" and split == "train":
+                _write_pairs(folder / name / f"{code}-{split}.jsonl", pairs, code)
+            if name == "rich" and split == "train":
                 careless_pairs = [_without_adverbs(pair) for pair in pairs]
-                _write_pairs(folder / data_set.name / "tr-careless.jsonl", careless_pairs, "tr")
+                _write_pairs(folder / name / "tr-careless.jsonl", careless_pairs, "tr")
 
 
 def _sample_pairs(rng: Random, richness: float, premise_count: int, used_premises: set[Clause]) -> list[_Pair]:

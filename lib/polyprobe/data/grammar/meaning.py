@@ -112,11 +112,7 @@ def _sample_clause(rng: Random, richness: float, depth: int) -> Clause:
 
 
 def _sample_fronted_part(rng: Random, event: Event) -> str | None:
-    movable_parts = []
-    if event.adverb:
-        movable_parts.append("adverb")
-    if event.place:
-        movable_parts.append("place")
+    movable_parts = [part for part in ("adverb", "place") if getattr(event, part)]
     if not movable_parts:
         return None
     return _keep_with_chance(rng, _CHANCE_OF_FRONTING, rng.choice(movable_parts))
@@ -209,9 +205,7 @@ def _sample_variant(rng: Random, premise: Clause) -> Clause:
     place = rng.choice([None, event.place, event.place, _sample_place(rng)])
     patient = _maybe_drop_adjective(rng, event.patient) if event.patient else None
     subject = _maybe_drop_adjective(rng, premise.subject)
-    negated = premise.negated
-    if _flip_coin(rng):
-        negated = not negated
+    negated = not premise.negated if _flip_coin(rng) else premise.negated
     return Clause(subject, Event(event.verb, patient, adverb, place), premise.past, negated)
 
 

@@ -46,9 +46,7 @@ def _within(part: str, words: list[Word]) -> list[Word]:
 
 
 def animate_slot(plural: bool, is_object: bool) -> int:
-    if plural:
-        return 3 if is_object else 2
-    return 1 if is_object else 0
+    return (2 if plural else 0) + (1 if is_object else 0)
 
 
 def number_slot(plural: bool) -> int:
@@ -56,9 +54,7 @@ def number_slot(plural: bool) -> int:
 
 
 def verb_slot(plural: bool, past: bool) -> int:
-    if past:
-        return 3 if plural else 2
-    return 1 if plural else 0
+    return (2 if past else 0) + number_slot(plural)
 
 
 def _uninflected_words(text: str) -> list[Word]:
@@ -68,9 +64,7 @@ def _uninflected_words(text: str) -> list[Word]:
 
 def _stem_and_forms(entry: str, default_endings: str) -> tuple[str, list[str]]:
     stem, *forms = entry.split()
-    if not forms:
-        forms = default_endings.split()
-    return stem, forms
+    return stem, forms or default_endings.split()
 
 
 def _inflect(entry: str, slot: int, default_endings: str) -> Word:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.files import PathLike
@@ -24,14 +24,6 @@ MIN_HEADER_MATCHES = 2  # wanted columns that a header must name; one could be a
 EMPTY_ROW = "empty"
 TITLE_ROW = "above the header"
 REPEATED_HEADER = "repeating the header"
-
-
-class TableParts(NamedTuple):
-    """A table cut at its header. With no header, all rows are in the body."""
-
-    title: Rows
-    header: list[str] | None
-    body: Rows
 
 
 class Layout:
@@ -81,13 +73,14 @@ class Layout:
                 return index
         return None
 
-    def split_at_header(self, rows: Rows) -> TableParts:
+    def split_at_header(self, rows: Rows) -> tuple[Rows, list[str] | None, Rows]:
+        """Return the title, the header and the body. With no header, all rows are in the body."""
         index = self.find_header(rows)
         if index is None:
-            return TableParts(title=[], header=None, body=rows)
+            return [], None, rows
         _, cells = rows[index]
         header = [name.strip() for name in trim_row(cells)]
-        return TableParts(title=rows[:index], header=header, body=rows[index + 1 :])
+        return rows[:index], header, rows[index + 1 :]
 
     def cell_names(self, cells: list[str], delimiter: str, header: list[str] | None) -> Sequence[str] | None:
         """Return the file's name for each cell of a row, or None if the row does not fit the table."""
@@ -179,9 +172,8 @@ def _refuse_data_in_title(path: PathLike, title: Rows, header: list[str], header
     for line, cells in title:
         values = [cell for cell in cells if cell.strip()]
         if len(values) >= len(header):
-            raise file_error(
-                path, line, f"a full row stands above the header in line {header_line}", "Move or remove it."
-            )
+            problem = f"a full row stands above the header in line {header_line}"
+            raise file_error(path, line, problem, "Move or remove it.")
 
 
 def _misfit_error(

@@ -37,13 +37,10 @@ _MAX_COLUMN_WIDTH = 45  # characters; longer text wraps
 def workbook_rows(path: PathLike, layout: Layout) -> Rows:
     """Return the rows of the one sheet that has a header. If none has, only one sheet may hold anything."""
     sheets = _read_nonempty_sheets(path)
-    candidates = [rows for rows in sheets if layout.find_header(rows) is not None]
-    if not candidates:
-        candidates = sheets
+    candidates = [rows for rows in sheets if layout.find_header(rows) is not None] or sheets
     if len(candidates) != 1:
-        raise file_error(
-            path, None, f"{len(candidates)} of its sheets could be the table", "Keep the table on one sheet."
-        )
+        problem = f"{len(candidates)} of its sheets could be the table"
+        raise file_error(path, None, problem, "Keep the table on one sheet.")
     return candidates[0]
 
 
@@ -146,11 +143,10 @@ def _write_column(sheet: Any, column: int, name: str, texts: Sequence[str], wrap
 
 def _add_menu(sheet: Any, column: int, last_row: int, choices: Sequence[object]) -> None:
     """Give each cell under a column's header a drop-down menu."""
-    from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.datavalidation import DataValidation
 
     items = ",".join(str(choice) for choice in choices)
     menu = DataValidation(type="list", formula1=f'"{items}"')
-    letter = get_column_letter(column)
+    letter = sheet.cell(1, column).column_letter
     menu.add(f"{letter}2:{letter}{last_row}")
     sheet.add_data_validation(menu)

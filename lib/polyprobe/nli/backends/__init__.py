@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from polyprobe.formats.lines import in_chunks
+
 _BATCH_SIZE = 32  # sentences
 
 
@@ -24,9 +26,7 @@ class Backend(Protocol):
 
 def batches_by_length(sentences: Sequence[str]) -> Iterator[list[str]]:
     """Yield batches of sentences of like length, which need little padding."""
-    shortest_first = sorted(sentences, key=len)
-    for start in range(0, len(shortest_first), _BATCH_SIZE):
-        yield shortest_first[start : start + _BATCH_SIZE]
+    return in_chunks(sorted(sentences, key=len), _BATCH_SIZE)
 
 
 def hash_weights(folder: Path) -> str:

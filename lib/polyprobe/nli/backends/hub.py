@@ -81,11 +81,10 @@ class HubModel:
         source_tokens = inputs["input_ids"].shape[1]
         max_length = min(max_tokens, 3 * source_tokens + 10)  # ends a translation that loops
         options = {"num_beams": self._beam, "do_sample": False, "max_length": max_length}
-        opening_tokens = 1
         if language_token is not None:
             options["forced_bos_token_id"] = language_token
-            opening_tokens = 2
         ids = model.generate(**inputs.to(model.device), **options)
+        opening_tokens = 1 if language_token is None else 2
         return ids[:, opening_tokens:]
 
 

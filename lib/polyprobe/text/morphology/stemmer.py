@@ -18,13 +18,13 @@ from polyprobe.checks import check_text
 from polyprobe.errors import InputError, NotAvailable, suggest
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.formats.journal import Journal
+from polyprobe.formats.lines import in_chunks
 from polyprobe.text.casing import capitalise, lower
 from polyprobe.text.morphology.parsers import PACKAGES, Analysis, Parser, load_parser
 from polyprobe.text.words import WORD_WITH_APOSTROPHES, is_letters, word_pattern
 
-TOKEN = regex.compile(
-    word_pattern("'’") + r"|\S", regex.VERSION1
-)  # a word with its apostrophes, or one other character
+# A word with its apostrophes, or one other character.
+TOKEN = regex.compile(word_pattern("'’") + r"|\S", regex.VERSION1)
 _NAME_AND_SUFFIX = regex.compile(r"(?P<name>.+)['’](?P<suffix>.+)")  # cut at the last apostrophe
 
 MAX_WORD_LENGTH = 60  # letters; no real word is longer, and the parsers' search grows fast
@@ -122,15 +122,11 @@ class Stemmer:
         """
         word_types = dict.fromkeys(words)  # each word once, in order
         self._parse_and_remember([word for word in word_types if word not in self._parsed])
-        analyses = []
-        for word in words:
-            analysis = self._parsed[word]
-            analyses.append(_split_at_apostrophe(word) if analysis is None else analysis)
-        return analyses
+        return [self._parsed[word] or _split_at_apostrophe(word) for word in words]
 
     def _parse_and_remember(self, new_words: list[str]) -> None:
         """Parse in batches, and save each batch as it arrives, so that a kill loses little."""
-        batches = [new_words[start : start + _BATCH_SIZE] for start in range(0, len(new_words), _BATCH_SIZE)]
+        batches = list(in_chunks(new_words, _BATCH_SIZE))
         analyse = partial(_analyse_batch, self._name, self._url)
         results: Iterable[list[Analysis | None]]
         if self._workers > 1 and len(new_words) >= _MIN_TYPES_FOR_WORKERS:
