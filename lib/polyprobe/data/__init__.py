@@ -12,15 +12,12 @@ A reader tells a file's format from its content, not from its name, and also rea
 sure what a file means, it raises an `InputError` that names the file, the line and the remedy.
 """
 
-from polyprobe.data._examples import examples
-from polyprobe.data._nli_reader import read_nli
-from polyprobe.data._nli_writer import write_nli
+from polyprobe.data._nli_files import read_nli, write_nli
 from polyprobe.data._parallel_reader import read_parallel
-from polyprobe.data._task_splits import complete_splits
 from polyprobe.data.nli_pairs import labelled
-from polyprobe.data.probing_tasks import read_probing_task
+from polyprobe.data.probing_tasks import complete_splits, read_probing_task
 from polyprobe.data.sentence import Sentence
-from polyprobe.data.treebank import read_treebank
+from polyprobe.data.treebank import examples, read_treebank
 from polyprobe.data.word_tasks import word_task
 
 __all__ = [

@@ -1,6 +1,6 @@
 """Tables of natural language inference (NLI) pairs: which pairs are usable, and splits that share no premise.
 
-A table has the columns premise, hypothesis and label. `_nli_reader` reads one from a file, and `_nli_writer` saves it.
+A table has the columns premise, hypothesis and label. `_nli_files` reads one from a file, and saves it.
 """
 
 import numpy as np

@@ -13,7 +13,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from polyprobe.data.phrase_trees import read_trees, spans, unescape
+import yaml
+
+from polyprobe.data.phrase_trees import parse_tree, read_trees, spans, unescape
 from polyprobe.data.sentence import Sentence, heads_of, is_tree
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.files import PathLike
@@ -33,6 +35,9 @@ _NO_VALUE = "_"  # some treebanks have this for every word, because they may not
 _RESTORE_WORDS = (
     "Its text is licensed apart: restore the words as the treebank's README says, or remove those sentences."
 )
+
+_EXAMPLES_FILE = Path(__file__).with_name("examples.yaml")
+_SPACE_BEFORE_ATTACHED_WORD = re.compile(r" (?=[.,?]|n't)")  # "do n't ." is written "don't."
 
 
 class _Row(NamedTuple):
@@ -285,3 +290,29 @@ def as_conllu(sentence: Sentence) -> str:
         relation = "root" if head == 0 else "dep"
         lines.append(f"{word_id}\t{word}\t_\t{upos}\t{xpos}\t_\t{head}\t{relation}\t_\t_\n")
     return "".join(lines) + "\n"
+
+
+def examples() -> list[Sentence]:
+    """Get twelve English sentences of our own, each with a dependency tree and a phrase tree.
+
+    Their trees are model-labelled, so they are illustrations and not a test set.
+
+    Returns:
+        The sentences. Their phrases follow the Penn Treebank, and their tags and heads Universal Dependencies.
+
+    Examples:
+        >>> from polyprobe import data
+        >>> sentence = data.examples()[1]
+        >>> sentence.text
+        'Swallows return in April.'
+        >>> sentence.heads
+        [2, 0, 4, 2, 2]
+    """
+    sentences = []
+    for entry in yaml.safe_load(_EXAMPLES_FILE.read_text("utf-8")):
+        tree = parse_tree(entry["tree"])
+        words = tree.leaves()
+        tags = [tag for _, tag in tree.pos()]
+        text = _SPACE_BEFORE_ATTACHED_WORD.sub("", " ".join(words))
+        sentences.append(Sentence(words, tags, entry["heads"], spans(tree), text=text))
+    return sentences

@@ -1,20 +1,69 @@
-"""Write finished jobs to one file, for `polyprobe store export`."""
+"""Write finished jobs to one file, for `polyprobe store export`. `importing` reads it into another store.
+
+The file is a compressed tar. `export.json` lists the jobs, each after those that it needs, and the jobs' files follow
+as `<step>/<key>/<name>`. docs/store.md describes the format.
+"""
 
 import io
 import tarfile
 from collections.abc import Sequence
-from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from pathlib import Path, PurePosixPath
+from typing import IO, Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt
 
 from polyprobe.errors import InputError
 from polyprobe.formats.files import sha256_of
-from polyprobe.formats.left_out import is_weights
-from polyprobe.runs.export_file import FORMAT, INDEX, ExportedJob, Index, Manifest
-from polyprobe.runs.job import Job
+from polyprobe.formats.left_out import MANIFEST, is_weights
+from polyprobe.runs.job import Job, key_of
 from polyprobe.runs.scratch import export_file
 from polyprobe.runs.store import Store
 
+FORMAT = 1
+INDEX = "export.json"
+
 Content = Literal["all", "no-weights", "scores"]
+
+
+def _check_file_name(name: str) -> str:
+    """Refuse a name that would lead out of a job's folder, or stand for one of the store's own files."""
+    parts = name.split("/")
+    if name == MANIFEST or "\\" in name or "\0" in name or any(not part or part.startswith(".") for part in parts):
+        raise ValueError(f"{name!r} is no name for a job's file")
+    return name
+
+
+FileName = Annotated[str, AfterValidator(_check_file_name)]
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+class Manifest(BaseModel, extra="allow"):
+    """A job's manifest, as it will be written into the other store."""
+
+    format: int
+    label: str
+    step: Annotated[str, Field(pattern=r"^\w[\w -]*$")]
+    version: int
+    inputs: dict[str, Any]
+    versions: dict[str, str]
+    files: dict[FileName, NonNegativeInt]  # the size of each file that is in the export
+    left_out: dict[FileName, Sha256] = {}  # the checksum of each that is not
+
+
+class ExportedJob(BaseModel):
+    manifest: Manifest
+    checksums: dict[FileName, Sha256]  # of `manifest.files`
+
+    @property
+    def address(self) -> PurePosixPath:
+        """`step/key`. The key is computed from the manifest, so that a job cannot be filed under another's."""
+        description = self.manifest.model_dump(include={"step", "version", "inputs"})
+        return PurePosixPath(self.manifest.step, key_of(description))
+
+
+class Index(BaseModel):
+    format: int
+    jobs: list[ExportedJob]
 
 
 class Exported(NamedTuple):

@@ -20,7 +20,7 @@ from polyprobe.formats.archives import DAMAGE_ERRORS, extract_tar
 from polyprobe.formats.files import read_json, refuse_newer, sha256_of, write_json
 from polyprobe.formats.left_out import MANIFEST, is_weights
 from polyprobe.runs import job_folder
-from polyprobe.runs.export_file import FORMAT, INDEX, ExportedJob, Index, Manifest
+from polyprobe.runs.exporting import FORMAT, INDEX, ExportedJob, Index, Manifest
 from polyprobe.runs.scratch import IMPORT_PREFIX, locked_folder
 
 _NEW_STORE = "Import into a new store, which POLYPROBE_STORE names. Nothing was imported."

@@ -51,14 +51,12 @@ def hold_lock(folder: Path, label: str) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
     try:
-        lock.acquire(timeout=_SILENT_WAIT)
+        held = lock.acquire(timeout=_SILENT_WAIT)
     except Timeout:
         say(f"waiting for another run, which is computing {label}")
-        lock.acquire()
-    try:
+        held = lock.acquire()
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def begin(folder: Path, job: Job) -> None:

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polyprobe.errors import InputError
-from polyprobe.stats._checks import check_level, finite_array
-from polyprobe.stats.estimates import Estimate, without_interval
+from polyprobe.stats.estimates import Estimate, check_level, finite_array, without_interval
 
 _TOLERANCE = 1e-9  # a number smaller than this is a zero with rounding error
 

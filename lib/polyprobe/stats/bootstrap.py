@@ -18,8 +18,7 @@ from numpy.typing import ArrayLike
 
 from polyprobe.checks import check_whole
 from polyprobe.errors import InputError, warn
-from polyprobe.stats._checks import check_level, finite_array
-from polyprobe.stats.estimates import Estimate, without_interval
+from polyprobe.stats.estimates import Estimate, check_level, finite_array, without_interval
 
 DRAWS = 4000
 _COSTLY_DRAWS = 1000  # for a statistic that is computed by one Python call for each draw

@@ -3,7 +3,10 @@
 import math
 from typing import NamedTuple
 
-from polyprobe.checks import check_number, check_text, check_type
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polyprobe.checks import check_number, check_text, check_type, checked_numbers
 from polyprobe.errors import InputError, suggest
 
 SUPPORTED = "supported"
@@ -119,3 +122,18 @@ def verdict(estimate: Estimate, expected: str, bound: float = 1.0) -> str:
     if in_claimed_direction.high < 0:
         return CONTRADICTED
     return INCONCLUSIVE
+
+
+def check_level(level: float) -> None:
+    """Refuse a confidence level that was given as a percentage (95) or as an error rate (0.05)."""
+    check_number(level=level)
+    if not 0.5 <= level < 1:
+        raise InputError(f"The level is {level}. Give one such as 0.95.")
+
+
+def finite_array(values: ArrayLike) -> np.ndarray:
+    """Convert `values` to floats of the same shape. There must be at least one, and none may be NaN or infinite."""
+    array = checked_numbers(values, "values")
+    if array.size == 0 or not np.isfinite(array).all():
+        raise InputError("There are no values, or some are missing. Leave out the units that have none.")
+    return array
