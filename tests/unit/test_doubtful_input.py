@@ -179,5 +179,7 @@ def test_only_the_papers_translators_are_probed_unscaled(tmp_path, toy_text):
     for job in list_jobs(study).jobs:
         if job.step.name in ("probe", "structural"):
             settings = job.inputs.get("classifier") or job.inputs["settings"]
-            scales[job.inputs["model"] == folder].add(settings.scale)
+            model = job.inputs["model"]
+            is_translator = hasattr(model, "step") and model.step.name == "translator"
+            scales[not is_translator].add(settings.scale)
     assert scales == {True: {"standard"}, False: {"none"}}

@@ -1,6 +1,5 @@
 """A result is out of date only if something that it used has changed, and a page is kept only if all that is known."""
 
-import inspect
 import re
 import shutil
 from pathlib import Path
@@ -12,7 +11,6 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from polyprobe import studies
 from polyprobe.cli import main
-from polyprobe.experiments.listing import list_jobs
 from polyprobe.hub.files import current_commit
 from polyprobe.report import keeping, runner
 from polyprobe.report.inputs import code_hash, read_declaration, settings_hash

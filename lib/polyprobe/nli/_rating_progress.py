@@ -32,7 +32,7 @@ def rating_progress(ratings: pd.DataFrame) -> pd.DataFrame:
         0      1      1            0            1
         1      2      1            1            1
     """
-    check_table(ratings, "ratings", ["item", "rater", "score", "label"], may_be_empty=True)
+    check_table(ratings, "ratings", ["rater", "gold", "score", "label"], may_be_empty=True)
     left = pd.DataFrame(
         {
             "rater": ratings.rater,

@@ -93,7 +93,7 @@ def majority_labels(ratings: pd.DataFrame) -> pd.DataFrame:
           item     gold majority  consistent  score
         0    a  neutral  neutral        True    4.0
     """
-    check_table(ratings, "ratings", ["item", "score", "label"], may_be_empty=True)
+    check_table(ratings, "ratings", ["item", "gold", "score", "label"], may_be_empty=True)
     item_columns = [column for column in ("fold", "item", "gold", *TEXT_COLUMNS) if column in ratings]
     rows = []
     for _, votes in ratings.dropna(subset="gold").groupby("item", sort=False):
@@ -129,7 +129,7 @@ def quality_table(ratings: pd.DataFrame) -> pd.DataFrame:
         0  dev      4.0  2.0              75.0           100.0
         1  All      4.0  2.0              75.0           100.0
     """
-    check_table(ratings, "ratings", ["item", "score", "label"], may_be_empty=True)
+    check_table(ratings, "ratings", ["fold", "item", "gold", "score", "label"], may_be_empty=True)
     majorities = majority_labels(ratings)
     rows = []
     for fold in ratings.fold.unique():
@@ -176,7 +176,7 @@ def agreement(ratings: pd.DataFrame) -> dict[str, float]:
         >>> print(f"{measures['ICC(1,1)']:.3f}, {measures['alpha, labels']:.3f}")  # (9 - 0.5) / (9 + 0.5), and 1
         0.895, 1.000
     """
-    check_table(ratings, "ratings", ["item", "score", "label"], may_be_empty=True)
+    check_table(ratings, "ratings", ["item", "gold", "score", "label"], may_be_empty=True)
     scores = ratings.pivot(index="item", columns="rater", values="score")
     labels = ratings.pivot(index="item", columns="rater", values="label")
     correlations = stats.icc(scores)

@@ -70,7 +70,7 @@ def _machine_test_set(study: Study) -> Path:
     _, scored = read_pairs(study.store.get(first_training_set))
     folds = []
     for fold, rows in scored.groupby("fold", sort=False):
-        folds.append(translation.catalog_pairs(study, test_set, fold, study.catalog.nli_language).loc[rows.row])
+        folds.append(translation.catalog_pairs(study, test_set, fold).loc[rows.row])
     human = pd.concat(folds, ignore_index=True)
     english = scored.assign(premise=human.premise_en, hypothesis=human.hypothesis_en)
 

@@ -108,10 +108,10 @@ def chrf(translated: pd.DataFrame, reference: pd.DataFrame) -> float:
     return scores["chrf"]
 
 
-def catalog_pairs(study: Study, dataset: Inferences, fold: str, language: str) -> pd.DataFrame:
+def catalog_pairs(study: Study, dataset: Inferences, fold: str) -> pd.DataFrame:
     """The catalog's own translation of a fold, beside the English original."""
     english = read_nli(study.files.one(dataset.english[fold]), SOURCE)
-    translated = read_nli(study.files.one(dataset.translated[fold]), language)
+    translated = read_nli(study.files.one(dataset.translated[fold]), study.catalog.nli_language)
     return side_by_side(english, translated)
 
 
@@ -251,7 +251,7 @@ def machine_translations(study: Study) -> pd.DataFrame:
         for fold, translated in _translate_and_export(study, dataset, translator):
             score = np.nan
             if dataset.translated.get(fold.name):
-                reference = catalog_pairs(study, dataset, fold.name, translator.language)
+                reference = catalog_pairs(study, dataset, fold.name)
                 score = chrf(translated, reference.loc[translated.index])
             rows.append((dataset.name, fold.name, len(translated), score, str(fold.english), str(fold.translated)))
     return pd.DataFrame(rows, columns=["dataset", "fold", "pairs", "chrf", "english_file", "file"])
