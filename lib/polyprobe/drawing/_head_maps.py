@@ -1,19 +1,18 @@
 """The heat map of one attention head with its overlays, or of two heads side by side.
 
-`head_maps_spec` sizes the figure and draws a `_Panel` for each head. All lengths are in pixels, unless they are said to
+`head_maps_spec` sizes the figure and adds a panel for each head. All lengths are in pixels, unless they are said to
 be in rows.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from polyprobe.data.phrase_trees import Span
 from polyprobe.drawing._heads import BETWEEN, BRIDGE, Heads
-from polyprobe.drawing._overlays import CROSSES, MATCHES, NEITHER, UNJUDGED, Box, ShownHead
+from polyprobe.drawing._overlays import CROSSES, MATCHES, NEITHER, UNJUDGED, ShownHead
 from polyprobe.drawing.labels import column_axis, distinct_names, label_margin, row_axis
-from polyprobe.drawing.layout import Margin, PlotArea, legend_below_title, outer_layout, path_shape, side_by_side
+from polyprobe.drawing.layout import Box, Margin, PlotArea, legend_below_title, outer_layout, path_shape, side_by_side
 from polyprobe.drawing.theme import (
     NEITHER_LINE,
     ORANGE,
@@ -22,6 +21,7 @@ from polyprobe.drawing.theme import (
     WEIGHT_SCALE,
     WRONG_LINE,
     Spec,
+    colour_axis,
     scale_end,
 )
 
@@ -38,14 +38,6 @@ _EXTRACTED_LINES = {MATCHES: RIGHT_LINE, CROSSES: WRONG_LINE, NEITHER: NEITHER_L
 _WORDS_NOTE = "A word receives the sum of its subwords' weights and gives their mean; the paper scores subwords."
 
 
-class _Panel(NamedTuple):
-    """The parts of a figure that one head adds."""
-
-    traces: list[Spec]
-    shapes: list[Spec]
-    axes: Spec
-
-
 def head_maps_spec(shown: Sequence[ShownHead], notes: Sequence[str], title: str = "") -> Spec:
     """One head, or two side by side on one colour scale. Without a `title`, a single head's own title is used."""
     width, height = _panel_size(shown)
@@ -58,27 +50,18 @@ def head_maps_spec(shown: Sequence[ShownHead], notes: Sequence[str], title: str 
         title = shown[0].title if len(shown) == 1 else "Two heads on one sentence"
 
     layout = outer_layout(figure_width, height, title, [words_note, scale_note, *notes], margin)
-    traces: list[Spec] = []
-    shapes: list[Spec] = []
+    layout["shapes"] = []
+    spec: Spec = {"data": [], "layout": layout}
     for head, area in zip(shown, side_by_side(len(shown), width, gap=margin.left), strict=True):
-        panel = _draw_panel(head, area, width, height)
-        traces += panel.traces
-        shapes += panel.shapes
-        layout |= panel.axes
+        _add_panel(spec, head, area, width, height)
         if has_headings:
             layout["annotations"].append(area.heading(head.title))
-    _list_each_name_once([*shapes, *traces])
+    _list_each_name_once([*layout["shapes"], *spec["data"]])
 
-    layout["shapes"] = shapes
-    layout["coloraxis"] = {
-        "colorscale": WEIGHT_SCALE,
-        "cmin": 0,
-        "cmax": darkest,
-        "colorbar": {"title": {"text": "weight"}, "thickness": 12},
-    }
+    layout["coloraxis"] = colour_axis(WEIGHT_SCALE, darkest, "weight")
     layout["legend"] = legend_below_title(layout["height"]) | {"traceorder": "normal"}
     layout["showlegend"] = any(head.has_overlays for head in shown)
-    return {"data": traces, "layout": layout}
+    return spec
 
 
 def _panel_size(shown: Sequence[ShownHead]) -> tuple[int, int]:
@@ -136,27 +119,21 @@ def _list_each_name_once(parts: Iterable[Spec]) -> None:
             names.add(part["name"])
 
 
-def _draw_panel(head: ShownHead, area: PlotArea, width: int, height: int) -> _Panel:
+def _add_panel(spec: Spec, head: ShownHead, area: PlotArea, width: int, height: int) -> None:
     row_names = distinct_names(head.heads.rows.tokens)
     column_names = distinct_names(head.heads.columns.tokens)
-    cells = {
-        "type": "heatmap",
-        "x": column_names,
-        "y": row_names,
-        "z": head.weights.astype(np.float32),
-        "coloraxis": "coloraxis",
-        "hovertemplate": "%{y} → %{x}: %{z:.3f}<extra></extra>",
-    }
-    edge_marks = _edge_marks(head.tree_edges, row_names, column_names, width)
-    traces = [trace | {"xaxis": area.x, "yaxis": area.y} for trace in [cells, *edge_marks]]
+    weights = head.weights.astype(np.float32)
+    spec["data"].append(area.heat_map(weights, row_names, column_names, "%{y} → %{x}: %{z:.3f}"))
+    for marks in _edge_marks(head.tree_edges, row_names, column_names, width):
+        spec["data"].append(marks | {"xaxis": area.x, "yaxis": area.y})
 
-    shapes = []
+    shapes = spec["layout"]["shapes"]
     top = _TOP_OF_FIRST_ROW
     if head.tree_phrases:
         if head.heads.kind == BRIDGE:
             path, top = _phrase_bars(head.tree_phrases, len(row_names), height)
-        else:
-            path = _phrase_squares(head.tree_phrases)
+        else:  # a square on the diagonal for each phrase
+            path = "".join(Box(first, last, first, last).svg_path() for first, last in head.tree_phrases)
         shapes.append(path_shape(path, _TREE_PHRASE, TREE_LINE, area.x, area.y))
     for judgement, line in _EXTRACTED_LINES.items():
         if judgement in head.extracted:
@@ -165,12 +142,9 @@ def _draw_panel(head: ShownHead, area: PlotArea, width: int, height: int) -> _Pa
 
     is_crowded = width / len(column_names) < 1.2 * _LABELLED_CELL  # tilted labels would touch
     x_axis = column_axis(column_names, _column_title(head.heads), width, tickangle=-90 if is_crowded else -60)
-    y_axis = row_axis(row_names, _row_title(head.heads), height, top)
-    return _Panel(traces, shapes, area.axes(x_axis, y_axis))
-
-
-def _row_title(heads: Heads) -> str:
-    return "bridge head" if heads.kind == BRIDGE else f"attending {heads.unit}"
+    row_title = "bridge head" if head.heads.kind == BRIDGE else f"attending {head.heads.unit}"
+    y_axis = row_axis(row_names, row_title, height, top)
+    spec["layout"] |= area.axes(x_axis, y_axis)
 
 
 def _column_title(heads: Heads) -> str:
@@ -201,11 +175,6 @@ def _edge_marks(edges: list[tuple[int, int]], row_names: list[str], column_names
 
     reversed_edges = [(head, dependent) for dependent, head in edges]
     return [mark_cells(edges, "word → its head", ring), mark_cells(reversed_edges, "head → its dependent", diamond)]
-
-
-def _phrase_squares(phrases: list[Span]) -> str:
-    """An SVG path with a square on the diagonal for each phrase."""
-    return "".join(Box(top=first, bottom=last, left=first, right=last).svg_path() for first, last in phrases)
 
 
 def _phrase_bars(phrases: list[Span], rows: int, height: int) -> tuple[str, float]:

@@ -13,8 +13,8 @@ import numpy as np
 
 from polyprobe.checks import check_type
 from polyprobe.data import Sentence
-from polyprobe.encoders.alignment import SPECIAL, Extents
-from polyprobe.encoders.protocol import Attended, Encoded, Tokens, checked_words, word_extents
+from polyprobe.encoders.alignment import SPECIAL, Extents, extents_of
+from polyprobe.encoders.protocol import Attended, Encoded, Tokens, checked_words
 from polyprobe.errors import InputError, suggest
 from polyprobe.probes.gold_trees import DEPENDENCIES, PHRASES, Alignment, align
 from polyprobe.probes.self_attention import count_heads
@@ -24,20 +24,12 @@ SELF = "self"  # a token of the same sentence as the columns
 BRIDGE = "bridge"  # one of the k heads of an attention bridge
 BETWEEN = "between"  # a token of another sequence: the translation, or the other sentence of a pair
 
-
-class _TreeMeasure(NamedTuple):
-    """Where the table of `count_heads` has a measure."""
-
-    target: str
-    reading: str
-    column: str
-
-
+# Where the table of `count_heads` has each measure: its target, reading and column.
 _TREE_MEASURES = {
-    "dependency precision": _TreeMeasure(DEPENDENCIES, "sharpened", "precision"),
-    "dependency recall": _TreeMeasure(DEPENDENCIES, "sharpened", "recall"),
-    "phrase precision": _TreeMeasure(PHRASES, "runs", "precision"),
-    "phrase recall": _TreeMeasure(PHRASES, "runs", "recall"),
+    "dependency precision": (DEPENDENCIES, "sharpened", "precision"),
+    "dependency recall": (DEPENDENCIES, "sharpened", "recall"),
+    "phrase precision": (PHRASES, "runs", "precision"),
+    "phrase recall": (PHRASES, "runs", "recall"),
 }
 LARGEST_WEIGHT = "largest weight"  # the one measure that needs no tree
 
@@ -69,9 +61,8 @@ class Heads:
         """The names of the measures that `score_heads` can give here. The first is the default."""
         if self.kind != SELF or self.tree is None:
             return [LARGEST_WEIGHT]
-        names = list(_TREE_MEASURES)
-        if self.tree.spans is None:
-            names = [name for name in names if _TREE_MEASURES[name].target != PHRASES]
+        targets = [DEPENDENCIES] if self.tree.spans is None else [DEPENDENCIES, PHRASES]
+        names = [name for name, (target, _, _) in _TREE_MEASURES.items() if target in targets]
         return [*names, LARGEST_WEIGHT]
 
 
@@ -88,7 +79,16 @@ def gather_heads(
         heads = Heads(BETWEEN, encoded.layers, np.asarray(encoded.attention), encoded.rows, encoded.columns)
     else:
         heads = _heads_on_sentence(encoded, sentence)
-    return _regroup(heads, words=words, specials=specials)
+    rows = _group_tokens(heads.rows, words=words, specials=specials)
+    columns = _group_tokens(heads.columns, words=words, specials=specials)
+    return replace(
+        heads,
+        weights=_merge_weights(heads.weights, rows, columns),
+        rows=rows.labels,
+        columns=columns.labels,
+        extents=None if heads.extents is None else _extents_in_groups(heads.extents, columns),
+        unit="word" if words else "subword",
+    )
 
 
 def _heads_on_sentence(encoded: Encoded, sentence: Sentence | Sequence[str] | None) -> Heads:
@@ -98,7 +98,7 @@ def _heads_on_sentence(encoded: Encoded, sentence: Sentence | Sequence[str] | No
     if not sentence:
         sentence = [] if encoded.words is None else encoded.words
     words = checked_words(1, sentence)
-    extents = word_extents(encoded)
+    extents = encoded.extents or extents_of(encoded.word_ids)
     if len(words) != len(extents):
         raise InputError("The sentence is not the one that was encoded. Give the same words to both.")
 
@@ -147,20 +147,6 @@ def _group_tokens(axis: Tokens, *, words: bool, specials: bool) -> _Groups:
             word_ids.append(word)
         positions.append(position)
     return _Groups(positions, np.array(starts), Tokens(labels, word_ids, axis.words))
-
-
-def _regroup(heads: Heads, *, words: bool, specials: bool) -> Heads:
-    """The same heads, with a row and a column for each group of tokens."""
-    rows = _group_tokens(heads.rows, words=words, specials=specials)
-    columns = _group_tokens(heads.columns, words=words, specials=specials)
-    return replace(
-        heads,
-        weights=_merge_weights(heads.weights, rows, columns),
-        rows=rows.labels,
-        columns=columns.labels,
-        extents=None if heads.extents is None else _extents_in_groups(heads.extents, columns),
-        unit="word" if words else "subword",
-    )
 
 
 def _merge_weights(weights: np.ndarray, rows: _Groups, columns: _Groups) -> np.ndarray:

@@ -6,37 +6,22 @@ to them before they are drawn.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from polyprobe.data import Sentence
 from polyprobe.data.phrase_trees import Span
 from polyprobe.drawing._heads import BETWEEN, BRIDGE, SELF, Heads
+from polyprobe.drawing.layout import Box
 from polyprobe.encoders.alignment import SPECIAL
 from polyprobe.errors import InputError
 from polyprobe.probes import attention_phrases, bridge_phrases, sharpen
-from polyprobe.probes.gold_trees import Alignment, span_matrix
+from polyprobe.probes.gold_trees import Alignment, span_matrix, subword_edges
 
 # How a phrase that a head gives lies to the tree. These are also the names in the legend.
 MATCHES = "extracted: matches"
 CROSSES = "extracted: crosses"
 NEITHER = "extracted: neither"
 UNJUDGED = "extracted phrase"
-
-
-class Box(NamedTuple):
-    """A block of cells: its first and last row, and its first and last column, counted from 0."""
-
-    top: int
-    bottom: int
-    left: int
-    right: int
-
-    def svg_path(self) -> str:
-        """The outline around the cells. A cell reaches half a unit to each side of its row and column."""
-        left = self.left - 0.5
-        return f"M{left},{self.top - 0.5}H{self.right + 0.5}V{self.bottom + 0.5}H{left}Z"
 
 
 @dataclass(frozen=True)
@@ -81,11 +66,25 @@ def pick_head(
 
     alignment = heads.alignment
     boxes = _bridge_boxes(weights, threshold) if heads.kind == BRIDGE else _self_attention_boxes(weights, alignment)
-    extracted = _group_by_judgement(boxes, heads.tree, alignment)
-    if heads.tree is None:
-        return ShownHead(heads, title, shown_weights, extracted=extracted)
-    edges = _tree_edges(heads.tree, alignment) if heads.kind == SELF else []
-    return ShownHead(heads, title, shown_weights, _tree_phrases(heads.tree, alignment), edges, extracted)
+    tree = heads.tree
+    if tree is None:
+        return ShownHead(heads, title, shown_weights, extracted=_group_by_judgement(boxes, gold=None))
+    gold = None if tree.spans is None else span_matrix(tree.spans, alignment)
+    phrases = [(alignment.first[first], alignment.last[last]) for first, last in sorted(tree.spans or [])]
+    edges = subword_edges(tree.heads or [], alignment) if heads.kind == SELF else []
+    return ShownHead(
+        heads,
+        title,
+        shown_weights,
+        tree_phrases=_as_columns(phrases, alignment),
+        tree_edges=_as_columns(edges, alignment),
+        extracted=_group_by_judgement(boxes, gold),
+    )
+
+
+def _as_columns(subword_pairs: list[tuple[int, int]], alignment: Alignment) -> list[tuple[int, int]]:
+    offset = alignment.inside.start
+    return [(offset + int(one), offset + int(other)) for one, other in subword_pairs]
 
 
 def _bridge_boxes(weights: np.ndarray, threshold: float) -> list[tuple[Span, Box]]:
@@ -109,12 +108,7 @@ def _self_attention_boxes(weights: np.ndarray, alignment: Alignment) -> list[tup
     return boxes
 
 
-def _group_by_judgement(
-    boxes: list[tuple[Span, Box]], tree: Sentence | None, alignment: Alignment
-) -> dict[str, list[Box]]:
-    gold = None
-    if tree is not None and tree.spans is not None:
-        gold = span_matrix(tree.spans, alignment)
+def _group_by_judgement(boxes: list[tuple[Span, Box]], gold: np.ndarray | None) -> dict[str, list[Box]]:
     groups: dict[str, list[Box]] = {}
     for span, box in boxes:
         groups.setdefault(judge_phrase(span, gold), []).append(box)
@@ -139,26 +133,3 @@ def judge_phrase(span: Span, gold: np.ndarray | None) -> str:
     if starts_before_and_ends_inside or starts_inside_and_ends_after:
         return CROSSES
     return NEITHER
-
-
-def _tree_phrases(tree: Sentence, alignment: Alignment) -> list[Span]:
-    """The first and last column of each phrase of the tree."""
-    if tree.spans is None:
-        return []
-    first_columns = (alignment.inside.start + alignment.first).tolist()
-    last_columns = (alignment.inside.start + alignment.last).tolist()
-    return [(first_columns[first], last_columns[last]) for first, last in sorted(tree.spans)]
-
-
-def _tree_edges(tree: Sentence, alignment: Alignment) -> list[tuple[int, int]]:
-    """The columns of each dependent and its head. An edge lies at the last subword of each of its words."""
-    last_columns = (alignment.inside.start + alignment.last).tolist()
-    edges = []
-    for word, head in enumerate(tree.heads or []):
-        if head == 0:  # the root has no edge
-            continue
-        dependent_column = last_columns[word]
-        head_column = last_columns[head - 1]
-        if dependent_column != head_column:  # two words may end in the same subword
-            edges.append((dependent_column, head_column))
-    return edges

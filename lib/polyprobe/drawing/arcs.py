@@ -14,15 +14,8 @@ import plotly.graph_objects as go
 from polyprobe.checks import check_type
 from polyprobe.data import Sentence
 from polyprobe.drawing.labels import column_axis, distinct_names, is_right_to_left, label_margin, row_axis
-from polyprobe.drawing.layout import (
-    FIGURE_WIDTH,
-    Margin,
-    legend_below_title,
-    outer_layout,
-    path_shape,
-    side_by_side,
-)
-from polyprobe.drawing.theme import NEITHER_LINE, RIGHT_LINE, SCORE_SCALE, TREE_LINE, WRONG_LINE, Spec, scale_end
+from polyprobe.drawing.layout import FIGURE_WIDTH, Margin, legend_below_title, outer_layout, path_shape, side_by_side
+from polyprobe.drawing.theme import NEITHER_LINE, RIGHT_LINE, SCORE_SCALE, TREE_LINE, WRONG_LINE, Spec, colour_axis
 from polyprobe.errors import InputError
 from polyprobe.probes.fitted_trees import Parse
 from polyprobe.probes.tree_metrics import tree_distances
@@ -47,6 +40,11 @@ class _Arc(NamedTuple):
 
     dependent: int
     head: int | None  # None for the root
+
+    @property
+    def length(self) -> int:
+        """In words."""
+        return 0 if self.head is None else abs(self.head - self.dependent)
 
 
 class _Sizes(NamedTuple):
@@ -161,7 +159,7 @@ def _add_arcs(spec: Spec, arcs_by_kind: dict[str, list[_Arc]], names: list[str],
     """Add the words and both trees. The arcs of one kind are one shape, and their arrowheads are one trace."""
     spec["layout"] |= _arc_axes(names, sizes)
     spec["layout"]["shapes"] = []
-    longest = _longest_arc(arcs_by_kind)
+    longest = max(arc.length for arcs in arcs_by_kind.values() for arc in arcs)
     for kind, arcs in arcs_by_kind.items():
         y_axis = "y" if kind == _GIVEN else "y2"
         path = "".join(_arc_path(arc, longest) for arc in arcs)
@@ -190,16 +188,6 @@ def _arc_axes(names: list[str], sizes: _Sizes) -> Spec:
     }
 
 
-def _longest_arc(arcs_by_kind: dict[str, list[_Arc]]) -> int:
-    """The greatest distance in words between a head and its dependent, or 1 if there is only a root."""
-    longest = 1
-    for arcs in arcs_by_kind.values():
-        for dependent, head in arcs:
-            if head is not None:
-                longest = max(longest, abs(head - dependent))
-    return longest
-
-
 def _arc_path(arc: _Arc, longest: int) -> str:
     """An SVG path: a curve from the head to the dependent, or a straight line for the root."""
     dependent, head = arc
@@ -207,7 +195,7 @@ def _arc_path(arc: _Arc, longest: int) -> str:
         return f"M{dependent},1V0"
     # The curve rises to three quarters of the height of its control points, so the longest arc stays just below 1.
     # The power lifts the short arcs, which would otherwise be flat in a long sentence.
-    height = 1.25 * (abs(head - dependent) / longest) ** 0.6
+    height = 1.25 * (arc.length / max(1, longest)) ** 0.6
     return f"M{head},0C{head},{height:.3f} {dependent},{height:.3f} {dependent},0"
 
 
@@ -241,25 +229,10 @@ def _add_matrices(spec: Spec, matrices: dict[str, np.ndarray], names: list[str],
     y_axis = row_axis(names, "word", _MATRIX_HEIGHT, domain=[0, top])
     areas = side_by_side(2, width, gap=sizes.label_room, first_axes=3)
     for (heading, distances), area in zip(matrices.items(), areas, strict=False):
-        spec["data"].append(
-            {
-                "type": "heatmap",
-                "x": names,
-                "y": names,
-                "z": np.abs(distances).astype(np.float32),
-                "xaxis": area.x,
-                "yaxis": area.y,
-                "coloraxis": "coloraxis",
-                "hovertemplate": "%{y} to %{x}: %{z:.2f}<extra></extra>",
-            }
-        )
+        values = np.abs(distances).astype(np.float32)
+        spec["data"].append(area.heat_map(values, names, names, "%{y} to %{x}: %{z:.2f}"))
         layout |= area.axes(x_axis, y_axis)
         layout["annotations"].append(area.heading(heading, top))
     largest = max(float(distances.max()) for distances in matrices.values())
-    layout["coloraxis"] = {
-        "colorscale": SCORE_SCALE,
-        "reversescale": True,
-        "cmin": 0,
-        "cmax": scale_end(largest),
-        "colorbar": {"title": {"text": "edges"}, "thickness": 12, "y": 0, "yanchor": "bottom", "len": top},
-    }
+    colours = colour_axis(SCORE_SCALE, largest, "edges", y=0, yanchor="bottom", len=top)
+    layout["coloraxis"] = colours | {"reversescale": True}

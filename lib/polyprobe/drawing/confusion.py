@@ -25,7 +25,7 @@ from polyprobe.drawing.layout import (
     side_by_side,
 )
 from polyprobe.drawing.panels import mark_empty, single_panel
-from polyprobe.drawing.theme import WEIGHT_SCALE, Spec
+from polyprobe.drawing.theme import WEIGHT_SCALE, Spec, colour_axis
 from polyprobe.errors import InputError, suggest
 
 
@@ -132,7 +132,8 @@ def confusion_spec(
     bottom = 50 if is_level else label_margin(column_names)
     margin = Margin(left=label_margin(row_names), right=_COLOUR_BAR_ROOM, top=68, bottom=bottom)
     width = (FIGURE_WIDTH - margin.right - len(runs) * margin.left) / len(runs)
-    height = _matrix_height(len(row_names))
+    row_height = 70 if len(row_names) < 6 else 40
+    height = min(640, max(200, row_height * len(row_names)))
     x_axis = column_axis(column_names, x_title, width, tickangle=0 if is_level else -60)
     y_axis = row_axis(row_names, "gold label", height)
 
@@ -149,7 +150,11 @@ def confusion_spec(
         area = areas[marked.matrix]
         row = classes.rows.index(marked.label)
         layout["shapes"] = chosen_cell_shapes(row, classes.columns.index(marked.predicted), area.x, area.y)
-    layout["coloraxis"] = _colour_axis(traces, show)
+    if show == "counts":
+        largest_count = max(int(np.max(trace["z"])) for trace in traces)
+        layout["coloraxis"] = colour_axis(WEIGHT_SCALE, largest_count, "count")
+    else:
+        layout["coloraxis"] = colour_axis(WEIGHT_SCALE, 1, "share")
     return {"data": traces, "layout": layout}
 
 
@@ -158,12 +163,6 @@ def _labels_fit_level(labels: Sequence[str], matrices: int) -> bool:
     needed_pixels = CHARACTER_WIDTH * max(map(len, labels)) * len(labels)
     available_pixels = 600 / matrices + 30
     return needed_pixels < available_pixels
-
-
-def _matrix_height(rows: int) -> int:
-    """In pixels: from 200 to 640, with taller rows for a few classes."""
-    row_height = 70 if rows < 6 else 40
-    return min(640, max(200, row_height * rows))
 
 
 def count_examples(run: pd.DataFrame, classes: Classes) -> np.ndarray:
@@ -187,30 +186,9 @@ def matrix_trace(counts: np.ndarray, row_names: list[str], column_names: list[st
     else:
         row_totals = counts.sum(axis=1, keepdims=True).clip(min=1)  # a row with no examples gets shares of 0
         values = (counts / row_totals).round(4)
-    trace: Spec = {
-        "type": "heatmap",
-        "x": column_names,
-        "y": row_names,
-        "z": values.tolist(),
-        "xaxis": area.x,
-        "yaxis": area.y,
-        "coloraxis": "coloraxis",
-        "customdata": counts.tolist(),
-        "hovertemplate": "%{y} → %{x}: %{customdata}<extra></extra>",
-    }
+    trace = area.heat_map(values.tolist(), row_names, column_names, "%{y} → %{x}: %{customdata}")
+    trace["customdata"] = counts.tolist()
     if len(column_names) <= _MOST_CLASSES_WITH_TEXT:
         trace["texttemplate"] = _CELL_TEXTS[show].template
         trace["text"] = counts.tolist()  # a second copy, since the template of a cell cannot read customdata
     return trace
-
-
-def _colour_axis(traces: Sequence[Spec], show: str) -> Spec:
-    """The colour scale that all matrices share."""
-    if show == "counts":
-        title = "count"
-        darkest = max(int(np.max(trace["z"])) for trace in traces)
-    else:
-        title = "share"
-        darkest = 1
-    colour_bar = {"title": {"text": title}, "thickness": 12}
-    return {"cmin": 0, "cmax": darkest, "colorscale": WEIGHT_SCALE, "colorbar": colour_bar}

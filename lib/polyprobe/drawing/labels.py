@@ -38,22 +38,15 @@ def distinct_names(labels: Iterable[object]) -> list[str]:
 
     A category axis would fold equal labels into one row or column.
     """
-    names: list[str] = []
-    taken: set[str] = set()
-    occurrences: Counter[str] = Counter()
+    names: dict[str, str] = {}  # each name as it reads, and escaped
     for label in map(str, labels):
-        occurrences[label] += 1
-        name = _with_number(label, occurrences[label])
-        while name in taken:  # another label may itself read "the (2)"
-            occurrences[label] += 1
-            name = _with_number(label, occurrences[label])
-        taken.add(name)
-        names.append(escape_for_plotly(name))
-    return names
-
-
-def _with_number(label: str, occurrence: int) -> str:
-    return label if occurrence == 1 else f"{label} ({occurrence})"
+        name = label
+        occurrence = 1
+        while name in names:
+            occurrence += 1
+            name = f"{label} ({occurrence})"
+        names[name] = escape_for_plotly(name)
+    return list(names.values())
 
 
 def label_margin(names: Iterable[str]) -> int:

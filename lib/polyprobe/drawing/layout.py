@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
 
 from polyprobe.checks import check_text
 from polyprobe.drawing.labels import escape_for_plotly
@@ -113,9 +114,23 @@ def with_last_note(spec: Spec, note: str) -> Spec:
     return spec | {"layout": layout | changes}
 
 
+class Box(NamedTuple):
+    """A block of cells: its first and last row, and its first and last column, counted from 0."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    def svg_path(self) -> str:
+        """The outline around the cells. A cell reaches half a unit to each side of its row and column."""
+        left = self.left - 0.5
+        return f"M{left},{self.top - 0.5}H{self.right + 0.5}V{self.bottom + 0.5}H{left}Z"
+
+
 def chosen_cell_shapes(row: int, column: int, x: str = "x", y: str = "y") -> list[Spec]:
     """An outline around one cell of a heat map. A black line on a wider white one can be seen on any colour."""
-    path = f"M{column - 0.5},{row - 0.5}H{column + 0.5}V{row + 0.5}H{column - 0.5}Z"
+    path = Box(top=row, bottom=row, left=column, right=column).svg_path()
     lines = [{"color": "#ffffff", "width": 5}, TREE_LINE | {"width": 2}]
     return [path_shape(path, "shown", line, x, y) | {"showlegend": False} for line in lines]
 
@@ -146,6 +161,19 @@ class PlotArea(NamedTuple):
         return {
             f"xaxis{self.suffix}": x_axis | {"domain": self.domain, "anchor": self.y},
             f"yaxis{self.suffix}": y_axis | {"anchor": self.x},
+        }
+
+    def heat_map(self, values: ArrayLike, row_names: list[str], column_names: list[str], hover: str) -> Spec:
+        """A trace of `values`, `[row, column]`, on the layout's `coloraxis`. `hover` is a template of plotly's."""
+        return {
+            "type": "heatmap",
+            "x": column_names,
+            "y": row_names,
+            "z": values,
+            "xaxis": self.x,
+            "yaxis": self.y,
+            "coloraxis": "coloraxis",
+            "hovertemplate": f"{hover}<extra></extra>",
         }
 
     def heading(self, text: str, top: float = 1.0) -> Spec:

@@ -1,4 +1,4 @@
-"""Any matrix of weights as a heat map. It needs no encoder and no tree, unlike the figures in `_attention`."""
+"""Any matrix of weights as a heat map. It needs no encoder and no tree, unlike the figures in `attention`."""
 
 from collections.abc import Collection, Iterable, Sequence
 

@@ -51,7 +51,8 @@ def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd
     check_table(scores, "scores", ["layer", "accuracy", "majority"])
     if controls is not None:
         check_table(controls, "controls", ["control", "accuracy"], may_be_empty=True)
-    scores = scores.assign(task=scores.get("task", ""), line=_line_names(scores))
+    line_of_row = scores.get("stage", scores.get("model", "probe"))
+    scores = scores.assign(task=scores.get("task", ""), line=line_of_row)
     tasks = list(scores.task.unique())
     line_names = list(scores.line.unique())
     warnings = shortcut_warnings(controls)
@@ -80,15 +81,6 @@ def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd
     set_layer_ticks(figure, scores.layer, max_ticks=7)
     note = f"{LAYERS_NOTE} Broken lines are controls.{scaling_note(scores)}"
     return add_title_and_notes(figure, title, source, note)
-
-
-def _line_names(scores: pd.DataFrame) -> pd.Series | str:
-    """The name of the line that each row belongs to."""
-    if "stage" in scores:
-        return scores.stage
-    if "model" in scores:
-        return scores.model
-    return "probe"
 
 
 def no_controls(scores: pd.DataFrame) -> pd.DataFrame:

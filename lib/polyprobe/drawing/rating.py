@@ -79,7 +79,8 @@ class RatingForm:
         # One value for a question that is answered, and several for one that the rater must settle.
         self._values = {question: standing_values(answers) for question, answers in history.items()}
         self._last_time = max((answer.latest for answers in history.values() for answer in answers), default=0.0)
-        self._position = self._first_unanswered()  # the position of the item that is shown
+        unanswered = [position for position, item in enumerate(self._items) if not self._is_answered(item)]
+        self._position = min(unanswered, default=0)  # of the item that is shown
         self._is_filling_in = False
 
         self.text = widgets.HTML()
@@ -101,13 +102,6 @@ class RatingForm:
         self.back.on_click(lambda _: self._show_item(self._position - 1))
         self.next.on_click(lambda _: self._show_item(self._position + 1))
         self._show_item(self._position)
-
-    def _first_unanswered(self) -> int:
-        """The position of the first item that lacks an answer, or 0 if all have one."""
-        for position, item in enumerate(self._items):
-            if not self._is_answered(item):
-                return position
-        return 0
 
     def _answer(self, item: Item, part: str) -> Value | None:
         values = self._values.get((item["item"], part), [])

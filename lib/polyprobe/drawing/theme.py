@@ -80,6 +80,12 @@ def scale_end(largest: float) -> float:
     return 1 if largest == 0 else largest
 
 
+def colour_axis(scale: list[Any], largest: float, title: str, **colour_bar: Any) -> Spec:
+    """A layout's `coloraxis`: the scale that all its heat maps share, from 0 to their largest value."""
+    bar = {"title": {"text": title}, "thickness": 12, **colour_bar}
+    return {"colorscale": scale, "cmin": 0, "cmax": scale_end(largest), "colorbar": bar}
+
+
 def nth_colour(number: int) -> str:
     """The colour of the nth of several things, counted from 1. After seven, the colours repeat."""
     return _OKABE_ITO_PALETTE[(number - 1) % len(_OKABE_ITO_PALETTE)]

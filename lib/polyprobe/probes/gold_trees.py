@@ -111,17 +111,22 @@ def span_matrix(spans: Iterable[Span], alignment: Alignment) -> np.ndarray:
     return np.triu(gold, k=1)  # a single subword is no span
 
 
-def edge_matrix(heads: Sequence[int], alignment: Alignment) -> np.ndarray:
-    """The gold dependencies as a symmetric matrix [subword, subword]. `heads` count words from 1, and 0 is the root.
+def subword_edges(heads: Sequence[int], alignment: Alignment) -> list[tuple[int, int]]:
+    """The gold dependencies, each as a dependent and its head. `heads` count words from 1, and 0 is the root.
 
     An edge joins the last subword of a word to the last subword of its head. The root has no edge, and there is none
     between two words that end in the same subword.
     """
+    last = alignment.last.tolist()
+    edges = [(last[word], last[head - 1]) for word, head in enumerate(heads) if head != 0]
+    return [(dependent, head) for dependent, head in edges if dependent != head]
+
+
+def edge_matrix(heads: Sequence[int], alignment: Alignment) -> np.ndarray:
+    """The `subword_edges` as a symmetric matrix [subword, subword]."""
     gold = np.zeros((alignment.size, alignment.size), dtype=bool)
-    for word, head in enumerate(heads):
-        if head != 0:
-            gold[alignment.last[word], alignment.last[head - 1]] = True
-    np.fill_diagonal(gold, False)
+    for dependent, head in subword_edges(heads, alignment):
+        gold[dependent, head] = True
     return gold | gold.T
 
 

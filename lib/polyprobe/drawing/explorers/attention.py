@@ -149,11 +149,8 @@ class DecoderExplorer(HeadExplorer):
             candidates += encoder.target_languages
         languages = [language for language in dict.fromkeys(candidates) if language]
         set_visible(self._language_menu, len(languages) > 0)
-        if not languages:
-            set_options(self._language_menu, [""])
-            return None
-        set_options(self._language_menu, languages)
-        return self._language_menu.value
+        set_options(self._language_menu, languages or [""])
+        return self._language_menu.value or None
 
     def _attend(self, model: ModelChoice, request: Any) -> Attended:
         words_key, language = request
@@ -202,17 +199,14 @@ class PairExplorer(HeadExplorer):
         self._part_menu = menu("Show", PAIR_PARTS)
         self._pair_menu = menu("Pick", _pair_options(pairs), width="60%")
         self._pair_menu.observe(lambda _: self._show_picked_pair(), "value")
-        self._copy_picked_pair()
+        self._premise_box.value, self._hypothesis_box.value = self._pair_menu.value
         text_boxes = [self._premise_box, self._hypothesis_box]
         self._start_below([*text_boxes, row(self._pair_menu, self._part_menu)], [*text_boxes, self._part_menu])
 
-    def _copy_picked_pair(self) -> None:
-        if self._pair_menu.value is not None:
-            self._premise_box.value, self._hypothesis_box.value = self._pair_menu.value
-
     def _show_picked_pair(self) -> None:
         with self._one_redraw():
-            self._copy_picked_pair()
+            if self._pair_menu.value is not None:
+                self._premise_box.value, self._hypothesis_box.value = self._pair_menu.value
 
     def _read_input(self) -> ReaderInput:
         pair = (self._premise_box.value, self._hypothesis_box.value)

@@ -79,9 +79,7 @@ def confusion_explorer(
             raise InputError(f"The predictions have no column '{column}'. Give each example a label and a predicted.")
     if predictions.empty:
         raise NotAvailable("there are no predictions to explore")
-    if not models:
-        models = {}
-    return ConfusionExplorer(predictions, title, source, predicted, ExampleTable(models))
+    return ConfusionExplorer(predictions, title, source, predicted, ExampleTable(models or {}))
 
 
 class ConfusionExplorer(Explorer):

@@ -41,7 +41,7 @@ _ZOOM_HINT_ABOVE = 40  # columns
 
 
 class ModelChoice(NamedTuple):
-    """One of an explorer's models, or its twin with random weights."""
+    """One of an explorer's models, or its untrained copy."""
 
     name: str
     untrained: bool = False
@@ -75,14 +75,19 @@ class Side:
 
         self.label = ""  # the model's
         self.heads: Heads
-        self.heads_key: object = None  # all that `heads` was made from, to tell when it is out of date
+        self._made_from: object = None  # all that `heads` was made from, to tell when it is out of date
         self._scores: dict[str, np.ndarray] = {}
 
-    def load(self, label: str, heads: Heads, heads_key: object) -> None:
-        self.label = label
-        self.heads = heads
-        self.heads_key = heads_key
-        self._scores = {}
+    def load(
+        self, model: ModelChoice, attention: Encoded | Attended, reader_input: ReaderInput, words: bool, specials: bool
+    ) -> None:
+        """Gather the model's heads in the units that the reader has chosen, unless they are here already."""
+        made_from = (model, reader_input.request, reader_input.sentence, words, specials)
+        if made_from != self._made_from:
+            self.heads = gather_heads(attention, reader_input.sentence, words=words, specials=specials)
+            self.label = model.label
+            self._made_from = made_from
+            self._scores = {}
 
     def scores(self, measure: str) -> np.ndarray:
         """Each head's score, `[layer, head]`."""
@@ -209,10 +214,11 @@ class HeadExplorer(Explorer):
         reader_input = self._read_input()
         models = self._chosen_models()
         sides = self._sides[: len(models)]
+        words = self._unit_switch.value == "words"
         notes = [reader_input.note]
         for side, model in zip(sides, models, strict=True):
             attention = self._attend_cached(model, reader_input.request)
-            self._load_side(side, model, attention, reader_input)
+            side.load(model, attention, reader_input, words, self._specials_box.value)
             if isinstance(attention, Attended):
                 notes.append(f"{model.label} gives: {attention.outcome}")
 
@@ -233,17 +239,6 @@ class HeadExplorer(Explorer):
     def _clear(self) -> None:
         for side in self._sides:
             set_visible(side.head_chooser, visible=False)
-
-    def _load_side(
-        self, side: Side, model: ModelChoice, attention: Encoded | Attended, reader_input: ReaderInput
-    ) -> None:
-        """Give a side its heads in the units that the reader has chosen, unless it has them already."""
-        words = self._unit_switch.value == "words"
-        specials = self._specials_box.value
-        heads_key = (model, reader_input.request, reader_input.sentence, words, specials)
-        if side.heads_key != heads_key:
-            heads = gather_heads(attention, reader_input.sentence, words=words, specials=specials)
-            side.load(model.label, heads, heads_key)
 
     def _update_measure_menu(self, sides: list[Side]) -> str:
         """List the measures of the side that has the most, and return the one to colour the heads by."""

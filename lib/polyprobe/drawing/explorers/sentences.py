@@ -122,12 +122,8 @@ class SentencePicker:
                 if list(tree.words) == words:  # the model reads the spacing that was typed
                     return self._from_treebank(name, index)._replace(words=words)
 
-        if language not in self._parsers:
-            return ChosenSentence(
-                words, None, f"No tree: {self._why_no_parser(language, chosen_language)}. Typed text."
-            )
-        parser = self._parsers[language]
         try:
+            parser = self._parser_for(language, is_guessed=chosen_language == _GUESS)
             tree = parser(words)
         except NotAvailable as error:
             return ChosenSentence(words, None, f"No tree: {error}. Typed text.")
@@ -136,13 +132,15 @@ class SentencePicker:
         origin = getattr(parser, "description", "a parser")
         return ChosenSentence(words, tree, f"Tree: {origin}. Typed text, read as {language}.")
 
-    def _why_no_parser(self, language: str, chosen_language: str) -> str:
+    def _parser_for(self, language: str, is_guessed: bool) -> OneParser:
+        if language in self._parsers:
+            return self._parsers[language]
         if not self._parsers:
-            return "this explorer was given no parser"
+            raise NotAvailable("this explorer was given no parser")
         reason = f"there is a parser only for {', '.join(self._parsers)}"
-        if chosen_language != _GUESS:
-            return reason
-        return f'this looks like the language {language}, and {reason}; if the guess is wrong, set "Typed in"'
+        if is_guessed:
+            reason = f'this looks like the language {language}, and {reason}; if the guess is wrong, set "Typed in"'
+        raise NotAvailable(reason)
 
 
 def _parsers_by_language(parser: Parser | None) -> dict[str, OneParser]:
