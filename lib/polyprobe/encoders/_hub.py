@@ -1,7 +1,7 @@
 """The encoder of a Hugging Face model: an encoder such as BERT, a translator's encoder, or a decoder such as GPT-2.
 
-`open_hub` loads the model (`hub.loading`), wraps its tokenizer (`_hub_tokens.py`) and tests how it behaves
-(`_hub_traits.py`). `HubEncoder` puts those together.
+`HubEncoder` loads the model (`hub.loading`), wraps its tokenizer (`_hub_tokens.py`) and tests how it behaves
+(`_hub_traits.py`).
 """
 
 import copy
@@ -13,12 +13,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from polyprobe.encoders._hub_facts import auto_class_name, is_classifier, neutral_opening_ids
-from polyprobe.encoders._hub_labels import pair_axis, translation_axis
-from polyprobe.encoders._hub_tokens import SPACINGS, TextReader
-from polyprobe.encoders._hub_traits import Traits, find_traits, has_square_attention
+from polyprobe.encoders._hub_tokens import BYTE_LEVEL_SPACE, SPACINGS, TextReader
+from polyprobe.encoders._hub_traits import (
+    Traits,
+    auto_class_name,
+    find_traits,
+    has_square_attention,
+    is_classifier,
+    neutral_opening_ids,
+)
 from polyprobe.encoders.alignment import SPECIAL
-from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_attention
+from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_layers, translation_axis
 from polyprobe.encoders.protocol import Attended, Encoded, Tokens
 from polyprobe.errors import InputError, NoAttention, suggest
 from polyprobe.hub.files import cause_of, silence_transformers
@@ -35,37 +40,13 @@ from polyprobe.hub.loading import (
 from polyprobe.nmt.search import length_limit
 from polyprobe.nmt.vocabulary import pad
 from polyprobe.text.languages import require_english
+from polyprobe.text.subwords import WORD_START
 from polyprobe.text.written import Written, as_written
 from polyprobe.training.device import is_out_of_memory, pick_device
 
 _DTYPES = ("float32", "bfloat16", "float16")
 _DECODER_VIEW_BEAM = 4
 _FINGERPRINT_SAMPLE = "Émile's DOGS don't bark at 学生, 12 times."
-
-
-def open_hub(
-    name: str,
-    pooling: str,
-    subwords: str,
-    language: str | None,
-    device: str,
-    revision: str | None,
-    dtype: str,
-    spacing: str,
-) -> "HubEncoder":
-    """Open a hub name or a folder. `encoders.load` describes the arguments."""
-    if spacing not in SPACINGS:
-        raise InputError(f"There is no spacing '{spacing}'. {suggest(spacing, SPACINGS)}")
-    dtype = str(dtype).removeprefix("torch.")  # A user may give torch.bfloat16 itself.
-    if dtype not in _DTYPES:
-        raise InputError(f"A model cannot be loaded as '{dtype}'. {suggest(dtype, _DTYPES)}")
-    torch_device = pick_device(device)
-
-    config = load_config(name, revision)
-    # The default kernel of attention gives no weights, and no error either.
-    options = {"attn_implementation": "eager", "dtype": getattr(torch, dtype)}
-    whole_model, tokenizer, _ = load_model(name, revision, config, auto_class_name(config), **options)
-    return HubEncoder(name, text_model_of(whole_model), tokenizer, pooling, subwords, language, spacing, torch_device)
 
 
 class HubEncoder(BatchedEncoder):
@@ -80,21 +61,35 @@ class HubEncoder(BatchedEncoder):
     def __init__(
         self,
         name: str,
-        model: Any,
-        tokenizer: Any,
         pooling: str,
         subwords: str,
         language: str | None,
+        device: str,
+        revision: str | None,
+        dtype: str,
         spacing: str,
-        device: torch.device,
     ) -> None:
+        """Open a hub name or a folder. `encoders.load` describes the arguments."""
+        if spacing not in SPACINGS:
+            raise InputError(f"There is no spacing '{spacing}'. {suggest(spacing, SPACINGS)}")
+        dtype = str(dtype).removeprefix("torch.")  # A user may give torch.bfloat16 itself.
+        if dtype not in _DTYPES:
+            raise InputError(f"A model cannot be loaded as '{dtype}'. {suggest(dtype, _DTYPES)}")
+        torch_device = pick_device(device)
+
+        config = load_config(name, revision)
+        # The default kernel of attention gives no weights, and no error either.
+        options = {"attn_implementation": "eager", "dtype": getattr(torch, dtype)}
+        whole_model, tokenizer, _ = load_model(name, revision, config, auto_class_name(config), **options)
+        model = text_model_of(whole_model)
+
         self.name = name
         self.language = language
         self.spacing = spacing
         self._tokenizer = tokenizer
         self._readers: dict[str | None, TextReader] = {}
         self._hold(model)
-        self.move_to(device)
+        self.move_to(torch_device)
         self._source_languages.select_any()
         self._select_language(language)
 
@@ -148,9 +143,7 @@ class HubEncoder(BatchedEncoder):
             self._source_languages.select(language)
         code = self._source_languages.selected
         if code not in self._readers:  # Each language has its own frame.
-            reader = TextReader(self.name, self._tokenizer, self.spacing)
-            reader.check()
-            self._readers[code] = reader
+            self._readers[code] = TextReader(self.name, self._tokenizer, self.spacing)
         self._reader = self._readers[code]
 
     def _select_language_of(self, language: str | None, texts: list[str]) -> None:
@@ -199,8 +192,7 @@ class HubEncoder(BatchedEncoder):
             states_by_layer = (embedded, *states_by_layer[:-2], states_by_layer[-1])
         if any(states.shape[:2] != tensors["input_ids"].shape for states in states_by_layer):
             raise InputError(f"{self.name} does not keep one state per token and layer. Write an Encoder for it.")
-        states = torch.stack([states_by_layer[layer] for layer in layers], dim=1)  # [batch, layer, token, width]
-        return Output(states, stack_attention(output.attentions, layers) if attention else None)
+        return stack_layers(states_by_layer, output.attentions if attention else [], layers, attention)
 
     def _embeddings(self) -> Tensor:
         return self._encoder.get_input_embeddings().weight
@@ -233,7 +225,7 @@ class HubEncoder(BatchedEncoder):
         target = self._generate(source, cue.first_token)  # [1, 1 + target], opening with the decoder's start token
         output = self._model(input_ids=source, decoder_input_ids=target[:, :-1], output_attentions=True)
 
-        rows = translation_axis(self._tokenizer, target[0, 1:].tolist(), cue.first_token)
+        rows = self._translation_axis(target[0, 1:].tolist(), cue.first_token)
         columns = Tokens(pieces.tokens, pieces.word_ids, words)
         return self._as_attended(output.cross_attentions, rows, columns, outcome=" ".join(rows.words))
 
@@ -256,7 +248,7 @@ class HubEncoder(BatchedEncoder):
             outcome = "no label: the model is not a classifier"
 
         texts = [premise, hypothesis]
-        axis = pair_axis(encoding, texts, self._reader.labels(encoding, texts))
+        axis = _pair_axis(encoding, texts, self._reader.labels(encoding, texts))
         # A classifier that has a decoder too, such as BART, uses the second name.
         weights_by_block = output.get("attentions") or output.get("encoder_attentions")
         return self._as_attended(weights_by_block, axis, axis, outcome), encoding.sequence_ids()
@@ -299,6 +291,19 @@ class HubEncoder(BatchedEncoder):
         with silence_transformers():
             return self._model.generate(source, **options)
 
+    def _translation_axis(self, ids: list[int], language_tag: int | None) -> Tokens:
+        """The tag of the translation's language counts as a special token."""
+
+        def spell(tokens: list[str]) -> str:
+            """A word of nothing but a space is shown as its token."""
+            return self._tokenizer.convert_tokens_to_string(tokens).strip() or tokens[0]
+
+        # A model may have more outputs than its tokenizer has tokens. The tokenizer gives None for those.
+        tokens = [token or "<unk>" for token in self._tokenizer.convert_ids_to_tokens(ids)]
+        special_ids = {language_tag, *self._tokenizer.all_special_ids}
+        is_special = [token_id in special_ids for token_id in ids]
+        return translation_axis(tokens, is_special, (WORD_START, BYTE_LEVEL_SPACE), spell)
+
     def _can_read_pairs(self) -> bool:
         if not self._tokenizer.is_fast:  # Only a fast tokenizer says which sentence each token comes from.
             return False
@@ -314,3 +319,20 @@ class HubEncoder(BatchedEncoder):
         attention = torch.cat(list(weights_by_block)).float().cpu().numpy()  # [layer, head, row, column]
         layers = tuple(range(1, len(attention) + 1))
         return Attended(layers, attention, rows, columns, outcome)
+
+
+def _pair_axis(encoding: Any, texts: list[str], labels: list[str]) -> Tokens:
+    """Group the tokens of a pair into words. The second text's words are numbered after the first's, and not from 0."""
+    words: list[str] = []
+    word_ids = []
+    pair_word_ids: dict[tuple[int, int], int] = {}  # from a text and one of its words to that word's place in `words`
+    for text_index, word in zip(encoding.sequence_ids(), encoding.word_ids(), strict=True):
+        if text_index is None:
+            word_ids.append(SPECIAL)
+            continue
+        if (text_index, word) not in pair_word_ids:
+            pair_word_ids[text_index, word] = len(words)
+            start, end = encoding.word_to_chars(word, sequence_index=text_index)
+            words.append(texts[text_index][start:end].strip())
+        word_ids.append(pair_word_ids[text_index, word])
+    return Tokens(labels, word_ids, words)

@@ -67,8 +67,9 @@ class TextReader:
         self.ids_before: list[int] = sample["input_ids"][: body_positions[0]]
         self.ids_after: list[int] = sample["input_ids"][body_positions[-1] + 1 :]
         self._sample_type_ids: list[int] | None = sample.get("token_type_ids")
+        self._check()
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Check on a sample that frame and body together are the tokenizer's own ids."""
         their_ids = self._tokenizer(_SAMPLE)["input_ids"]
         body = self._body(split_as_treebank(_SAMPLE), specials_are_text=True)

@@ -1,4 +1,7 @@
-"""How a Hugging Face model behaves, found by running it on a few tokens. No list of families could be complete."""
+"""What an encoder needs to know of a Hugging Face model.
+
+A little is in its config. How it behaves is found by running it on a few tokens: no list of families could be complete.
+"""
 
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -9,6 +12,35 @@ from torch import Tensor, nn
 _HALF = 4  # The test sentence has two halves of this many tokens.
 _CAUSAL_TOLERANCE = 1e-6  # Both tolerances are shares of a state's norm. Inputs of one length are rounded alike.
 _MIN_PADDING_TOLERANCE = 1e-4  # Inputs of different lengths are not rounded alike, so this one is wider.
+
+
+def auto_class_name(config: Any) -> str:
+    """Choose the class that keeps a model's classifier or decoder, for `pair_attention` and `decoder_attention`."""
+    if is_classifier(config):
+        return "AutoModelForSequenceClassification"
+    if _has_architecture(config, ending="EncoderModel"):  # such as T5's encoder, saved without its decoder
+        return "AutoModelForTextEncoding"
+    if config.is_encoder_decoder:
+        return "AutoModelForSeq2SeqLM"
+    return "AutoModel"
+
+
+def _has_architecture(config: Any, ending: str) -> bool:
+    return any(architecture.endswith(ending) for architecture in config.architectures or [])
+
+
+def is_classifier(config: Any) -> bool:
+    return _has_architecture(config, ending="ForSequenceClassification")
+
+
+def neutral_opening_ids(config: Any, tokenizer: Any) -> list[int]:
+    """Find a token that can open a sentence and says nothing about it. GPT-2's end of text also begins a text."""
+    for attribute in ("bos_token_id", "eos_token_id", "pad_token_id", "unk_token_id"):
+        for owner in (tokenizer, config):
+            token_id = getattr(owner, attribute, None)
+            if isinstance(token_id, int) and 0 <= token_id < len(tokenizer):
+                return [token_id]
+    return tokenizer(".", add_special_tokens=False)["input_ids"]
 
 
 class Traits(NamedTuple):

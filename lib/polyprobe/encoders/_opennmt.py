@@ -19,7 +19,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from polyprobe.encoders._opennmt_text import SubwordFiles, source_affixes, word_splitter
-from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_attention, word_ids
+from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_layers, word_ids
 from polyprobe.errors import NoAttention, file_error
 from polyprobe.nmt.opennmt import import_onmt
 from polyprobe.nmt.vocabulary import pad
@@ -117,10 +117,7 @@ def _run_transformer(model: Any, source: Tensor, lengths: Tensor, layers: tuple[
             if attention:
                 hooks.enter_context(block.self_attn.register_forward_hook(keep_weights))
         top_states = model(source, lengths)[0]
-    states_by_layer.append(top_states)
-
-    states = torch.stack([states_by_layer[layer] for layer in layers], dim=1)  # [batch, layer, token, width]
-    return Output(states, stack_attention(weights_by_block, layers) if attention else None)
+    return stack_layers([*states_by_layer, top_states], weights_by_block, layers, attention)
 
 
 def _initialise(model: nn.Module, uniform_range: float) -> None:

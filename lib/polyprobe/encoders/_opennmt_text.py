@@ -192,11 +192,8 @@ def source_affixes(options: Namespace, split_word: Splitter, checkpoint: Path, l
             after=_affix_tokens(corpus, "suffix", split_word),
         )
 
-    if language is None and not affixes_by_tag:
-        return Affixes([], [])
-    if language is None and len(affixes_by_tag) == 1:
-        [affixes] = affixes_by_tag.values()
-        return affixes
+    if language is None and len(affixes_by_tag) <= 1:
+        return next(iter(affixes_by_tag.values()), Affixes([], []))
     if language is None or language not in affixes_by_tag:
         has_tags = any(tag != "" for tag in affixes_by_tag)
         remedy = f"Give one as `language`. {suggest(language, affixes_by_tag)}" if has_tags else "Leave `language` out."

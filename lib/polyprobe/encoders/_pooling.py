@@ -25,9 +25,9 @@ def word_states(token_states: Tensor, extents: Sequence[Extents], merge: str) ->
     sentences = np.repeat(np.arange(len(extents)), word_counts)  # [word]
     first, last = np.concatenate(extents).T  # each [word]
     if merge == "first":
-        return _mean_of_spans(token_states, sentences, first, first)
-    if merge == "last":
-        return _mean_of_spans(token_states, sentences, last, last)
+        last = first
+    elif merge == "last":
+        first = last
     return _mean_of_spans(token_states, sentences, first, last)
 
 
@@ -40,15 +40,11 @@ def sentence_vectors(token_states: Tensor, word_ids: Sequence[Sequence[int]], po
     if pooling == "cls":
         return token_states[:, :, 0]
     subword_positions = [np.flatnonzero(np.array(ids) != SPECIAL) for ids in word_ids]
-    first = np.array([positions[0] for positions in subword_positions])  # [batch]
-    last = np.array([positions[-1] for positions in subword_positions])  # [batch]
-    sentences = np.arange(len(word_ids))
-    if pooling == "mean":
-        return _mean_of_spans(token_states, sentences, first, last)
-    if pooling == "last":
-        return _mean_of_spans(token_states, sentences, last, last)
-    maxima = [token_states[row, :, first[row] : last[row] + 1].amax(dim=1) for row in sentences]
-    return torch.stack(maxima)
+    spans = [(int(positions[0]), int(positions[-1])) for positions in subword_positions]
+    if pooling == "max":
+        maxima = [token_states[row, :, first : last + 1].amax(dim=1) for row, (first, last) in enumerate(spans)]
+        return torch.stack(maxima)
+    return word_states(token_states, [[span] for span in spans], pooling)  # as if each sentence were one word
 
 
 def _mean_of_spans(token_states: Tensor, sentences: np.ndarray, first: np.ndarray, last: np.ndarray) -> Tensor:

@@ -47,7 +47,6 @@ def from_arrays(
     check_type(states, Iterable, "states", "an array for each sentence")
     check_type(attention, Iterable | None, "attention", "an array for each sentence")
     check_type(layers, Iterable | None, "layers", "a list of the layers' numbers")
-    sentences = list(sentences)
     state_arrays = [as_array(values) for values in states]
     attention_arrays = None if attention is None else [as_array(values) for values in attention]
     _check_count(sentences, state_arrays, "states")

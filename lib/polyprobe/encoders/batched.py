@@ -14,8 +14,8 @@ in `encode_text`. It is segmented by `_segment_text`, which a family overrides t
 import hashlib
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ from polyprobe.encoders.protocol import (
     Encoded,
     Encoder,
     Layers,
+    Tokens,
     Words,
     checked_iterable,
     checked_texts,
@@ -272,7 +273,9 @@ class BatchedEncoder(Encoder):
         self, sentences: list[list[str]], batch: list[Pieces], layers: tuple[int, ...], attention: bool
     ) -> Iterator[Encoded]:
         """Run the model on a batch, and cut its output into sentences. Copies let the batch's arrays be freed."""
-        with torch.no_grad(), self._precision_context(attention):
+        in_float32 = attention or self.precision == "float32"
+        precision = nullcontext() if in_float32 else autocast(self.precision, self._embeddings().device)
+        with torch.no_grad(), precision:
             output = self._forward(batch, layers, attention)
         extents = [pieces.extents or extents_of(pieces.word_ids) for pieces in batch]
         states, vectors = self._pool(output, batch, extents)
@@ -307,11 +310,6 @@ class BatchedEncoder(Encoder):
         sentence_ends = np.cumsum([len(sentence_extents) for sentence_extents in extents])
         return np.split(states, sentence_ends[:-1]), _to_numpy(vectors)
 
-    def _precision_context(self, attention: bool) -> AbstractContextManager[object]:
-        if attention or self.precision == "float32":
-            return nullcontext()
-        return autocast(self.precision, self._embeddings().device)
-
 
 def word_ids(sizes: Sequence[int], before: int = 0, after: int = 0) -> list[int]:
     """List each token's word, given the number of tokens in each word and of special tokens before and after them."""
@@ -319,16 +317,37 @@ def word_ids(sizes: Sequence[int], before: int = 0, after: int = 0) -> list[int]
     return [SPECIAL] * before + subword_word_ids + [SPECIAL] * after
 
 
-def stack_attention(blocks: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
-    """Pick the given layers from each block's `[batch, head, row, token]`, as `[batch, layer, head, row, token]`.
+def stack_layers(states: Sequence[Tensor], weights: Sequence[Tensor], layers: Sequence[int], attention: bool) -> Output:
+    """Pick the given layers from the `states` of all layers and the attention `weights` of all blocks.
 
-    Layer 0 is left out, since the embeddings have no attention. If it is the only one, the layer axis is empty.
+    Each of the states is `[batch, token, width]`, and each of the weights `[batch, head, row, token]`. The embeddings
+    have no attention, so if layer 0 is the only one, the attention's layer axis is empty.
     """
-    chosen = [blocks[layer - 1] for layer in layers if layer != 0]
-    if not chosen:
-        batch_size, heads, rows, tokens = blocks[0].shape
-        return blocks[0].new_empty(batch_size, 0, heads, rows, tokens)
-    return torch.stack(chosen, dim=1)
+    chosen_states = torch.stack([states[layer] for layer in layers], dim=1)
+    if not attention:
+        return Output(chosen_states)
+    chosen_weights = [weights[layer - 1] for layer in layers if layer != 0]
+    if not chosen_weights:
+        batch_size, heads, rows, tokens = weights[0].shape
+        return Output(chosen_states, weights[0].new_empty(batch_size, 0, heads, rows, tokens))
+    return Output(chosen_states, torch.stack(chosen_weights, dim=1))
+
+
+def translation_axis(
+    tokens: list[str], is_special: list[bool], start_marks: tuple[str, ...], join: Callable[[list[str]], str]
+) -> Tokens:
+    """Group a decoder's tokens into words. A word begins with one of the `start_marks`, and `join` spells it."""
+    tokens_by_word: list[list[str]] = []
+    ids = []
+    for token, special in zip(tokens, is_special, strict=True):
+        if special:
+            ids.append(SPECIAL)
+            continue
+        if not tokens_by_word or token.startswith(start_marks):
+            tokens_by_word.append([])
+        tokens_by_word[-1].append(token)
+        ids.append(len(tokens_by_word) - 1)
+    return Tokens(tokens, ids, [join(word) for word in tokens_by_word])
 
 
 def normed_layer(encoder: Encoder) -> int | None:

@@ -15,7 +15,7 @@ from pathlib import Path
 import torch
 
 from polyprobe.checks import check_text, check_whole
-from polyprobe.encoders._hub import open_hub
+from polyprobe.encoders._hub import HubEncoder
 from polyprobe.encoders._hub_tokens import SPACINGS, spells_bytes
 from polyprobe.encoders._opennmt import OpenNMTEncoder
 from polyprobe.encoders.alignment import SPECIAL
@@ -96,7 +96,7 @@ def load(
 
     if is_hugging_face:
         name = str(name_or_path if path is None else path)
-        return open_hub(name, pooling, subwords, language, device, revision, dtype, spacing)
+        return HubEncoder(name, pooling, subwords, language, device, revision, dtype, spacing)
 
     assert path is not None
     if not (path / DESCRIPTION_FILE).is_file():

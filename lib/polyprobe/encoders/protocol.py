@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from polyprobe.data.sentence import Sentence, words_with_text
-from polyprobe.encoders.alignment import Extents, extents_of
+from polyprobe.encoders.alignment import Extents
 from polyprobe.errors import InputError
 from polyprobe.text.written import Written, split_as_treebank
 
@@ -197,11 +197,6 @@ class Encoder(Protocol):
             ['It', "'s", 'late', '.']
         """
         return self.encode(map(split_as_treebank, checked_texts(texts)), layers, attention)
-
-
-def word_extents(encoded: Encoded) -> Extents:
-    """Return each word's first and last subword, also where the encoder has not listed them."""
-    return encoded.extents or extents_of(encoded.word_ids)
 
 
 def pick_layers(available: Iterable[int], layers: Layers) -> tuple[int, ...]:

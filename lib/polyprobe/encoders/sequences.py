@@ -1,5 +1,7 @@
 """Attention between two sequences: a translation and its source, or the two sentences of an NLI pair."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from polyprobe.checks import check_text
@@ -89,13 +91,8 @@ def _require_whole_model(encoder: Encoder) -> BatchedEncoder:
 def _cut_block(whole: Attended, rows: list[int], columns: list[int]) -> Attended:
     """Keep the attention from the tokens at the positions `rows` to those at the positions `columns`."""
     row_index, column_index = np.ix_(rows, columns)
-    return Attended(
-        layers=whole.layers,
-        attention=whole.attention[:, :, row_index, column_index],
-        rows=_cut_axis(whole.rows, rows),
-        columns=_cut_axis(whole.columns, columns),
-        outcome=whole.outcome,
-    )
+    block = whole.attention[:, :, row_index, column_index]
+    return replace(whole, attention=block, rows=_cut_axis(whole.rows, rows), columns=_cut_axis(whole.columns, columns))
 
 
 def _cut_axis(axis: Tokens, positions: list[int]) -> Tokens:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_attention, word_ids
+from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_layers, translation_axis, word_ids
 from polyprobe.encoders.protocol import Attended, Tokens
 from polyprobe.errors import InputError, suggest
 from polyprobe.nmt.bridge import AttentionBridge
@@ -51,7 +51,9 @@ class TranslatorEncoder(BatchedEncoder):
         if isinstance(model, AttentionBridge):
             return _run_bridge(model, source, self.pooling, attention)
         assert isinstance(model, Transformer)
-        return _run_transformer(model, source, layers, attention)
+        weights_by_block: list[Tensor] = []
+        states_by_layer = model.encode(source, attention=weights_by_block if attention else None)
+        return stack_layers(states_by_layer, weights_by_block, layers, attention)
 
     def _embeddings(self) -> Tensor:
         return self.translator.model.get_parameter("source_embedding.weight")
@@ -83,20 +85,15 @@ class TranslatorEncoder(BatchedEncoder):
         else:  # A bridge's decoder looks at the bridge heads, so each of them counts as a word.
             columns = Tokens(self.row_labels, list(range(len(self.row_labels))), self.row_labels)
         subwords = vocabulary.pieces(target_ids)
+        # Each row is labelled by the token that the decoder chose there. At the last row it chose to end.
+        is_special = [False] * len(subwords) + [True]
         return Attended(
             layers=tuple(range(1, len(weights) + 1)),
             attention=weights.cpu().numpy(),
-            rows=_translation_axis(subwords),
+            rows=translation_axis([*subwords, "(end)"], is_special, (WORD_START,), _spell),
             columns=columns,
             outcome=translator.preprocessor.decode(subwords, language),
         )
-
-
-def _run_transformer(model: Transformer, source: Tensor, layers: tuple[int, ...], attention: bool) -> Output:
-    weights_by_block: list[Tensor] = []
-    states_by_layer = model.encode(source, attention=weights_by_block if attention else None)
-    states = torch.stack([states_by_layer[layer] for layer in layers], dim=1)  # [batch, layer, token, width]
-    return Output(states, stack_attention(weights_by_block, layers) if attention else None)
 
 
 def _run_bridge(model: AttentionBridge, source: Tensor, pooling: str, attention: bool) -> Output:
@@ -109,14 +106,6 @@ def _run_bridge(model: AttentionBridge, source: Tensor, pooling: str, attention:
     )
 
 
-def _translation_axis(subwords: list[str]) -> Tokens:
-    """Label each row by the token that the decoder chose there. At the last row it chose to end."""
-    subwords_by_word: list[list[str]] = []
-    for subword in subwords:
-        if not subwords_by_word or subword.startswith(WORD_START):
-            subwords_by_word.append([])
-        subwords_by_word[-1].append(subword)
-    # A word of nothing but the mark that starts a word is shown as that mark.
-    words = ["".join(subwords_to_words(word)) or WORD_START for word in subwords_by_word]
-    sizes = [len(word) for word in subwords_by_word]
-    return Tokens([*subwords, "(end)"], word_ids(sizes, after=1), words)
+def _spell(subwords: list[str]) -> str:
+    """A word of nothing but the mark that starts a word is shown as that mark."""
+    return "".join(subwords_to_words(subwords)) or WORD_START
