@@ -12,7 +12,7 @@ from typing import Any
 
 from ufal import udpipe
 
-from polyprobe.data.phrase_trees import Span
+from polyprobe.data.phrase_trees import Span, spans
 from polyprobe.data.sentence import Sentence
 from polyprobe.data.treebank import as_conllu, parse_conllu
 from polyprobe.errors import InputError, NotAvailable, file_error
@@ -89,19 +89,12 @@ def parse_phrases(sentences: Sequence[Sequence[str]]) -> list[frozenset[Span]]:
 
 def _stanza_spans(tree: Any, word_count: int) -> frozenset[Span]:
     """The (first, last) of each node of a Stanza tree that covers two or more words."""
-    spans: set[Span] = set()
+    from nltk import Tree
 
-    def collect_spans(node: Any, first: int) -> int:
-        """Add the spans of a node that starts at word `first`, and return the place of the word after it."""
-        if not node.children:
-            return first + 1
-        end = first
-        for child in node.children:
-            end = collect_spans(child, end)
-        if end - first > 1:
-            spans.add((first, end - 1))
-        return end
+    def convert(node: Any) -> Tree:
+        return Tree("", [convert(child) for child in node.children] or ["a word"])
 
-    if collect_spans(tree, first=0) != word_count:
+    bare_tree = convert(tree)
+    if len(bare_tree.leaves()) != word_count:
         raise InputError(f"Stanza changed the words of a sentence: {tree}. Remove it from the test set.")
-    return frozenset(spans)
+    return spans(bare_tree)

@@ -17,7 +17,6 @@ ones. All heads of a model are scored at once: below, the axis `head` runs over 
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -47,14 +46,7 @@ from polyprobe.probes.gold_trees import (
 _ALL_READINGS = (*PHRASE_READINGS, "sharpened", "raw")
 
 Example = tuple[np.ndarray, Sentence, Alignment]  # attention [layer, head, row, column], and what it is scored against
-
-
-class _Measure(NamedTuple):
-    target: str
-    reading: str
-
-
-_Counts = dict[_Measure, np.ndarray]  # each array is [3, head], and its rows are hit, found and gold
+_Counts = dict[tuple[str, str], np.ndarray]  # by target and reading: [3, head], whose rows are hit, found and gold
 
 
 def attention(encoder: Encoder, sentences: Iterable[Sentence], *, whole_sentence: bool = False) -> pd.DataFrame:
@@ -197,7 +189,7 @@ def _phrase_counts(
             is_scored_gold = is_scored & is_gold
             hit = sum_weights(phrases, is_scored_gold, head_count)
             found = sum_weights(phrases, is_scored, head_count)
-            counts[_Measure(target, reading)] = _stack_counts(hit, found, gold=is_scored_gold.sum())
+            counts[target, reading] = _stack_counts(hit, found, gold=is_scored_gold.sum())
     return counts
 
 
@@ -226,11 +218,11 @@ def _dependency_counts(weights: np.ndarray, peaks: Peaks, edges: np.ndarray, rea
         peak_is_on_edge = edges[rows, peaks.column]  # [head, row]
         hit = (peaks.weight * peak_is_on_edge).sum(axis=1)
         found = peaks.weight.sum(axis=1)
-        counts[_Measure(DEPENDENCIES, "sharpened")] = _stack_counts(hit, found, gold)
+        counts[DEPENDENCIES, "sharpened"] = _stack_counts(hit, found, gold)
     if "raw" in readings:
         hit = weights[:, edges].sum(axis=-1)
         found = weights.sum(axis=(1, 2))
-        counts[_Measure(DEPENDENCIES, "raw")] = _stack_counts(hit, found, gold)
+        counts[DEPENDENCIES, "raw"] = _stack_counts(hit, found, gold)
     return counts
 
 

@@ -27,16 +27,6 @@ _SOME_FAILED = 1
 _BAD_INPUT = 2
 
 
-def _argument_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python -m polyprobe.selfcheck",
-        description="Compare every trainer, decoder, encoder and probe on a GPU with the CPU, and time the training.",
-    )
-    parser.add_argument("--device", default="auto", help="auto (a GPU), cuda, cuda:N, mps, or cpu for a rehearsal")
-    parser.add_argument("--out", type=as_path, metavar="FILE", help="where the figures go; default: reports/gpu.json")
-    return parser
-
-
 def _choose_device(name: str) -> torch.device:
     """As `pick_device`, except that `auto` does not settle for the CPU."""
     problem = gpus.driver_problem()
@@ -118,7 +108,13 @@ def _check_device(device: torch.device, path: Path) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the checks and the timings, and return the exit status."""
-    arguments = _argument_parser().parse_args(argv)
+    parser = argparse.ArgumentParser(
+        prog="python -m polyprobe.selfcheck",
+        description="Compare every trainer, decoder, encoder and probe on a GPU with the CPU, and time the training.",
+    )
+    parser.add_argument("--device", default="auto", help="auto (a GPU), cuda, cuda:N, mps, or cpu for a rehearsal")
+    parser.add_argument("--out", type=as_path, metavar="FILE", help="where the figures go; default: reports/gpu.json")
+    arguments = parser.parse_args(argv)
     try:
         device = _choose_device(arguments.device)
         return _check_device(device, arguments.out or output_root() / "reports" / "gpu.json")

@@ -51,6 +51,11 @@ def _save_translator(architecture: str, folder: Path) -> None:
     _trained_translator(architecture).save(folder)
 
 
+def _transformer_encoder(run: Run) -> encoders.Encoder:
+    _save_translator(TRANSFORMER, run.folder)
+    return encoders.load(run.folder, device=run.device)
+
+
 def _decode(architecture: str, run: Run) -> Measures:
     _save_translator(architecture, run.folder)
     translator = Translator.load(run.folder, run.device)
@@ -109,25 +114,20 @@ def _classify_pairs(run: Run) -> Measures:
     return {"confidence": predictions.confidence, "attention": attended.attention}
 
 
-def _probing_task() -> tuple[np.ndarray, pd.DataFrame]:
-    """Three classes, whose vectors `[example, dim]` are noise around a centre for each."""
+def _probe_sentences(changes: dict[str, Any], run: Run) -> Measures:
+    """The task has three classes, whose vectors `[example, dim]` are noise around a centre for each."""
     rng = np.random.default_rng(0)
     splits = np.repeat(["train", "dev", "test"], _TASK_ROWS)
     classes = rng.integers(3, size=len(splits))
     centres = rng.normal(size=(3, 100))
     vectors = centres[classes] + 3 * rng.normal(size=(len(splits), 100))
-    return vectors, pd.DataFrame({"split": splits, "label": classes.astype(str)})
-
-
-def _probe_sentences(changes: dict[str, Any], run: Run) -> Measures:
-    vectors, task = _probing_task()
+    task = pd.DataFrame({"split": splits, "label": classes.astype(str)})
     scores = probes.sentence(vectors, task, device=run.device, **_CLASSIFIER | changes)
     return {"accuracies": scores[["train_accuracy", "dev_accuracy", "accuracy"]]}
 
 
 def _probe_controls(run: Run) -> Measures:
-    _save_translator(TRANSFORMER, run.folder)
-    encoder = encoders.load(run.folder, device=run.device)
+    encoder = _transformer_encoder(run)
     sentences = _samples.english()
     labels = [sentence[0] for sentence in sentences]  # the first letter
     splits = np.repeat(["train", "dev", "test"], len(sentences))
@@ -139,8 +139,7 @@ def _probe_controls(run: Run) -> Measures:
 
 
 def _probe_words(run: Run) -> Measures:
-    _save_translator(TRANSFORMER, run.folder)
-    encoder = encoders.load(run.folder, device=run.device)
+    encoder = _transformer_encoder(run)
     treebank = _samples.treebank()
     task = data.word_task(lambda sentence, index: min(index, 2), treebank, treebank, treebank)  # the word's place
     probe = probes.word_probe(encoder, task, device=run.device, weight_decay=0.1)
@@ -148,8 +147,7 @@ def _probe_words(run: Run) -> Measures:
 
 
 def _probe_syntax(run: Run) -> Measures:
-    _save_translator(TRANSFORMER, run.folder)
-    encoder = encoders.load(run.folder, device=run.device)
+    encoder = _transformer_encoder(run)
     treebank = _samples.treebank()
     probe = probes.tree_probe(encoder, treebank, treebank, 1, rank=8, device=run.device, max_epochs=4)
     parse = probe.parse(treebank[0], layer=1)

@@ -8,9 +8,9 @@ Adam gives a tiny gradient as large a step as any other, rounding error and all.
 tolerance. A trainer that changes nothing would differ by 1.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,11 +44,7 @@ _BERT_RATE = 1e-4
 _BATCH_TOKENS = 500
 _BATCH_SENTENCES = 8
 
-
-class Trainer(NamedTuple):
-    model: nn.Module
-    objective: Objective
-    recipe: Recipe
+Trainer = tuple[nn.Module, Objective, Recipe]
 
 
 def _shared_settings(run: Run) -> dict[str, Any]:
@@ -60,7 +56,7 @@ def _translation(architecture: str, run: Run, encode_once: bool = False, **setti
     translator.model.to(pick_device(run.device))
     recipe = _translation_recipe(run, **settings)
     corpus = _samples.subword_corpus()
-    return Trainer(translator.model, Translation(translator, corpus, corpus, recipe, encode_once), recipe)
+    return translator.model, Translation(translator, corpus, corpus, recipe, encode_once), recipe
 
 
 def _translation_recipe(run: Run, **settings: Any) -> TranslationRecipe:
@@ -74,7 +70,7 @@ def _pretraining(run: Run) -> Trainer:
     model.to(pick_device(run.device))
     shards = [Shard(path, tokenizer, run.folder) for path in shard_files(run.folder)]
     recipe = Recipe(**_shared_settings(run), learning_rate=_BERT_RATE, accumulate=2)
-    return Trainer(model, MaskedWords(model, shards, _BATCH_SENTENCES), recipe)
+    return model, MaskedWords(model, shards, _BATCH_SENTENCES), recipe
 
 
 def _fine_tuning(run: Run) -> Trainer:
@@ -82,15 +78,14 @@ def _fine_tuning(run: Run) -> Trainer:
     model.to(pick_device(run.device))
     recipe = FineTuning(**_shared_settings(run), learning_rate=_BERT_RATE, batch_size=_BATCH_SENTENCES, max_length=64)
     pairs = _samples.nli_pairs()
-    return Trainer(model, PairClassification(model, tokenizer, pairs, pairs.head(_BATCH_SENTENCES), recipe), recipe)
+    return model, PairClassification(model, tokenizer, pairs, pairs.head(_BATCH_SENTENCES), recipe), recipe
 
 
 def _train(make_trainer: Callable[[Run], Trainer], run: Run) -> Measures:
-    trainer = make_trainer(run)
-    model, objective, recipe = trainer
+    model, objective, recipe = make_trainer(run)
     workspace = Workspace(run.folder, run.device, lambda share: None)
-    weights_before = _weights(model)
-    gradient = _first_gradient(trainer)
+    weights_before = _as_one_array(model.parameters())
+    gradient = _first_gradient(model, objective, recipe)
 
     first_half = recipe.model_copy(update={"updates": _UPDATES // 2, "evaluations": 1})
     fit(model, objective, first_half, _SEED, workspace)
@@ -98,12 +93,11 @@ def _train(make_trainer: Callable[[Run], Trainer], run: Run) -> Measures:
     return {
         "gradient": gradient,
         "losses": history.filter(like="loss"),
-        "weight change": _weights(model) - weights_before,
+        "weight change": _as_one_array(model.parameters()) - weights_before,
     }
 
 
-def _first_gradient(trainer: Trainer) -> np.ndarray:
-    model, objective, recipe = trainer
+def _first_gradient(model: nn.Module, objective: Objective, recipe: Recipe) -> np.ndarray:
     parameters = list(model.parameters())
     batch = next(iter(objective.epoch(np.random.default_rng(_SEED))))
     model.train()
@@ -132,14 +126,10 @@ def _train_with_opennmt(run: Run) -> Measures:
     corpus = _samples.subword_corpus()
     objective = Translation(translator, corpus, corpus, recipe)
     history = opennmt.fit(translator, objective, recipe, _SEED, Workspace(run.folder, run.device, lambda share: None))
-    return {"losses": history.filter(like="loss"), "weights": _weights(translator.model)}
+    return {"losses": history.filter(like="loss"), "weights": _as_one_array(translator.model.parameters())}
 
 
-def _weights(model: nn.Module) -> np.ndarray:
-    return _as_one_array(tuple(model.parameters()))
-
-
-def _as_one_array(tensors: tuple[Tensor, ...]) -> np.ndarray:
+def _as_one_array(tensors: Iterable[Tensor]) -> np.ndarray:
     return np.concatenate([tensor.detach().cpu().numpy().ravel() for tensor in tensors])
 
 

@@ -7,8 +7,7 @@
 """
 
 from polyprobe.senteval import engine
-from polyprobe.senteval._callbacks import callbacks
 from polyprobe.senteval.engine import SE
-from polyprobe.senteval.real_toolkit import toolkit
+from polyprobe.senteval.real_toolkit import callbacks, toolkit
 
 __all__ = ["SE", "callbacks", "engine", "toolkit"]

@@ -46,7 +46,7 @@ _TRANSFER_TASKS = (
 )  # fmt: skip
 _DEFAULT_PARAMS = {"usepytorch": True, "seed": 1111, "batch_size": 128, "nhid": 0, "kfold": 5}  # as in SentEval
 # Our name for each key of SentEval's params["classifier"] that is passed on as it is.
-_OUR_CLASSIFIER_KEYS = {
+OUR_CLASSIFIER_KEYS = {
     "batch_size": "batch_size",
     "tenacity": "tenacity",
     "epoch_size": "epochs_per_check",
@@ -214,7 +214,7 @@ def _our_classifier(theirs: Mapping[str, Any], task_name: str) -> Classifier:
     """Our settings for SentEval's params["classifier"]. As there, WordContent always gets logistic regression."""
     hidden = 0 if task_name == "WordContent" else theirs["nhid"]
     ours = {"hidden": [hidden], "dropout": [float(theirs.get("dropout", 0))], "scale": "none"}
-    for their_key, our_key in _OUR_CLASSIFIER_KEYS.items():
+    for their_key, our_key in OUR_CLASSIFIER_KEYS.items():
         if their_key in theirs:
             ours[our_key] = theirs[their_key]
     return validate_options(Classifier, ours)

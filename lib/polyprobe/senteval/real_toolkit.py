@@ -1,27 +1,30 @@
 """Run a user's own copy of SentEval (Conneau and Kiela 2018) on a CPU and on a present-day Python.
 
-`toolkit` imports the copy, and patches what it needs for the length of a `with` block. `grid_search` lets SentEval's
-classifier stand in for ours in a sentence probe.
+`toolkit` imports the copy, and patches what it needs for the length of a `with` block. `callbacks` gives it an encoder.
+`grid_search` lets SentEval's classifier stand in for ours in a sentence probe.
 """
 
 import importlib
 import inspect
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 import torch
 
+from polyprobe.encoders.protocol import Encoder, chosen_layers
 from polyprobe.errors import NotAvailable, file_error
 from polyprobe.formats.files import PathLike
 from polyprobe.probes.classifier import SearchResult, dropout_rates
 from polyprobe.probes.classifier_network import Split, Weights
 from polyprobe.probes.settings import Classifier
+from polyprobe.senteval.engine import OUR_CLASSIFIER_KEYS
 
 _DECAYS_TRIED = 4  # SentEval's SplitClassifier always picks among four weight decays of its own
 
@@ -95,6 +98,41 @@ def _patch_for_cpu(senteval: ModuleType, patches: ExitStack) -> None:
     patches.enter_context(patch.object(senteval.tools.classifier.MLP, "cudaEfficient", always_true, create=True))
 
 
+def callbacks(encoder: Encoder, layer: int | None = None) -> tuple[Callable[..., np.ndarray], Callable[..., None]]:
+    """Wrap one layer of an encoder as SentEval's `batcher` and `prepare`.
+
+    Args:
+        encoder: The model whose sentence vectors are evaluated.
+        layer: The layer to take them from. By default, the top one.
+
+    Returns:
+        `batcher` and `prepare`, in the order in which `SE` takes them: write `SE(params, *callbacks(encoder))`. The
+        batcher turns a list of sentences, each a list of words, into vectors `[sentence, dim]`.
+
+    Examples:
+        This encoder's sentence vector is the mean of its two word states.
+
+        >>> from polyprobe import encoders, senteval
+        >>> encoder = encoders.from_arrays([["it", "rains"]], [[[1.0, 0.0], [3.0, 2.0]]])
+        >>> batcher, prepare = senteval.callbacks(encoder)
+        >>> batcher({}, [["it", "rains"]]).tolist()
+        [[2.0, 1.0]]
+    """
+    if layer is None:
+        layer = max(chosen_layers(encoder, None))
+    layers = chosen_layers(encoder, [layer])
+
+    def batcher(params: Any, batch: Sequence[Sequence[str]]) -> np.ndarray:
+        # Some of SentEval's transfer tasks have empty lines. Its own examples encode a full stop in their place.
+        sentences = [words if words else ["."] for words in batch]
+        return np.stack([encoded.vectors[0] for encoded in encoder.stream(sentences, layers)])
+
+    def prepare(params: Any, samples: Sequence[Sequence[str]]) -> None:
+        """SentEval calls this so that a model can build its vocabulary. An encoder has one already."""
+
+    return batcher, prepare
+
+
 def grid_search(
     senteval: Any, train: Sequence[Split], dev: Sequence[Split], classes: int, options: Classifier, seed: int
 ) -> list[SearchResult]:
@@ -112,17 +150,11 @@ def _search_layer(
     parts = {"train": train, "valid": dev, "test": dev}
     features = {name: split.features.cpu().numpy() for name, split in parts.items()}
     labels = {name: split.labels.cpu().numpy() for name, split in parts.items()}
+    training = {theirs: getattr(options, ours) for theirs, ours in OUR_CLASSIFIER_KEYS.items()}
     fits = []
     for hidden in options.hidden:
         for dropout in dropout_rates(options, hidden):
-            classifier = {
-                "nhid": hidden,
-                "dropout": dropout,
-                "batch_size": options.batch_size,
-                "tenacity": options.tenacity,
-                "epoch_size": options.epochs_per_check,
-                "max_epoch": options.max_epochs,
-            }
+            classifier = {"nhid": hidden, "dropout": dropout, **training}
             config = {"nclasses": classes, "seed": seed, "usepytorch": True, "classifier": classifier}
             mlp, dev_accuracy = _run_split_classifier(senteval, features, labels, config)
             choice = {"hidden": hidden, "dropout": dropout, "weight_decay": mlp.l2reg, "dev_accuracy": dev_accuracy}

@@ -60,8 +60,7 @@ def _apply_rule(name: str, corpus: Corpus, sizes: TaskSizes, rng: Random) -> Can
     if name == "BigramShift":
         return edits.bigram_shift(corpus, rng)
     if name == "SemanticOddManOut":
-        folds = sizes.folds if sizes.folds else edits.VOCABULARY_FOLDS
-        return edits.odd_man_out(corpus, rng, folds)
+        return edits.odd_man_out(corpus, rng, sizes.folds or edits.VOCABULARY_FOLDS)
     if name == "CoordinationInversion":
         return edits.coordination_inversion(corpus, rng)
     return _LABELLING_RULES[name](corpus)
@@ -125,10 +124,7 @@ def shorten(task: pd.DataFrame, sizes: TaskSizes, seed: int) -> pd.DataFrame:
     groups = task.groupby(["split", "label"]).label
     position = (groups.cumcount() + 0.5) / groups.transform("size")
     task = task.iloc[np.argsort(position.to_numpy(), kind="stable")]
-    parts = []
-    for split in SPLITS:
-        limit = getattr(sizes, split)
-        parts.append(task[task.split == split].iloc[:limit])
+    parts = [task[task.split == split].iloc[: getattr(sizes, split)] for split in SPLITS]
     return pd.concat(parts, ignore_index=True)
 
 

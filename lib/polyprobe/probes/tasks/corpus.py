@@ -115,9 +115,7 @@ class Corpus:
 
 def _parsed_sentence(tree: Tree, source: str | None = None) -> ParsedSentence:
     words, tags = zip(*tree.pos(), strict=True)
-    if not source:
-        source = " ".join(words)
-    return ParsedSentence(moses_style(words), list(tags), tree, source)
+    return ParsedSentence(moses_style(words), list(tags), tree, source or " ".join(words))
 
 
 def lower_case(words: Iterable[str]) -> tuple[str, ...]:
