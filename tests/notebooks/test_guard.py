@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.parametrize(
     ("name", "module", "right", "wrong"),
     [
-        ("04_probing_tasks", "probes/rounds.py", "correct / len(gold)", "correct / (len(gold) + 1)"),
+        ("04_probing_tasks", "probes/label_probe.py", '"accuracy": is_right.mean()', '"accuracy": (~is_right).mean()'),
         ("05_self_attention_syntax", "probes/gold_trees.py", "recall=counts.hit / gold", "recall=counts.found / gold"),
     ],
     ids=["accuracy", "recall"],

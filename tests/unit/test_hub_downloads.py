@@ -159,6 +159,13 @@ def test_translations_of_another_commit_are_not_reused(server, tmp_path, toy_tex
     assert json.loads(journal.read_text().splitlines()[-1])["commit"] == "b" * 40
 
 
+def test_a_model_of_which_a_plan_fetched_only_the_configuration_is_out_of_reach(server, monkeypatch):
+    hub.current_commit(NAME)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(NotAvailable, match="the Hugging Face hub is out of reach, and it is not in the cache"):
+        encoders.load(NAME)
+
+
 def test_a_cached_model_serves_when_the_hub_refuses(server):
     hub.download_model(NAME, COMMIT)
     server.refusal = (403, "")

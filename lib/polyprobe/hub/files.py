@@ -121,7 +121,12 @@ def download_model(name: str, commit: str) -> None:
             raise _not_available(name, error, is_offline) from None
         if any(Path(folder).glob(pattern)):
             return
-    raise _not_available(name, FileNotFoundError("it has no weights that transformers can read"), is_offline)
+    raise missing_from_hub(name, "it has no weights that transformers can read")
+
+
+def missing_from_hub(name: str, problem: str) -> NotAvailable:
+    """Build the error for a hub model that lacks files. With no network, it is the cache that lacks them."""
+    return _not_available(name, FileNotFoundError(problem), _is_offline(name))
 
 
 def _not_available(name: str, error: BaseException, is_offline: bool) -> NotAvailable:

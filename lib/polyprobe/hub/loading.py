@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from polyprobe.errors import InputError, file_error
 from polyprobe.formats.folders import finish_replacing
-from polyprobe.hub.files import load_pretrained
+from polyprobe.hub.files import load_pretrained, missing_from_hub
 from polyprobe.hub.languages import feed_language_embeddings
 
 ADAPTER_FILE = "adapter_config.json"
@@ -65,6 +65,8 @@ def _load_tokenizer(name: str, revision: str | None) -> Any:
     tokenizer = load_pretrained("AutoTokenizer", name, revision=revision)
     # Where the vocabulary is missing, transformers makes a tokenizer with hardly more than the special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+        if not is_folder:
+            raise missing_from_hub(name, "it has no tokenizer files")
         raise InputError(f"{name} has no tokenizer files. {remedy}")
     tokenizer.padding_side = "right"  # On the left, padding would move a sentence to other positions.
     return tokenizer
