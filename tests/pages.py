@@ -33,7 +33,7 @@ def write_tiny_bert(folder, layers=12):
 
 def write_pud_stand_ins(folder):
     """Generated treebanks under the names of PUD's, and tiny models under the names of mBERT and XLM-R."""
-    meanings = [sample(Random(seed)) for seed in range(60)]
+    meanings = [sample(Random(seed)) for seed in range(200)]  # Comparisons need 20 test sentences.
     for code in ("fi", "cs", "tr"):
         sentences = [conllu_lines(load_language(code), meaning, str(place)) for place, meaning in enumerate(meanings)]
         (folder / f"{code}_pud-ud-test.conllu").write_text("".join(sentences), "utf-8")

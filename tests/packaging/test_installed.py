@@ -85,7 +85,9 @@ def test_the_study_across_languages_runs_as_a_script_and_as_a_params_file(progra
 
     (tmp_path / "case.yaml").write_text(re.search("```yaml\n(.*?)```", page, re.DOTALL)[1])
     run(programs / "polyprobe", "run", "--profile", "case.yaml", "--set", "compute.workers=1", cwd=tmp_path)
-    assert "Of 3 comparisons, mBERT wins" in (tmp_path / "reports/case/index.html").read_text("utf-8")
+    index = (tmp_path / "reports/case/index.html").read_text("utf-8")
+    assert "3 comparisons of mBERT and XLM-R: " in index
+    assert "not tested" not in index
 
 
 def test_run_writes_the_report_and_init_gives_notebooks_that_open(programs, tmp_path):

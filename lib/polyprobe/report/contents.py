@@ -166,7 +166,15 @@ def _group_by_topic(results: Sequence[Result], headings: dict[str, str]) -> dict
     unnumbered = [result for result in results if not result.block.numbers]
     topics: dict[str, dict[str, list[Result]]] = {heading: {} for heading in [*headings.values(), _NO_TOPIC]}
     for result in [*numbered, *unnumbered]:
-        heading = " and ".join(f"{kind} {number}" for kind, number in result.block.numbers)
+        heading = _name_in_paper(result.block.numbers)
         groups = topics[headings.get(result.section.topic, _NO_TOPIC)]
         groups.setdefault(heading or f"More from {result.section.title}", []).append(result)
     return {heading: groups for heading, groups in topics.items() if groups}
+
+
+def _name_in_paper(numbers: Sequence[tuple[str, int]]) -> str:
+    """Such as "Figure 2", "Tables 1 and 7" or "Figure 2 and Table 1". Empty for no numbers."""
+    kinds = {kind for kind, _ in numbers}
+    if len(numbers) > 1 and len(kinds) == 1:
+        return f"{kinds.pop()}s " + " and ".join(str(number) for _, number in numbers)
+    return " and ".join(f"{kind} {number}" for kind, number in numbers)
