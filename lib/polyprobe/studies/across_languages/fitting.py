@@ -167,7 +167,7 @@ def stack_tasks(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return scores[[*common, *scores.columns.drop(common)]]
 
 
-def _estimated_sentences(treebank: TreebankInputs) -> float:
+def estimated_sentences(treebank: TreebankInputs) -> float:
     lines = sum(costs.rows_used(path, None, _USUAL_LINES) for path in treebank["files"].values())
     sentences = lines / _LINES_PER_SENTENCE
     return min(sentences, 3 * treebank["limit"]) if treebank["limit"] else sentences
@@ -176,7 +176,7 @@ def _estimated_sentences(treebank: TreebankInputs) -> float:
 def _fitting_cost(job: Job, store: Store) -> Cost:
     inputs = job.inputs
     encoder = costs.encoder_cost(job, store)
-    sentences = _estimated_sentences(inputs["treebank"])
+    sentences = estimated_sentences(inputs["treebank"])
     training_sentences = 0.6 * sentences
     words = training_sentences * costs.SENTENCE_TOKENS
     word_fits = len(set(inputs["tasks"]) - {TREES}) * (3 if inputs["controls"] else 1)

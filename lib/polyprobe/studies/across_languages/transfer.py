@@ -17,6 +17,7 @@ from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.across_languages.fitting import (
     TEST_STATES,
+    estimated_sentences,
     fitting_jobs,
     saved_fits,
     score_fits,
@@ -73,7 +74,8 @@ def _own_majority(task: pd.DataFrame, known_labels: list[str], is_at_home: bool)
 
 
 def _transfer_cost(job: Job, store: Store) -> Cost:
-    return Cost(seconds=3, bytes=200_000)  # for a treebank of 1,000 sentences
+    thousands = estimated_sentences(job.inputs["treebank"]) / 1000
+    return Cost(seconds=3 * thousands, bytes=200_000 * thousands)
 
 
 TRANSFER = Step("language-transfer", version=2, run=_transfer, cost=_transfer_cost, scores=("scores.parquet",))
