@@ -11,14 +11,14 @@ from polyprobe.probes.classifier_network import Split
 from polyprobe.probes.settings import Classifier, StructuralProbe
 from polyprobe.probes.structural_training import gradient, squared_depths, squared_distances
 from polyprobe.probes.tree_metrics import tree_depths, tree_distances
-from polyprobe.training import device
+from polyprobe.training import kernels
 
 needs_amx = pytest.mark.skipif(not _products.cpu_has("amx_bf16"), reason="this processor has no AMX")
 
 
 def pretend_cpu_has(monkeypatch, *features):
     monkeypatch.setattr(_products, "cpu_has", lambda feature: feature in features)
-    monkeypatch.setattr(device, "cpu_has", lambda feature: feature in features)
+    monkeypatch.setattr(kernels, "cpu_has", lambda feature: feature in features)
 
 
 def relative_error(found, expected):
@@ -44,8 +44,8 @@ def test_a_linear_layer_on_amd_adds_its_bias_and_keeps_its_gradient(monkeypatch)
     layer = torch.nn.Linear(100, 900)
     inputs = torch.randn(200, 100)
     with torch.no_grad():
-        assert relative_error(device.linear(inputs, layer.weight, layer.bias), layer(inputs)) < 1e-6
-    device.linear(inputs, layer.weight, layer.bias).sum().backward()
+        assert relative_error(kernels.linear(inputs, layer.weight, layer.bias), layer(inputs)) < 1e-6
+    kernels.linear(inputs, layer.weight, layer.bias).sum().backward()
     assert layer.bias.grad.tolist() == [200] * 900
 
 

@@ -7,12 +7,14 @@
 import copy
 import hashlib
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from polyprobe.encoders._hub_shortcuts import fused_attention, lower_layers
 from polyprobe.encoders._hub_tokens import BYTE_LEVEL_SPACE, SPACINGS, TextReader
 from polyprobe.encoders._hub_traits import (
     Traits,
@@ -43,9 +45,11 @@ from polyprobe.text.languages import require_english
 from polyprobe.text.subwords import WORD_START
 from polyprobe.text.written import Written, as_written
 from polyprobe.training.device import is_out_of_memory, pick_device
+from polyprobe.training.kernels import fast_products
 
 _DTYPES = ("float32", "bfloat16", "float16")
 _DECODER_VIEW_BEAM = 4
+_CPU_BATCH_TOKENS = 1024  # A CPU is no faster on a larger batch, and that holds more padding.
 _FINGERPRINT_SAMPLE = "Émile's DOGS don't bark at 学生, 12 times."
 
 
@@ -95,6 +99,8 @@ class HubEncoder(BatchedEncoder):
 
         self._traits = self._find_traits()
         self._ignores_padding = self._traits.ignores_padding
+        if torch_device.type == "cpu":
+            self._batch_tokens = _CPU_BATCH_TOKENS
         self.has_final_norm = self._traits.has_final_norm
         self._limit = max_tokens(model, tokenizer)
         if model.config.is_encoder_decoder:
@@ -184,15 +190,24 @@ class HubEncoder(BatchedEncoder):
         if self._reader.has_type_ids:
             inputs["token_type_ids"] = [self._reader.type_ids(length) for length in lengths]
         tensors = {name: self._as_batch(rows) for name, rows in inputs.items()}  # each [batch, token]
-        output = self._encoder(**tensors, output_hidden_states=True, output_attentions=attention)
+        is_fused = self._traits.can_fuse_attention and not attention
+        with fast_products(self._model.device), fused_attention(self._encoder) if is_fused else nullcontext():
+            states_by_layer, weights_by_block = self._run(tensors, max(layers), attention)
+        if any(states.shape[:2] != tensors["input_ids"].shape for states in states_by_layer):
+            raise InputError(f"{self.name} does not keep one state per token and layer. Write an Encoder for it.")
+        return stack_layers(states_by_layer, weights_by_block, layers, attention)
 
-        states_by_layer = output.hidden_states  # each [batch, token, width]
+    def _run(self, tensors: dict[str, Tensor], top_layer: int, attention: bool) -> tuple[Sequence[Tensor], Any]:
+        """Return the states `[batch, token, width]` of each layer up to at least `top_layer`, and any attention."""
+        block_count = self._traits.block_count
+        if self._traits.can_stop_early and top_layer < block_count and not attention:
+            return lower_layers(self._encoder, tensors, block_count, top_layer), []
+        output = self._encoder(**tensors, output_hidden_states=True, output_attentions=attention)
+        states_by_layer = output.hidden_states
         if not self._traits.lists_embeddings:  # Such a model lists its top block twice: before and after the norm.
             embedded = self._encoder.get_input_embeddings()(tensors["input_ids"])
             states_by_layer = (embedded, *states_by_layer[:-2], states_by_layer[-1])
-        if any(states.shape[:2] != tensors["input_ids"].shape for states in states_by_layer):
-            raise InputError(f"{self.name} does not keep one state per token and layer. Write an Encoder for it.")
-        return stack_layers(states_by_layer, output.attentions if attention else [], layers, attention)
+        return states_by_layer, output.attentions if attention else []
 
     def _embeddings(self) -> Tensor:
         return self._encoder.get_input_embeddings().weight

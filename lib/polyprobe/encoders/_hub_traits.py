@@ -3,11 +3,14 @@
 A little is in its config. How it behaves is found by running it on a few tokens: no list of families could be complete.
 """
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from polyprobe.encoders._hub_shortcuts import fused_attention, lower_layers
 
 _HALF = 4  # The test sentence has two halves of this many tokens.
 _CAUSAL_TOLERANCE = 1e-6  # Both tolerances are shares of a state's norm. Inputs of one length are rounded alike.
@@ -49,6 +52,8 @@ class Traits(NamedTuple):
     ignores_padding: bool  # A sentence has the same states when it is padded to the length of a longer one.
     lists_embeddings: bool  # Its `hidden_states` begin with the embeddings. Mamba's begin with the first block.
     has_final_norm: bool  # The last of its `hidden_states` has passed a norm that belongs to no block.
+    can_stop_early: bool  # `lower_layers` gives its states.
+    can_fuse_attention: bool  # It gives the same states under `fused_attention`.
 
 
 @torch.no_grad()
@@ -73,7 +78,32 @@ def find_traits(encoder: Any, vocabulary_size: int) -> Traits:
     ignores_padding = not _differ(alone[-1], with_padding[-1, :_HALF], rounding)
 
     has_final_norm = _is_output_of(_norms_outside_blocks(encoder), encoder, sentence, layer=-1)
-    return Traits(len(states) - 1, is_causal, ignores_padding, lists_embeddings, has_final_norm)
+    block_count = len(states) - 1
+
+    def stopping_early() -> Tensor:
+        inputs = _inputs(encoder, sentence, mask_second_half=True)
+        return torch.cat(lower_layers(encoder, inputs, block_count, top_layer=block_count - 1))
+
+    def fusing() -> Tensor:
+        with fused_attention(encoder):
+            return _states(encoder, sentence, mask_second_half=True)
+
+    can_stop_early = lists_embeddings and _gives(stopping_early, with_padding[:-1], rounding)
+    # The fused kernel leaves out Gemma 2's cap on attention scores, which a short sentence would not show.
+    has_cap = getattr(encoder.config, "attn_logit_softcapping", None) is not None
+    can_fuse_attention = not has_cap and _gives(fusing, with_padding, rounding)
+    return Traits(
+        block_count, is_causal, ignores_padding, lists_embeddings, has_final_norm, can_stop_early, can_fuse_attention
+    )
+
+
+def _gives(shortcut: Callable[[], Tensor], expected: Tensor, tolerance: float) -> bool:
+    """Tell whether a shortcut gives these states, `[layer, token, width]`, for the half that is not padding."""
+    try:
+        states = shortcut()
+    except Exception:  # A model that a shortcut does not suit fails in a way of its own.
+        return False
+    return states.shape == expected.shape and not _differ(expected[:, :_HALF], states[:, :_HALF], tolerance)
 
 
 def _blocks(encoder: Any) -> list[nn.Module]:
@@ -104,15 +134,19 @@ def _is_output_of(modules: list[nn.Module], encoder: Any, ids: Tensor, layer: in
     return any(isinstance(output, Tensor) and torch.equal(output.squeeze(0), states) for output in outputs)
 
 
-def _states(encoder: Any, ids: Tensor, mask_second_half: bool = False) -> Tensor:
-    """Return transformers' `hidden_states` for one sentence, as `[layer, token, width]`."""
+def _inputs(encoder: Any, ids: Tensor, mask_second_half: bool) -> dict[str, Tensor]:
     input_ids = ids[None].to(encoder.device)  # [1, token]
     mask = torch.ones_like(input_ids)
     if mask_second_half:
         mask[:, _HALF:] = 0
-    output = encoder(input_ids=input_ids, attention_mask=mask, output_hidden_states=True)
+    return {"input_ids": input_ids, "attention_mask": mask}
+
+
+def _states(encoder: Any, ids: Tensor, mask_second_half: bool = False) -> Tensor:
+    """Return transformers' `hidden_states` for one sentence, as `[layer, token, width]`."""
+    output = encoder(**_inputs(encoder, ids, mask_second_half), output_hidden_states=True)
     shapes = {states.shape for states in output.hidden_states}
-    if len(shapes) > 1 or shapes.pop()[:-1] != input_ids.shape:
+    if len(shapes) > 1 or shapes.pop()[:-1] != (1, len(ids)):
         raise ValueError("it does not keep one state of one width for each token and layer")
     return torch.cat(list(output.hidden_states))
 

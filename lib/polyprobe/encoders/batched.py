@@ -46,7 +46,6 @@ from polyprobe.training.device import autocast, is_out_of_memory
 # Attention weights take more memory, so their window is smaller.
 _WINDOW_SENTENCES = 512
 _WINDOW_SENTENCES_WITH_ATTENTION = 64
-_BATCH_TOKENS = 2048  # the most tokens in a batch, padding included
 _SAMPLED_WEIGHTS = 256  # of each matrix, for the fingerprint
 
 
@@ -89,6 +88,7 @@ class BatchedEncoder(Encoder):
     network: nn.Module | None = None
     _poolings: tuple[str, ...] = ("mean", "max", "last")
     _limit: int | None = None  # the most tokens that a sentence may have
+    _batch_tokens = 2048  # the most tokens in a batch, padding included
     _ignores_padding = True  # If the model does not, only sentences of one length share a batch.
 
     def __init__(self, name: str, layers: Iterable[int], pooling: str, subwords: str) -> None:
@@ -244,10 +244,10 @@ class BatchedEncoder(Encoder):
         """Return the indices of the sentences in each batch, from the shortest to the longest."""
         shortest_first = sorted(range(len(lengths)), key=lambda index: lengths[index])
         if self._ignores_padding:
-            return batch_by_tokens(shortest_first, lengths, _BATCH_TOKENS)
+            return batch_by_tokens(shortest_first, lengths, self._batch_tokens)
         batches = []
         for _, same_length in groupby(shortest_first, key=lambda index: lengths[index]):
-            batches += batch_by_tokens(same_length, lengths, _BATCH_TOKENS)
+            batches += batch_by_tokens(same_length, lengths, self._batch_tokens)
         return batches
 
     def _encode_within_memory(

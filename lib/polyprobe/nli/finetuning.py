@@ -19,6 +19,7 @@ from polyprobe.nli._batches import padding_mask, random_batches, split_into_batc
 from polyprobe.nli.settings import FineTuning
 from polyprobe.nmt.vocabulary import pad
 from polyprobe.training.device import autocast, move
+from polyprobe.training.kernels import fast_products
 from polyprobe.training.loop import EVERY_ROW
 
 _PREDICTION_BATCH_SIZE = 64  # pairs
@@ -61,7 +62,8 @@ class PairClassification:
             return torch.zeros(())
         premises = self._premises[pairs].tolist()
         hypotheses = self._hypotheses[pairs].tolist()
-        logits = pair_logits(self._model, self._tokenizer, premises, hypotheses, self._recipe.max_length)
+        with fast_products(self._model.device):
+            logits = pair_logits(self._model, self._tokenizer, premises, hypotheses, self._recipe.max_length)
         gold = move(self._classes[pairs], logits.device)
         return F.cross_entropy(logits, gold, reduction="sum")
 
@@ -92,7 +94,7 @@ def predict(
     for batch in split_into_batches(shortest_first, _PREDICTION_BATCH_SIZE):
         batch_premises = [premises[row] for row in batch]
         batch_hypotheses = [hypotheses[row] for row in batch]
-        with autocast(precision, model.device):
+        with autocast(precision, model.device), fast_products(model.device):
             logits = pair_logits(model, tokenizer, batch_premises, batch_hypotheses, max_length)
         probabilities[batch] = logits.float().softmax(dim=-1).cpu().numpy()
 

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
-from polyprobe.training.device import linear
+from polyprobe.training.kernels import linear
 
 State = TypeVar("State")  # What a decoder remembers between steps. Each architecture has its own.
 

@@ -7,7 +7,8 @@ They take over half of a probe's time. In float32, every kernel gives `left @ ri
 import torch
 from torch import Tensor
 
-from polyprobe.training.device import MIN_ONEDNN_MULTIPLICATIONS, cpu_has, linear
+from polyprobe.training.device import cpu_has
+from polyprobe.training.kernels import MIN_ONEDNN_MULTIPLICATIONS, linear
 
 
 def stack_product(left: Tensor, right: Tensor, precision: str = "float32") -> Tensor:

@@ -10,7 +10,6 @@ from polyprobe.training import gpus
 
 # How MPS's errors begin when its memory is full, and when one tensor is larger than its largest buffer.
 _MPS_MEMORY_ERRORS = ("MPS backend out of memory", "Invalid buffer size")
-MIN_ONEDNN_MULTIPLICATIONS = 2**23  # in a smaller product, a call of oneDNN costs more than it saves
 
 
 def pick_device(name: str | torch.device = "auto") -> torch.device:
@@ -63,18 +62,6 @@ def is_gpu_with_bfloat16(device: torch.device) -> bool:
 def cpu_has(feature: str) -> bool:
     """Tell whether the processor has these instructions, such as `avx512_bf16`, and torch has oneDNN to use them."""
     return torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get(feature, False)
-
-
-def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Compute `inputs @ weight.T + bias` by the faster of torch's two kernels. They differ only in rounding."""
-    # Only AMD's processors have SSE4a. On them, torch's usual library, MKL, runs at half of oneDNN's speed.
-    is_on_amd = inputs.device.type == "cpu" and cpu_has("sse4a") and cpu_has("avx512_f")
-    is_plain = inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    needs_gradient = torch.is_grad_enabled() and (inputs.requires_grad or weight.requires_grad)
-    is_large = inputs.numel() * len(weight) >= MIN_ONEDNN_MULTIPLICATIONS
-    if is_on_amd and is_plain and is_large and not needs_gradient:
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")  # noqa: SLF001
-    return torch.nn.functional.linear(inputs, weight, bias)
 
 
 def move(values: Tensor | np.ndarray, device: torch.device) -> Tensor:

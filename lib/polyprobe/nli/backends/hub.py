@@ -13,6 +13,7 @@ from polyprobe.hub.languages import SourceLanguages, language_cue
 from polyprobe.hub.loading import load_config, load_model
 from polyprobe.nli.backends import batches_by_length, hash_weights
 from polyprobe.training.device import pick_device
+from polyprobe.training.kernels import fast_products
 
 _DEFAULT_MAX_TOKENS = 512  # for a model, such as T5, whose configuration names no limit
 
@@ -83,7 +84,8 @@ class HubModel:
         options = {"num_beams": self._beam, "do_sample": False, "max_length": max_length}
         if language_token is not None:
             options["forced_bos_token_id"] = language_token
-        ids = model.generate(**inputs.to(model.device), **options)
+        with fast_products(model.device):
+            ids = model.generate(**inputs.to(model.device), **options)
         opening_tokens = 1 if language_token is None else 2
         return ids[:, opening_tokens:]
 
