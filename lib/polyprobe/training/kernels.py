@@ -49,7 +49,7 @@ class _LinearWithGradient(torch.autograd.Function):
         return _onednn_linear(inputs, weight, bias)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         inputs, weight = context.saved_tensors
         input_rows = inputs.flatten(0, -2)  # [row, in]
         gradient_rows = gradient.flatten(0, -2)  # [row, out]
