@@ -110,7 +110,7 @@ def test_the_untrained_copy_is_seeded_and_leaves_the_model_alone(bert):
         False,
         False,
     ]
-    assert np.array_equal(encoder.encode([WORDS])[0].states, before.states)
+    assert np.array_equal(encoder.encode([WORDS], attention=True)[0].states, before.states)
 
 
 def test_an_incomplete_folder_is_refused(bert):
