@@ -9,6 +9,7 @@ arms: null                    # paper: it has no models with one target and more
 compute:
   device: auto                # ours
   workers: 1                  # ours
+  notebooks_at_once: 1        # ours
   executor: local             # ours
   slurm:                      # ours: used with executor: slurm
     partition: null           # ours

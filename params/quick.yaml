@@ -3,7 +3,7 @@
 extends: paper
 data: builtin
 
-compute: {workers: 2}
+compute: {workers: 2, notebooks_at_once: 2}
 corpus: {max_words: 12, train: 3000, dev: 100, test: 100, merges: 1500}
 scenarios: {targets: [1, 3, 5], rotations: [de]}
 

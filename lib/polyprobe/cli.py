@@ -13,6 +13,7 @@ from typing import Any
 
 from polyprobe import InputError, __version__
 from polyprobe.formats.files import as_path, write_text
+from polyprobe.runs.process import collect_garbage_rarely
 
 __all__: list[str] = []
 
@@ -88,7 +89,7 @@ def _argument_parser() -> argparse.ArgumentParser:
 
 
 def _say(line: str) -> None:
-    print(line, flush=True)
+    print(line + "\n", end="", flush=True)  # in one write, since two threads may speak at once
 
 
 def _say_indented(line: str) -> None:
@@ -216,6 +217,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _argument_parser().parse_args(argv)
     # OpenMP's threads spin while they wait. Beside any other process, long spins make a job many times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a path
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -43,8 +43,8 @@ def subwords(split):
     return {code: [line.split() for line in lines[code]] for code in LANGUAGES}
 
 
-def new_translator(shape, bridge_heads=None):
-    return nmt.Translator(shape, bridge_heads, ["de"], Preprocessor.load(subword_folder()))
+def new_translator(shape):
+    return nmt.Translator(shape, None, ["de"], Preprocessor.load(subword_folder()))
 
 
 def objective(translator, recipe):

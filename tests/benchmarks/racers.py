@@ -22,8 +22,6 @@ from polyprobe.runs.job import Workspace
 from polyprobe.training import checkpoint, loop
 
 SNAPSHOTS = 10
-FIRST_RELEASE = "4c141b4"
-ROOT = Path(__file__).parents[2]
 
 
 class Snapshot(NamedTuple):
@@ -39,10 +37,10 @@ def with_weights(translator, weights):
     return translate
 
 
-def polyprobe(shape, bridge_heads, recipe, seed, folder, clock=time.perf_counter):
+def polyprobe(shape, recipe, seed, folder, clock=time.perf_counter):
     began = clock()
     torch.manual_seed(seed)
-    translator = multi30k.new_translator(shape, bridge_heads)
+    translator = multi30k.new_translator(shape)
     objective = multi30k.objective(translator, recipe)
     snapshots = []
 
@@ -75,21 +73,4 @@ def opennmt(shape, options, recipe, seed, folder, clock=time.perf_counter):
         began = clock() - seconds
 
     opennmt_peer.train(translator, objective, recipe, seed, folder, after_update, **options)
-    return snapshots
-
-
-def first_release(shape, bridge_heads, recipe, seed, folder):
-    """polyprobe 0.1.0, taken from git's history and run in a process of its own."""
-    library = subprocess.run(["git", "archive", FIRST_RELEASE, "lib"], cwd=ROOT, capture_output=True, check=True)
-    subprocess.run(["tar", "-x"], cwd=folder, input=library.stdout, check=True)
-    recipe = recipe.model_copy(update={"evaluations": SNAPSHOTS})
-    settings = json.dumps([shape.model_dump(), bridge_heads, recipe.model_dump(), seed])
-    script = Path(__file__).with_name("first_release_bridge.py")
-    command = [sys.executable, script, multi30k.subword_folder(), folder, settings]
-    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(folder / "lib")}, check=True)
-
-    translator = multi30k.new_translator(shape, bridge_heads)
-    snapshots = []
-    for number, seconds in enumerate(json.loads((folder / "seconds.json").read_text())):
-        snapshots.append(Snapshot(seconds, with_weights(translator, load_file(folder / f"{number}.safetensors"))))
     return snapshots

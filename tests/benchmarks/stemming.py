@@ -43,13 +43,11 @@ if __name__ == "__main__":
         seconds, found = timed(lambda: [analyse_word(parser, word) for word in part])
         return seconds * len(words) / SAMPLE, checksum(a.stem if a else w for w, a in zip(part, found, strict=True))
 
-    # Once, from an empty cache, with the workers' start included.
-    with tempfile.TemporaryDirectory() as folder:
-        options = {"cache": Path(folder) / "types.jsonl", "workers": joblib.cpu_count()}
-        seconds, stems = timed(lambda: text.stemmer("zemberek", **options)(words))
-        print(f"Again, from the cache on disk: {timed(lambda: text.stemmer('zemberek', **options)(words))[0]:.1f} s")
-
     def ours(seed):
+        """From an empty cache, with the workers' start included."""
+        with tempfile.TemporaryDirectory() as folder:
+            options = {"cache": Path(folder) / "types.jsonl", "workers": joblib.cpu_count()}
+            seconds, stems = timed(lambda: text.stemmer("zemberek", **options)(words))
         return seconds, checksum(stems[at] for at in sample_positions(seed))
 
     sys.exit(not compare("Stemming", theirs, ours, 8, "Letters in the sample's stems", 0))

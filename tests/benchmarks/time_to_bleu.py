@@ -1,10 +1,10 @@
 """The race from nothing to a BLEU score, from English into German on Multi30k.
 
-Arguments choose among: fastest, float32, bridge.
+Arguments choose among: fastest, float32.
 
-A side's time is that of its earliest snapshot from which validation BLEU stays at or above the goal. That snapshot is
-then scored on the test set. A side that ends below the goal starts again with more updates, and only its last run
-counts. The recipes were chosen on the validation set with another seed; docs/performance.md lists what was tried.
+A run's time is that of its earliest snapshot from which validation BLEU stays at or above the goal. That snapshot is
+then scored on the test set. A side that ends below the goal starts again with more updates, and is charged for every
+run. The recipes and both budgets were fixed on seeds below 10, and the race uses seeds from 11 on.
 """
 
 import sys
@@ -18,46 +18,46 @@ import racers
 from peers import compare
 
 from polyprobe.nmt import opennmt
-from polyprobe.nmt.settings import BridgeShape, TransformerShape, TranslationRecipe
+from polyprobe.nmt.settings import TransformerShape, TranslationRecipe
 
 SHAPE = TransformerShape(encoder_layers=2, decoder_layers=1, width=128, heads=4, feed_forward=256, dropout=0.0)
 OURS = TranslationRecipe(
-    updates=1000, batch_tokens=1000, learning_rate=1e-2, muon_rate=4e-3, warmup=0.1, output_sample=1024
+    updates=1150, batch_tokens=1000, learning_rate=1e-2, muon_rate=4e-3, warmup=0.1, output_sample=1024
 )
 THEIRS = TranslationRecipe(updates=2050, batch_tokens=600, learning_rate=4e-3, warmup=0.2)
 THEIR_OPTIONS = {"our_embeddings": True}
 
-BRIDGE = BridgeShape(encoder_layers=1, decoder_layers=1, width=192, bridge_hidden=256, dropout=0.0)
-BRIDGE_HEADS = 10
-# The first release gets the tuned recipe too, but for the sampled softmax, which it lacks.
-OLD_BRIDGE = TranslationRecipe(updates=1100, batch_tokens=1000, learning_rate=6e-3, warmup=0.05)
-NEW_BRIDGE = OLD_BRIDGE.model_copy(update={"output_sample": 1024})
-
+GOAL = 30  # BLEU on the validation set
+SEEDS_USED_IN_TUNING = 10
 MORE_UPDATES = 1.15
 ATTEMPTS = 4
 PROFILED_UPDATES = 50
 TEST_TOLERANCE = 2  # BLEU; two seeds of one recipe can differ by a point
 
 
-def race(train, recipe, goal, seed):
+def race(train, recipe, turn):
     """Return the seconds that `train(recipe, seed, folder)` needs to reach the goal, and its BLEU on the test set."""
+    seed = SEEDS_USED_IN_TUNING + turn
+    seconds_of_misses = 0
     for _ in range(ATTEMPTS):
         with tempfile.TemporaryDirectory() as folder:
             reached = None
             scores = []
-            for snapshot in reversed(train(recipe, seed, Path(folder))):
+            snapshots = train(recipe, seed, Path(folder))
+            for snapshot in reversed(snapshots):
                 bleu = multi30k.bleu(snapshot.translate, "dev")
                 scores.insert(0, f"{bleu:.1f} at {snapshot.seconds:.0f} s")
-                if bleu < goal:
+                if bleu < GOAL:
                     break
                 reached = snapshot
             print(
                 f"    {train.func.__name__}, {recipe.updates} updates: validation BLEU {', '.join(scores)}", flush=True
             )
             if reached:
-                return reached.seconds, multi30k.bleu(reached.translate, "test")
+                return seconds_of_misses + reached.seconds, multi30k.bleu(reached.translate, "test")
+        seconds_of_misses += snapshots[-1].seconds
         recipe = recipe.model_copy(update={"updates": round(recipe.updates * MORE_UPDATES)})
-    sys.exit(f"{train.func.__name__} did not reach {goal} BLEU.")
+    sys.exit(f"{train.func.__name__} did not reach {GOAL} BLEU.")
 
 
 def short_run(train, recipe, seed):
@@ -68,23 +68,15 @@ def short_run(train, recipe, seed):
 @cache  # Both of our precisions are set against the same run.
 def opennmt_side(seed):
     opennmt.import_onmt()
-    return race(partial(racers.opennmt, SHAPE, THEIR_OPTIONS), THEIRS, 30, seed)
+    return race(partial(racers.opennmt, SHAPE, THEIR_OPTIONS), THEIRS, seed)
 
 
 def transformer(precision, target):
-    train = partial(racers.polyprobe, SHAPE, None)
+    train = partial(racers.polyprobe, SHAPE)
     recipe = OURS.model_copy(update={"precision": precision})
-    title = f"Time to 30 BLEU against OpenNMT-py, precision {precision}"
-    ours = partial(race, train, recipe, 30)
+    title = f"Time to {GOAL} BLEU against OpenNMT-py, precision {precision}"
+    ours = partial(race, train, recipe)
     return compare(title, opennmt_side, ours, target, "Test BLEU", TEST_TOLERANCE, partial(short_run, train, recipe))
-
-
-def bridge():
-    train = partial(racers.polyprobe, BRIDGE, BRIDGE_HEADS)
-    old = partial(race, partial(racers.first_release, BRIDGE, BRIDGE_HEADS), OLD_BRIDGE, 28)
-    new = partial(race, train, NEW_BRIDGE, 28)
-    title = "The bridge's time to 28 BLEU against polyprobe 0.1.0"
-    return compare(title, old, new, 1.7, "Test BLEU", TEST_TOLERANCE, partial(short_run, train, NEW_BRIDGE))
 
 
 if __name__ == "__main__":
@@ -93,6 +85,5 @@ if __name__ == "__main__":
     parts = {
         "fastest": partial(transformer, "fastest", 2.5),
         "float32": partial(transformer, "float32", 2),
-        "bridge": bridge,
     }
     sys.exit(not all([parts[name]() for name in sys.argv[1:] or parts]))  # noqa: C419 (run every part)

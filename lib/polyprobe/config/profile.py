@@ -34,6 +34,7 @@ class Compute(Section):
 
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"  # auto tries CUDA, MPS, the CPU
     workers: PositiveInt = 1  # jobs that run at once; there is at least one for each GPU
+    notebooks_at_once: PositiveInt = 1  # `polyprobe run` executes so many side by side, and they share the workers
     executor: Literal["local", "slurm"] = "local"
     slurm: Slurm = Slurm()
 

@@ -31,6 +31,7 @@ class Topic(NamedTuple):
     roles: tuple[str, ...]  # of the catalog, whose data it uses
     authors: str = ""  # of the paper that it reproduces, if any
     papers_answer: str = ""
+    runs_in_order: bool = False  # whether its notebooks write files outside the store, which later ones read
 
 
 def _modules(own_files: Sequence[str] = ()) -> dict[str, Names]:

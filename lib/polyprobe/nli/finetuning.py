@@ -2,7 +2,7 @@
 
 A pair is read as one sequence, and a classifier on the state of its first token gives a logit for each label.
 `pair_logits` computes them, `PairClassification` is the objective that `training.loop.fit` minimises, and `predict`
-labels a table of pairs. `packed_logits` is a faster way to the same logits, used in training.
+labels a table of pairs. `packed_logits` is a faster way to the same logits.
 """
 
 import math
@@ -107,7 +107,7 @@ def pair_logits(model: Any, tokenizer: Any, premises: list[str], hypotheses: lis
     if len(premises) > 1 and not getattr(model, "ignores_padding", True):  # `models` has tested that
         pairs = zip(premises, hypotheses, strict=True)
         return torch.cat([pair_logits(model, tokenizer, [first], [second], max_length) for first, second in pairs])
-    if takes_ready_masks(model) and model.training and model.config.hidden_size >= _MIN_WIDTH_TO_PACK:
+    if takes_ready_masks(model) and model.config.hidden_size >= _MIN_WIDTH_TO_PACK:
         return packed_logits(model, tokenizer(premises, hypotheses, truncation=True, max_length=max_length))
     inputs = tokenizer(premises, hypotheses, padding=len(premises) > 1, truncation=True, max_length=max_length)
     tensors = {name: move(pad(rows), model.device) for name, rows in inputs.items()}  # each [pair, token]

@@ -91,7 +91,7 @@ def fit(
         schedule = partial(rate_factor, total=plan.total_updates, recipe=recipe)
         _run_trainer(settings, schedule, monitor.after_update, gpu)
 
-    history = monitor.progress.finish(translator.model)
+    history = monitor.progress.finish(workspace.folder / CHECKPOINT_FILE, translator.model)
     shutil.rmtree(folder)
     return history
 
@@ -136,7 +136,7 @@ class _Monitor:
         their_old_checkpoint = self.their_checkpoint()
         trainer.model_saver.save(update)
         epoch = update / self._plan.updates_per_epoch
-        self.progress.record(self._model, update, epoch, time.monotonic() - self._stretch_began, measures)
+        self.progress.record(update, epoch, time.monotonic() - self._stretch_began, measures)
         checkpoint.save(self._our_checkpoint, self._model, self._stateless_optimizer, self.progress)
         their_old_checkpoint.unlink(missing_ok=True)
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from polyprobe.probes.classifier import SearchResult
 from polyprobe.probes.classifier_network import Split, Weights, accuracies
 from polyprobe.probes.settings import Classifier
+from polyprobe.training.kernels import linear
 
 _MIN_GAIN = 1e-4  # Solving ends when an iteration lowers L by less than this.
 _REMEMBERED_STEPS = 10  # from which L-BFGS estimates the curvature
@@ -58,15 +59,16 @@ def solve(train: Split, classes: int, decay: float | Tensor, max_iterations: int
     """
     features = train.features  # [example, dim]
     example_count, dim = features.shape
-    weight = features.new_zeros(classes, dim)  # Wᵀ, since the products are faster with the classes first
+    weight = features.new_zeros(classes, dim)  # Wᵀ, since the softmax is faster with the classes first
     bias = features.new_zeros(classes, 1)
     one_hot = (train.labels == torch.arange(classes, device=features.device)[:, None]).float()  # [class, example]
 
     def loss_and_gradients() -> Tensor:
         """With D = (softmax − one-hot) / n, the gradient of Wᵀ is D X + λ Wᵀ, and that of b is D's sum."""
-        log_probabilities = torch.addmm(bias, weight, features.T).log_softmax(dim=0)  # [class, example]
+        logits = linear(features, weight).T.contiguous() + bias  # [class, example]
+        log_probabilities = logits.log_softmax(dim=0)
         output_gradient = (log_probabilities.exp() - one_hot) / example_count
-        weight.grad = output_gradient @ features + decay * weight
+        weight.grad = linear(output_gradient, features.T) + decay * weight
         bias.grad = output_gradient.sum(dim=1, keepdim=True)
         return -(one_hot * log_probabilities).sum() / example_count + (decay * weight.square()).sum() / 2
 

@@ -4,10 +4,13 @@ import shlex
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from polyprobe.errors import InputError
+from polyprobe.experiments.discovery import find_topics
 from polyprobe.experiments.study import Study, load
 from polyprobe.folders import output_root, project_root
 from polyprobe.progress import duration
@@ -51,11 +54,8 @@ def run_notebooks(request: Request, say: Say) -> list[str]:
 
     say(repr(study))
     start = time.monotonic()
-    failed_jobs: dict[str, str] = {}  # filled by each notebook, so that no later one tries those jobs again
-    statuses = {}
-    for number, notebook in enumerate(chosen, 1):
-        say(f"[{number}/{len(chosen)}] {notebook.stem}")
-        statuses[notebook] = _keep_or_run(notebook, folder, own_studies[notebook.stem], request, failed_jobs, say)
+    compute = study.profile.compute
+    statuses = _Run(folder, own_studies, request, say).of_all(chosen, min(compute.notebooks_at_once, compute.workers))
     keeping.accept_new_translations(folder / notebook.name for notebook in chosen)
     if not any(statuses.values()):
         say("Nothing has changed. Add --force to run the notebooks anyway.")
@@ -74,29 +74,71 @@ def _study_of(notebook: Path, request: Request) -> Study:
         raise InputError(f"{notebook}, in its parameters cell: {error}") from None
 
 
-def _keep_or_run(
-    notebook: Path, folder: Path, study: Study, request: Request, failed_jobs: dict[str, str], say: Say
-) -> str | None:
-    """Return the status of the notebook's run, or None if its page is kept."""
-    executed = folder / notebook.name
-    parameters = parameters_for(notebook, request.given)
-    settings = settings_hash(study, read_declaration(notebook).ignores)
-    reason = "--force was given" if request.force else keeping.reason_to_run(notebook, executed, parameters, settings)
-    if reason is None:
-        say("    kept, since nothing that it depends on has changed")
-        return None
-    if executed.exists():
-        say(f"    running again, since {reason}")
-    start = time.monotonic()
-    before = keeping.conditions(notebook, parameters)
-    status, cause = runner.execute(
-        notebook, executed, parameters, settings, lambda line: say(f"    {line}"), failed_jobs
-    )
-    keeping.record(executed, before)
-    say(f"    {status} after {duration(time.monotonic() - start)}")
-    if cause:
-        print(cause, file=sys.stderr, flush=True)
-    return status
+@dataclass
+class _Run:
+    """Keeps or executes notebooks. Each one's status is that of its run, or None if its page is kept."""
+
+    folder: Path
+    own_studies: dict[str, Study]
+    request: Request
+    say: Say
+    failed_jobs: dict[str, str] = field(default_factory=dict)  # so that no later notebook tries those jobs again
+
+    def of_all(self, notebooks: list[Path], most_at_once: int) -> dict[Path, str | None]:
+        series = _independent_series(notebooks)
+        at_once = min(most_at_once, len(series))
+        statuses: dict[Path, str | None] = dict.fromkeys(notebooks)
+
+        def run_in_order(some_notebooks: list[Path]) -> None:
+            for notebook in some_notebooks:
+                self.say(f"[{notebooks.index(notebook) + 1}/{len(notebooks)}] {notebook.stem}")
+                statuses[notebook] = self._of_one(notebook, at_once)
+
+        if at_once <= 1:
+            run_in_order(notebooks)
+        else:
+            with ThreadPool(at_once) as threads:  # Each thread only waits for its kernel.
+                threads.map(run_in_order, series, chunksize=1)
+        return statuses
+
+    def _of_one(self, notebook: Path, at_once: int) -> str | None:
+        def say(line: str) -> None:
+            self.say(f"    {notebook.stem[:2]}: {line}" if at_once > 1 else f"    {line}")
+
+        executed = self.folder / notebook.name
+        parameters = parameters_for(notebook, self.request.given)
+        settings = settings_hash(self.own_studies[notebook.stem], read_declaration(notebook).ignores)
+        is_forced = self.request.force
+        reason = "--force was given" if is_forced else keeping.reason_to_run(notebook, executed, parameters, settings)
+        if reason is None:
+            say("kept, since nothing that it depends on has changed")
+            return None
+        if executed.exists():
+            say(f"running again, since {reason}")
+        start = time.monotonic()
+        before = keeping.conditions(notebook, parameters)
+        status, cause = runner.execute(notebook, executed, parameters, settings, say, self.failed_jobs, at_once)
+        keeping.record(executed, before)
+        say(f"{status} after {duration(time.monotonic() - start)}")
+        if cause:
+            print(cause, file=sys.stderr, flush=True)
+        return status
+
+
+def _independent_series(notebooks: list[Path]) -> list[list[Path]]:
+    """Group the notebooks that must run in order, with the longest series first.
+
+    Each of ours computes the jobs that it needs, or waits for them. A user's may read whatever an earlier one wrote.
+    """
+    ordered_topics = [name for name, topic in find_topics().items() if topic.runs_in_order]
+    series: dict[object, list[Path]] = {}
+    for notebook in notebooks:
+        declaration = read_declaration(notebook)
+        if not declaration.is_ours:
+            return [notebooks]
+        name = declaration.topic if declaration.topic in ordered_topics else notebook
+        series.setdefault(name, []).append(notebook)
+    return sorted(series.values(), key=len, reverse=True)
 
 
 def _command_line(request: Request, profile: str, study: Study) -> str:

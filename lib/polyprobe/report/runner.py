@@ -5,7 +5,6 @@ on as they come, and `runs.notes`, which are read when it has finished.
 """
 
 import logging
-import os
 import re
 import tempfile
 import threading
@@ -17,11 +16,10 @@ from typing import Any
 import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
-from traitlets.config import Config
 
 from polyprobe.errors import AnswersLeftOut, NotAvailable, WeightsLeftOut, file_error, suggest
 from polyprobe.formats.files import write_atomically
-from polyprobe.progress import PROGRESS_VARIABLE
+from polyprobe.report._kernel import kernel_options
 from polyprobe.report.parameters import cell_values
 from polyprobe.runs import notes, provenance
 from polyprobe.training.workspace import versions
@@ -30,11 +28,8 @@ DONE = "done"
 NOT_RUN = "not run"  # the notebook stopped because a model or a data set cannot be had
 FAILED = "failed"
 
-_KERNEL = "python3"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-_KERNEL_START_SECONDS = 300
 _POLL_SECONDS = 0.25  # between two looks at the progress file
-_MAX_SOCKET_FOLDER_BYTES = 90  # a socket's whole path may have about 100
 # A store may be imported without some files. For each error that this gives: the tag of the cells that need them.
 _TAG_OF_ERROR = {WeightsLeftOut.__name__: "needs-weights", AnswersLeftOut.__name__: "needs-answers"}
 _SKIP_TAG = "skip-execution"  # nbclient's own
@@ -48,6 +43,7 @@ def execute(
     settings: str,
     say: Callable[[str], None],
     failed: dict[str, str] | None = None,
+    kernels_at_once: int = 1,
 ) -> tuple[str, str]:
     """Execute a notebook, and write it to `output` as far as it ran.
 
@@ -58,6 +54,7 @@ def execute(
         settings: The hash of the settings that it uses, with which the copy is marked.
         say: Is called with each line of progress.
         failed: The jobs that have failed so far in this run, and are not tried again. This notebook's are added.
+        kernels_at_once: How many notebooks run side by side, and so share the workers.
 
     Returns:
         The status, which is `DONE`, `NOT_RUN` or `FAILED`, and its cause, which is empty for `DONE`.
@@ -65,17 +62,21 @@ def execute(
     parameters = _checked_parameters(notebook, parameters)
     if failed is None:
         failed = {}
-    with tempfile.TemporaryDirectory() as scratch, _relay_progress(Path(scratch) / "progress", say):
-        notes.add(notes.FAILED, failed.items())
+    with tempfile.TemporaryDirectory() as scratch:
+        progress_file = Path(scratch) / "progress"
         scratch_copy = Path(scratch) / notebook.name
-        status, cause = _run_kernel(notebook, scratch_copy, parameters)
+        notes.add(notes.FAILED, list(failed.items()), progress_file)
+        with _relay_progress(progress_file, say):
+            status, cause = _run_kernel(
+                notebook, scratch_copy, parameters, kernel_options(progress_file, kernels_at_once)
+            )
         executed = nbformat.read(scratch_copy, as_version=4)
         _mark_skipped_cells(executed)
         kinds = (notes.MISSING, notes.FILE, notes.PATTERN, notes.STORED, notes.UNCACHEABLE)
-        noted = {kind: notes.read(kind) for kind in kinds}
-        libraries = _library_versions()
-        sources = provenance.read()
-        failed.update(notes.read(notes.FAILED))
+        noted = {kind: notes.read(kind, progress_file) for kind in kinds}
+        libraries = _library_versions(notes.read(notes.VERSION, progress_file))
+        sources = provenance.read(progress_file)
+        failed.update(notes.read(notes.FAILED, progress_file))
 
     if noted[notes.MISSING]:
         status = FAILED
@@ -109,7 +110,11 @@ def _checked_parameters(notebook: Path, parameters: Mapping[str, Any]) -> dict[s
 
 
 def _run_kernel(
-    notebook: Path, scratch_copy: Path, parameters: Mapping[str, Any], skipped_tags: tuple[str, ...] = ()
+    notebook: Path,
+    scratch_copy: Path,
+    parameters: Mapping[str, Any],
+    kernel: dict[str, Any],
+    skipped_tags: tuple[str, ...] = (),
 ) -> tuple[str, str]:
     """Execute the notebook into `scratch_copy`, and return the status and its cause.
 
@@ -122,16 +127,14 @@ def _run_kernel(
             _without_cells(notebook, skipped_tags, scratch_copy.parent) if skipped_tags else notebook,
             scratch_copy,
             parameters,
-            kernel_name=_KERNEL,
             progress_bar=False,
-            start_timeout=_KERNEL_START_SECONDS,
-            config=_kernel_transport(scratch_copy.parent),
-            extra_arguments=["--log-level=CRITICAL"],  # or it logs the interrupt before its shutdown as an error
+            request_save_on_cell_execute=False,  # It is still saved at the end, also after an error.
+            **kernel,
         )
     except papermill.PapermillExecutionError as error:
         tag = _TAG_OF_ERROR.get(error.ename)
         if tag and tag not in skipped_tags:
-            return _run_kernel(notebook, scratch_copy, parameters, (*skipped_tags, tag))
+            return _run_kernel(notebook, scratch_copy, parameters, kernel, (*skipped_tags, tag))
         if tag or error.ename == NotAvailable.__name__:
             return NOT_RUN, error.evalue
         return FAILED, _describe_error(notebook, error)
@@ -158,16 +161,6 @@ def _mark_skipped_cells(executed: Any) -> None:
             cell.outputs = [nbformat.v4.new_output("stream", name="stderr", text=_SKIPPED)]
 
 
-def _kernel_transport(folder: Path) -> Config:
-    """Talk to the kernel through sockets in a private folder, which needs no network at all and opens no port.
-
-    Where there can be no such sockets, Jupyter's default transport is used.
-    """
-    if os.name == "posix" and len(os.fsencode(folder)) < _MAX_SOCKET_FOLDER_BYTES:
-        return Config({"KernelManager": {"transport": "ipc", "ip": f"{folder}/kernel"}})
-    return Config()
-
-
 def _describe_error(notebook: Path, error: Any) -> str:
     """Name the cell, quote its code, and give the error with the jobs in which it arose."""
     lines = [f"{notebook.name}, cell In [{error.exec_count}]:"]
@@ -179,16 +172,15 @@ def _describe_error(notebook: Path, error: Any) -> str:
     return "\n".join(lines)
 
 
-def _library_versions() -> list[str]:
+def _library_versions(noted: list[str]) -> list[str]:
     """Return "name version" for the libraries that every run uses, and then for those that the kernel noted."""
     common = [f"{name} {version}" for name, version in versions().items()]
-    noted = set(notes.read(notes.VERSION))
-    return common + sorted(noted - set(common))
+    return common + sorted(set(noted) - set(common))
 
 
 @contextmanager
 def _relay_progress(path: Path, say: Callable[[str], None]) -> Iterator[None]:
-    """Have the kernel's jobs append their progress to `path`, and pass each line on to `say`."""
+    """Pass each line that the kernel's jobs append to `path` on to `say`."""
     path.touch()
     stop = threading.Event()
 
@@ -200,12 +192,10 @@ def _relay_progress(path: Path, say: Callable[[str], None]) -> Iterator[None]:
                 for line in file.read().splitlines():
                     say(line)
 
-    os.environ[PROGRESS_VARIABLE] = str(path)  # the kernel inherits the environment
     thread = threading.Thread(target=follow_file, daemon=True)
     thread.start()
     try:
         yield
     finally:
-        del os.environ[PROGRESS_VARIABLE]
         stop.set()
         thread.join()

@@ -27,25 +27,25 @@ def is_followed() -> bool:
     return bool(os.environ.get(PROGRESS_VARIABLE))
 
 
-def _notes_file() -> Path:
-    return Path(os.environ[PROGRESS_VARIABLE] + ".notes")
+def _notes_file(progress_file: Path | None) -> Path:
+    return Path(f"{progress_file or os.environ[PROGRESS_VARIABLE]}.notes")
 
 
-def add(kind: str, values: Iterable[Any]) -> None:
-    """Write a note for each distinct value."""
-    if not is_followed():
+def add(kind: str, values: Iterable[Any], progress_file: Path | None = None) -> None:
+    """Write a note for each distinct value. Outside the kernel, its `progress_file` says whose notes are meant."""
+    if not (progress_file or is_followed()):
         return
     lines = [json.dumps([kind, value]) + "\n" for value in values]
-    with _notes_file().open("a", encoding="utf-8") as file:
+    with _notes_file(progress_file).open("a", encoding="utf-8") as file:
         file.writelines(dict.fromkeys(lines))
 
 
-def read(kind: str) -> list[Any]:
+def read(kind: str, progress_file: Path | None = None) -> list[Any]:
     """The distinct values of one kind, in the order in which they were first noted."""
-    if not is_followed() or not _notes_file().exists():
+    if not (progress_file or is_followed()) or not _notes_file(progress_file).exists():
         return []
     # What follows the last line break is empty, or a line that is still being written.
-    whole_lines = _notes_file().read_text("utf-8").split("\n")[:-1]
+    whole_lines = _notes_file(progress_file).read_text("utf-8").split("\n")[:-1]
     notes = [json.loads(line) for line in dict.fromkeys(whole_lines)]
     return [value for note_kind, value in notes if note_kind == kind]
 

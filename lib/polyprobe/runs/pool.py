@@ -21,6 +21,7 @@ from polyprobe.runs.failures import Compute, Failures, compute_each, with_job_no
 from polyprobe.runs.job import Job
 from polyprobe.training import gpus
 
+KERNELS_VARIABLE = "POLYPROBE_KERNELS"  # `polyprobe run` sets it to the number of notebooks that share the workers
 _WORKER_DIED = "Its process died, most likely for lack of memory. Lower compute.workers, or the job's size."
 _last_slot = 0  # the slot that this worker process held last
 
@@ -32,10 +33,12 @@ class PoolSize(NamedTuple):
 
 def run(compute: Compute, jobs: Sequence[Job], workers: int, device: str) -> Failures:
     """Compute jobs that do not need each other, and return the errors of those that failed."""
+    size = pool_size(workers, device)
+    size = size._replace(workers=max(1, size.workers // int(os.environ.get(KERNELS_VARIABLE, 1))))
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         # Between jobs, joblib replaces a worker whose memory has grown, and warns of it. A crash still raises.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        pool = _Pool(compute, device, pool_size(workers, device), gpu_count(device), Path(folder), os.getpid())
+        pool = _Pool(compute, device, size, gpu_count(device), Path(folder), os.getpid())
         return pool.run(jobs)
 
 

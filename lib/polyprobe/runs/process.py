@@ -1,6 +1,8 @@
 """The settings of the process that computes a job: its threads, its GPU and its memory allocator."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 from collections.abc import Iterator
@@ -10,6 +12,17 @@ from functools import cache
 # The numbers by which glibc's mallopt knows two of its settings.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's default is 700
+
+
+@cache
+def collect_garbage_rarely() -> None:
+    """For a process of our own. torch and transformers make millions of objects, and each search passes over them all.
+
+    At exit nothing is searched, since the system takes the memory back anyway.
+    """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 @cache

@@ -51,5 +51,5 @@ def note_local_model(path: Path) -> None:
         notes.add(MODELS, [{"source": path.name, "content": key_of(checksums_of(path))}])
 
 
-def read() -> Provenance:
-    return {kind: notes.read(kind) for kind in (FILES, SPLITS, MODELS)}
+def read(progress_file: Path) -> Provenance:
+    return {kind: notes.read(kind, progress_file) for kind in (FILES, SPLITS, MODELS)}

@@ -31,21 +31,23 @@ class Progress:
 
     update: int = 0  # the number of updates made
     history: list[dict[str, float]] = field(default_factory=list)  # a row for each evaluation
-    best_weights: dict[str, Tensor] = field(default_factory=dict)
 
-    def record(self, model: nn.Module, update: int, epoch: float, seconds: float, measures: dict[str, float]) -> None:
-        """Add an evaluation that came `seconds` after the last, and keep the weights if they are the best so far."""
+    def record(self, update: int, epoch: float, seconds: float, measures: dict[str, float]) -> None:
+        """Add an evaluation that came `seconds` after the last."""
         if not all(math.isfinite(value) for value in measures.values()):
             raise InputError(f"The loss is no longer finite by update {update}. Lower training.learning_rate.")
         earlier_seconds = self.history[-1]["seconds"] if self.history else 0
         self.update = update
         self.history.append({"update": update, "epoch": epoch, "seconds": earlier_seconds + seconds, **measures})
-        if self._best_evaluation() == len(self.history) - 1:
-            self.best_weights = snapshot(model)
 
-    def finish(self, model: nn.Module) -> pd.DataFrame:
-        """Put the best weights into the model. Return the history, in which `selected` marks their evaluation."""
-        model.load_state_dict(self.best_weights)
+    @property
+    def is_at_best(self) -> bool:
+        return self._best_evaluation() == len(self.history) - 1
+
+    def finish(self, path: Path, model: nn.Module) -> pd.DataFrame:
+        """Give the model its checkpoint's best weights. Return the history, in which `selected` marks those."""
+        if not self.is_at_best:
+            model.load_state_dict(_best_weights(path))
         model.eval()
         history = pd.DataFrame(self.history)
         return history.assign(selected=history.index == self._best_evaluation())
@@ -64,7 +66,8 @@ def snapshot(model: nn.Module) -> dict[str, Tensor]:
 
 def save(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer, progress: Progress) -> None:
     """Write a checkpoint. It replaces the old one only once it is complete."""
-    groups = {"model": snapshot(model), "best": progress.best_weights}
+    best_weights = snapshot(model) if progress.is_at_best else _best_weights(path)
+    groups = {"model": snapshot(model), "best": best_weights}
     for index, state in optimizer.state_dict()["state"].items():
         groups[str(index)] = {name: tensor.cpu() for name, tensor in state.items()}
 
@@ -97,11 +100,18 @@ def restore(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> P
         return Progress()
 
     model.load_state_dict(groups.pop("model"))
-    best_weights = groups.pop("best")
+    del groups["best"]
     optimizer_state = optimizer.state_dict()  # Its settings come from the recipe, and are not in the checkpoint.
     optimizer_state["state"] = {int(index): state for index, state in groups.items()}
     optimizer.load_state_dict(optimizer_state)
-    return Progress(int(metadata["update"]), json.loads(metadata["history"]), best_weights)
+    return Progress(int(metadata["update"]), json.loads(metadata["history"]))
+
+
+def _best_weights(path: Path) -> dict[str, Tensor]:
+    """They wait in the checkpoint, so that training needs no memory for them."""
+    with safe_open(path, "pt") as file:
+        keys = [key for key in file.keys() if key.startswith("best/")]  # noqa: SIM118 (not a dict)
+        return {key.removeprefix("best/"): file.get_tensor(key).clone() for key in keys}
 
 
 def _read(path: Path) -> tuple[dict[str, dict[str, Tensor]], dict[str, str]]:

@@ -22,10 +22,15 @@ def has_faster_kernel(device: torch.device) -> bool:
     return device.type == "cpu" and cpu_has("sse4a") and cpu_has("avx512_f")  # Only AMD's processors have SSE4a.
 
 
+def _has_no_gaps(matrix: Tensor) -> bool:
+    """oneDNN takes a thousand times as long with a weight that is a slice of a larger tensor."""
+    return matrix.is_contiguous() or matrix.T.is_contiguous()
+
+
 def _suits_onednn(inputs: Tensor, weight: Tensor) -> bool:
     is_plain = inputs.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     is_large = weight.ndim == 2 and inputs.numel() * len(weight) >= MIN_ONEDNN_MULTIPLICATIONS
-    return is_plain and is_large and has_faster_kernel(inputs.device)
+    return is_plain and is_large and _has_no_gaps(weight) and has_faster_kernel(inputs.device)
 
 
 def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -51,7 +56,7 @@ class _LinearWithGradient(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         inputs, weight = context.saved_tensors
-        input_rows = inputs.flatten(0, -2)  # [row, in]
+        input_rows = inputs.flatten(0, -2).contiguous()  # [row, in]; below, it stands in the place of a weight
         gradient_rows = gradient.flatten(0, -2)  # [row, out]
         of_bias = gradient_rows.sum(dim=0) if context.needs_input_grad[2] else None
         return _onednn_linear(gradient, weight.T), _onednn_linear(gradient_rows.T, input_rows.T), of_bias

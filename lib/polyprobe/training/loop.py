@@ -132,9 +132,9 @@ def fit(model: nn.Module, objective: Objective, recipe: Recipe, seed: int, works
         with torch.no_grad():
             measures = {"train_loss": loss_sum.item() / size_sum, **objective.evaluate()}
         epoch = stretch_end / plan.updates_per_epoch
-        progress.record(model, stretch_end, epoch, time.perf_counter() - began, measures)
+        progress.record(stretch_end, epoch, time.perf_counter() - began, measures)
         checkpoint.save(checkpoint_path, model, optimizer, progress)
-    return progress.finish(model)
+    return progress.finish(checkpoint_path, model)
 
 
 def _endless_batches(objective: Objective, seed: int) -> Iterator[Any]:

@@ -6,6 +6,7 @@ import platform
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,7 @@ class Workspace:
         return Checkpoints(self.folder)
 
 
+@cache
 def versions() -> dict[str, str]:
     """The versions of polyprobe, Python and the libraries that can change a result."""
     libraries = {name: metadata.version(name) for name in _RECORDED_LIBRARIES}

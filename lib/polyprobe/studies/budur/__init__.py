@@ -20,4 +20,5 @@ TOPIC = Topic(
     roles=("nli", "human_test"),
     authors="Emrah Budur, Rıza Özçelik, Tunga Güngör and Christopher Potts, 2020",
     papers_answer="Yes, and a model that was pretrained on Turkish learns it best.",
+    runs_in_order=True,  # They share the journals of translations, and the raters' sheets.
 )

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib import resources
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -77,7 +78,24 @@ def zemberek_morphology() -> Any:
     zemberek = _import_zemberek()
     # The logger is restored between the two steps, because the second would print through Zemberek's handler.
     with _quietly():
-        return zemberek.TurkishMorphology.create_with_defaults()
+        return zemberek.TurkishMorphology.Builder(_zemberek_lexicon()).build()
+
+
+def _zemberek_lexicon() -> Any:
+    """Zemberek's own lexicon. Its reader takes seconds, since it searches the whole file for each cross-reference."""
+    from zemberek.morphology.lexicon.root_lexicon import DictionaryReader, RootLexicon
+
+    text = (resources.files("zemberek") / "resources" / "lexicon.csv").read_text("utf-8")
+    rows = [line.split("\t") for line in text.splitlines()]
+    first_row_by_id = {row[0]: row for row in reversed(rows)}
+    entries = []
+    for row in rows:
+        entry = DictionaryReader.make_dict_item_from_line(row)
+        referred_id = row[7]
+        if referred_id != "null":
+            entry.set_reference_item(DictionaryReader.make_dict_item_from_line(first_row_by_id[referred_id]))
+        entries.append(entry)
+    return RootLexicon(entries)
 
 
 def _load_zemberek() -> Parser:
