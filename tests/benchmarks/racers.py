@@ -4,19 +4,13 @@ The clock starts with the subwords on disk. It covers making the model and the b
 pays for its checkpoints, while the clock stops for OpenNMT-py's.
 """
 
-import json
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 import multi30k
 import opennmt_peer
 import torch
-from safetensors.torch import load_file
 
 from polyprobe.runs.job import Workspace
 from polyprobe.training import checkpoint, loop

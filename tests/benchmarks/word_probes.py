@@ -1,8 +1,8 @@
 """Five word tasks in all 13 layers of mBERT: against the forward pass and NeuroX, and at ten times the size.
 
-The words are 20,000, or 200,000, drawn from UD English EWT's training set. Each side runs once, in a process of its
-own, and loading the model is not timed. POLYPROBE_NEUROX is a folder from `pip install --no-deps --target FOLDER
-neurox h5py imbalanced-learn sklearn-compat`; without it, NeuroX is left out.
+The words are 20,000, or 200,000, drawn from UD English EWT's training set. Each run has a process of its own,
+and loading the model is not timed. Arguments choose among: neurox, sizes. POLYPROBE_NEUROX is a folder from
+`pip install --no-deps --target FOLDER neurox h5py imbalanced-learn sklearn-compat`.
 """
 
 import os
@@ -15,12 +15,14 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from peers import compare, copy_of
 
 from polyprobe import data, encoders, probes
 
 MODEL = "google-bert/bert-base-multilingual-cased"
 LABELS = ["upos", "deprel", "Number", "Tense", "VerbForm"]
 WORDS = 20_000
+ACCURACY_TOLERANCE = 0.2  # points
 
 
 def sentences_with(word_count):
@@ -93,14 +95,32 @@ def measure(title, side, *arguments):
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         seconds, accuracy, gigabytes = process.submit(with_peak_memory, side, *arguments).result()
     print(f"{title}: {seconds:.0f} s, {gigabytes:.2f} GB, mean accuracy {100 * accuracy:.2f}", flush=True)
-    return seconds
+    return seconds, 100 * accuracy
+
+
+def against_neurox():
+    copy_of("POLYPROBE_NEUROX", "fdalvi/NeuroX")
+    return compare(
+        "Five word tasks against NeuroX",
+        lambda _: measure("  NeuroX", neurox, WORDS),
+        lambda _: measure("  polyprobe", ours, WORDS),
+        5,
+        "Mean accuracy",
+        ACCURACY_TOLERANCE,
+        profiled=lambda _: ours(WORDS),
+    )
+
+
+def print_sizes():
+    measure("The forward pass", forward_pass, WORDS)
+    measure("Five tasks", ours, WORDS)
+    measure("Five tasks with all controls", ours, WORDS, True)
+    measure("Five tasks on ten times the words", ours, 10 * WORDS)
 
 
 if __name__ == "__main__":
-    forward = measure("The forward pass", forward_pass, WORDS)
-    small = measure("Five tasks", ours, WORDS)
-    print(f"  {small / forward:.2f} times the forward pass (target: at most 3)")
-    if os.environ.get("POLYPROBE_NEUROX"):
-        print(f"  Ours is {measure('NeuroX', neurox, WORDS) / small:.2f} times as fast (target: 5)")
-    print(f"  {measure('Ten times the words', ours, 10 * WORDS) / small:.2f} times as long (target: at most 12)")
-    print(f"  {measure('Five tasks with all controls', ours, WORDS, True) / forward:.2f} times the forward pass")
+    parts = sys.argv[1:] or ["sizes", "neurox"]
+    if "sizes" in parts:
+        print_sizes()
+    if "neurox" in parts:
+        sys.exit(not against_neurox())

@@ -51,6 +51,7 @@ class SettingFit:
     failed_checks: int = 0
 
 
+@torch.inference_mode()  # The gradients are written out by hand, so torch need keep no records.
 def fit_settings(
     train: Sequence[Split],
     dev: Sequence[Split],

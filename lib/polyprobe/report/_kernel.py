@@ -21,7 +21,7 @@ class _KernelWithVariables(AsyncKernelManager):
 
     variables = Dict(config=True)
 
-    async def start_kernel(self, **options: Any) -> None:
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
         await super().start_kernel(**options, env=os.environ | self.variables)
 
 
