@@ -9,8 +9,22 @@ from importlib.util import find_spec
 import pytest
 
 from polyprobe import InputError, NotAvailable, text
+from polyprobe.text.morphology import parsers
 from polyprobe.text.morphology.parsers import Analysis
 from polyprobe.text.morphology.stemmer import Stemmer, choose_analysis
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("zemberek"), reason="Zemberek is not installed")
+def test_zembereks_lexicon_is_the_one_that_it_reads_itself():
+    parsers._import_zemberek()
+    from zemberek.morphology.lexicon.root_lexicon import RootLexicon
+
+    def entries(lexicon):
+        described = ((item, item.reference_item) for item in lexicon)
+        return {item.id_: (item.root, item.attributes, referred and referred.id_) for item, referred in described}
+
+    assert entries(parsers._zemberek_lexicon()) == entries(RootLexicon.get_default())
 
 
 @pytest.mark.parametrize("name", ["zemberek", "google", "starlang"])

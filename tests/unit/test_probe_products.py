@@ -49,6 +49,13 @@ def test_a_linear_layer_on_amd_adds_its_bias_and_keeps_its_gradient(monkeypatch)
     assert layer.bias.grad.tolist() == [200] * 900
 
 
+def test_a_weight_with_gaps_keeps_torchs_kernel(monkeypatch):
+    pretend_cpu_has(monkeypatch, "sse4a", "avx512_f")
+    monkeypatch.setattr(kernels, "_onednn_linear", lambda *_: pytest.fail("oneDNN was called"))
+    inputs, weight = torch.randn(200, 100), torch.randn(900, 200)[:, :100]
+    assert relative_error(kernels.linear(inputs, weight), inputs.double() @ weight.double().T) < 1e-6
+
+
 def test_a_processor_without_bfloat16_stays_in_float32(monkeypatch):
     pretend_cpu_has(monkeypatch)
     assert product_error("bfloat16") < 1e-6

@@ -1,16 +1,21 @@
 import ast
 import re
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import nbformat
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from polyprobe import InputError
 from polyprobe.cli import main
 from polyprobe.report import runner
+from polyprobe.report.command import _independent_series
+from polyprobe.report.inputs import code_hash
 from polyprobe.report.parameters import parameters_for
 
 ROOT = Path(__file__).parents[2]
@@ -46,6 +51,44 @@ def test_a_failure_names_notebook_cell_and_cause_and_the_rest_still_run(project,
     assert "[&#39;seeds=[7]&#39;] &lt;/pre&gt;&lt;i&gt;" in (tmp_path / "reports/quick/03_fine.html").read_text()
     assert main(["run", "--only", "2"]) == 0
     assert (tmp_path / "reports/quick/index.html").read_text().count("<td>out of date</td>") == 2
+
+
+def mark_as_ours(path):
+    notebook = nbformat.read(path, 4)
+    notebook.metadata.report = {"code": code_hash(notebook)}
+    nbformat.write(notebook, path)
+
+
+def test_only_the_second_study_and_a_users_notebooks_must_run_in_order(project):
+    ours = sorted((ROOT / "notebooks").glob("*.ipynb"))
+    longest, *others = _independent_series(ours)
+    assert [path.name[:2] for path in longest] == ["09", "10", "11", "12", "13"]
+    assert sorted(others) == [[path] for path in ours if path not in longest]
+    with_own = [*ours, project("20_mine")]
+    assert _independent_series(with_own) == [with_own]
+
+
+@pytest.mark.slow
+def test_notebooks_run_side_by_side_and_an_interrupt_ends_both(project, tmp_path):
+    for name in ("01_a", "02_b"):
+        wait = f"import os, time\nopen(f'{tmp_path}/{{os.getpid()}}.pid', 'w')\ntime.sleep(600)"
+        mark_as_ours(project(name, wait))
+    command = subprocess.Popen([sys.executable, "-m", "polyprobe", "run"])
+    try:
+        deadline = time.monotonic() + 120
+        while len(list(tmp_path.glob("*.pid"))) < 2:
+            assert time.monotonic() < deadline, "the second notebook did not start beside the first"
+            time.sleep(0.1)
+        kernels = [psutil.Process(int(path.stem)) for path in tmp_path.glob("*.pid")]
+        command.send_signal(signal.SIGINT)
+        assert command.wait(60) == 130
+    finally:
+        command.kill()
+    _, left = psutil.wait_procs(kernels, timeout=10)
+    running = [kernel for kernel in left if kernel.status() != psutil.STATUS_ZOMBIE]
+    for kernel in running:
+        kernel.kill()
+    assert running == []
 
 
 def set_parameters_cell(path, source):

@@ -107,6 +107,21 @@ def test_an_interrupted_run_ends_with_the_same_weights(prepare, architecture, ch
     torch.testing.assert_close(resumed.model.state_dict(), unbroken.model.state_dict(), rtol=0, atol=0)
 
 
+def test_the_best_weights_outlast_worse_evaluations(prepare):
+    translator, objective, workspace = prepare("transformer", recipe(evaluations=4))
+    losses = iter([3.0, 1.0, 2.0, 4.0])
+    weights = []
+
+    def evaluate():
+        weights.append(copy.deepcopy(translator.model.state_dict()))
+        return {"dev_loss": next(losses)}
+
+    objective.evaluate = evaluate
+    history = fit(translator.model, objective, recipe(evaluations=4), 1, workspace)
+    assert history.selected.tolist() == [False, True, False, False]
+    torch.testing.assert_close(translator.model.state_dict(), weights[1], rtol=0, atol=0)
+
+
 def test_rounding_up_the_tokens_changes_no_loss_and_no_gradient(prepare, architecture, monkeypatch):
     """It is done only in bfloat16. Here it is forced in float64, where any leak from the padding would show."""
     translator, objective, _ = prepare(architecture, recipe(), dropout=0.0)
