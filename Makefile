@@ -20,7 +20,7 @@ READY := $(if $(VENV),$(VENV)/.ready)
 OUTPUT_SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync)
 BENCHMARKS := senteval_grid structural_probe translation_speed beam_search fine_tuning stemming attention_scores head_switch memory \
 	senteval_agreement model_families translation_quality nli_translation parsers nli_accuracy time_to_bleu idle_run \
-	forward_pass features rounding word_probes word_validation interval_coverage negation
+	forward_pass features rounding word_probes word_validation interval_coverage negation pair_validation pair_speed
 
 .PHONY: run check test lab gpu bench docs setup lint quick-unit unit faults nbval browser packaging manual slurm notebooks
 

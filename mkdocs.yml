@@ -65,6 +65,7 @@ nav:
       - Your model:
           - how-to/probe-a-model.md
           - how-to/across-languages.md
+          - how-to/what-a-model-uses.md
           - how-to/fine-tune.md
           - how-to/arrays.md
           - how-to/opennmt.md
@@ -93,6 +94,7 @@ nav:
           - reference/nmt.md
           - reference/encoders.md
           - reference/probes.md
+          - reference/behaviour.md
           - reference/senteval.md
           - reference/nli.md
           - reference/studies.md
@@ -103,6 +105,7 @@ nav:
       - marecek.md
       - budur.md
       - word-probes.md
+      - behaviour.md
       - findings.md
   - Measurements:
       - validation.md
@@ -111,6 +114,7 @@ nav:
       - Its plan: repository/reports/captions/plan.md
       - The laptop run: repository/reports/laptop/README.md
       - Across languages: repository/reports/languages/README.md
+      - The plan of the study of use: repository/reports/use/plan.md
   - Development:
       - Contributing: repository/CONTRIBUTING.md
       - architecture.md

@@ -41,6 +41,13 @@ across_languages:
   models: [{name: tiny-En, source: "tiny:english"}, {name: tiny-Multi, source: "tiny:multilingual"}]
   treebanks: [{language: en}, {language: de}, {language: fi}, {language: tr}]
   tree_probe: {rank: 16, max_epochs: 8, learning_rate: 3e-2}
+use:
+  models: [{name: tiny-En, source: "tiny:english", method: masked-word}]
+  treebanks: [{language: en}]
+  heads: [en]
+  pretraining:
+    {sentences: 3000, shards: 1, vocabulary: 400, layers: 2, width: 32, heads: 4, dropout: 0.0, batch_size: 64,
+     training: {updates: 1200, learning_rate: 5e-3, warmup: 0.1, evaluations: 1}}
 controls: {untrained: [1], other_budget: [3]}
 
 nli:

@@ -28,7 +28,7 @@ def write_tiny_bert(folder, layers=12):
         vocab_size=len(vocabulary), hidden_size=8, num_hidden_layers=layers, num_attention_heads=2, intermediate_size=8
     )
     torch.manual_seed(0)
-    transformers.BertModel(shape).save_pretrained(folder)
+    transformers.BertForMaskedLM(shape).save_pretrained(folder)
 
 
 def write_pud_stand_ins(folder):

@@ -18,12 +18,14 @@ from polyprobe.drawing.confusion import confusion
 from polyprobe.drawing.explorers.attention import attention_explorer, decoder_explorer, pair_explorer
 from polyprobe.drawing.explorers.confusion import confusion_explorer
 from polyprobe.drawing.explorers.tree import tree_explorer
+from polyprobe.drawing.explorers.use import use_explorer
 from polyprobe.drawing.layers import attention_by_head, structure_by_layer
 from polyprobe.drawing.matrices import attention
 from polyprobe.drawing.probing import probing_by_layer
 from polyprobe.drawing.rating import rating_widget
 from polyprobe.drawing.saving import save
 from polyprobe.drawing.tables import table
+from polyprobe.drawing.use import readable_and_used, silenced_heads
 from polyprobe.drawing.verdicts import effects, verdict_table
 from polyprobe.studies.across_languages.figures.explorer import transfer_explorer
 from polyprobe.studies.across_languages.figures.scores import language_grid, words_by_layer
@@ -58,7 +60,9 @@ __all__ = [
     "probing_accuracy",
     "probing_by_layer",
     "rating_widget",
+    "readable_and_used",
     "save",
+    "silenced_heads",
     "structure_by_layer",
     "table",
     "transfer_explorer",
@@ -67,6 +71,7 @@ __all__ = [
     "tree_explorer",
     "uas_by_length",
     "uas_by_word_class",
+    "use_explorer",
     "verdict_table",
     "words_by_layer",
 ]

@@ -15,7 +15,7 @@ from peers import compare, samples, timed
 from polyprobe import text
 from polyprobe.formats.lines import read_lines
 from polyprobe.text.morphology.parsers import load_parser
-from polyprobe.text.morphology.stemmer import TOKEN, analyse_word
+from polyprobe.text.morphology.stemmer import TOKEN, _split_at_apostrophe, analyse_word
 
 TOKENS = 1_000_000
 SAMPLE = 10_000  # tokens that Zemberek gets word by word
@@ -40,7 +40,7 @@ if __name__ == "__main__":
 
     def theirs(seed):
         part = [words[at] for at in sample_positions(seed)]
-        seconds, found = timed(lambda: [analyse_word(parser, word) for word in part])
+        seconds, found = timed(lambda: [analyse_word(parser, word) or _split_at_apostrophe(word) for word in part])
         return seconds * len(words) / SAMPLE, checksum(a.stem if a else w for w, a in zip(part, found, strict=True))
 
     def ours(seed):

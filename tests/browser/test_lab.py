@@ -77,8 +77,8 @@ CELLS = [
 def lab(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     write_notebook(folder / "explorers.ipynb", SETUP, *CELLS)
-    for source in ("tests/explorer_samples.py", "notebooks/00_start_here.ipynb", "notebooks/15_across_languages.ipynb"):
-        shutil.copy(ROOT / source, folder)
+    for source in [ROOT / "tests/explorer_samples.py", *ROOT.glob("notebooks/*.ipynb")]:
+        shutil.copy(source, folder)
     with jupyter_lab(folder, {"HF_HUB_CACHE": str(folder / "no-models")}) as address:
         yield folder, address
 
@@ -329,6 +329,31 @@ def test_notebook_15s_explorer_runs_straight_after_the_first_cells(page, lab):
     page.get_by_label("List the examples of").select_option("NOUN")
     page.get_by_label("taken as").select_option("NOUN")
     expect(figure).to_contain_text("examples of NOUN taken as NOUN")
+
+
+def test_flip_a_subject_and_silence_a_head_in_notebook_16(page, lab):
+    notebook = nbformat.read(lab[0] / "16_what_the_model_uses.ipynb", 4)
+    code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
+    write_notebook(lab[0] / "use.ipynb", *code[:2], *(cell for cell in code if "_explorer(" in cell))
+    open_notebook(page, lab[1]("use.ipynb"))
+    run_all(page)
+    figure = plot(page, "use")
+    for label, text in {"Good": "The dogs greet the king.", "Bad": "The dogs greets the king."}.items():
+        page.get_by_label(label, exact=True).fill(text)
+        page.get_by_label(label, exact=True).press("Enter")
+    expect(figure.locator(".x4tick text")).to_have_text(["The", "dogs", "greets", "the", "king", "."])
+
+    click_cell(figure, 0, 1)
+    expect(figure).to_contain_text("Plur/Sing is flipped at “dogs” in layer 0.")
+    unedited, flipped, _ = map(float, re.findall(r"[+-]\d+\.\d+", figure.locator(".gtitle").text_content()))
+    assert unedited > 0 > flipped
+    click_cell(figure, 1, 2, trace=1)
+    expect(figure).to_contain_text("Head 3 of layer 2 is silenced.")
+    expect(figure.locator(".legendtext")).to_have_text(["unedited", "edited"])
+
+    page.get_by_label("Bad", exact=True).fill("The dogs greet the king.")
+    page.get_by_label("Bad", exact=True).press("Enter")
+    expect(figure.locator(".gtitle")).to_have_text("Not shown")
 
 
 def test_the_first_notebook_offline(page, lab):

@@ -8,6 +8,7 @@ import pytest
 from reference_tables import PAGES, with_tables
 
 PACKAGES = ["data", "text", "stats", "config", "nmt", "encoders", "probes", "senteval", "nli", "studies", "views"]
+PACKAGES += ["behaviour"]
 
 
 def public_functions():

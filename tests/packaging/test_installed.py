@@ -90,12 +90,24 @@ def test_the_study_across_languages_runs_as_a_script_and_as_a_params_file(progra
     assert "not tested" not in index
 
 
+def test_the_study_of_use_runs_as_a_script_and_as_a_params_file(programs, tmp_path):
+    page = (ROOT / "docs/how-to/what-a-model-uses.md").read_text("utf-8")
+    script = PYTHON_BLOCK.search(page)["code"]
+    assert len(script.splitlines()) <= 10
+    write_pud_stand_ins(tmp_path)
+    assert run(programs / "python", "-c", script, cwd=tmp_path).count("flip") == 2
+
+    (tmp_path / "number.yaml").write_text(re.search("```yaml\n(.*?)```", page, re.DOTALL)[1])
+    run(programs / "polyprobe", "run", "--profile", "number.yaml", "--set", "compute.workers=1", cwd=tmp_path)
+    assert (tmp_path / "reports/number/index.html").read_text("utf-8").count("steer") >= 1
+
+
 def test_run_writes_the_report_and_init_gives_notebooks_that_open(programs, tmp_path):
     (work := tmp_path / "my work").mkdir()
     before = set(programs.parent.rglob("*.parquet"))
     run(programs / "polyprobe", "run", *([] if FULL else ["--only", "00", "01"]), cwd=work)
     index = (work / "reports" / "quick" / "index.html").read_text("utf-8")
-    assert index.count("<td>done</td>") == (16 if FULL else 2)
+    assert index.count("<td>done</td>") == (17 if FULL else 2)
     assert (work / "store").is_dir()
     assert set(programs.parent.rglob("*.parquet")) == before
     root = run(

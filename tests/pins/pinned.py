@@ -38,6 +38,7 @@ PACKAGES = [
     "encoders",
     "probes",
     "senteval",
+    "behaviour",
     "nli",
     "studies",
     "views",

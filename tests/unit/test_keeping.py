@@ -184,8 +184,9 @@ def test_a_partial_run_dates_only_the_notebooks_that_use_its_setting(project, ru
         ("nli.quality.ratings=collected", "10 13"),
         ("structural.probe.rank=7", "07 08 14"),
         ("across_languages.fits=2", "15"),
+        ("use.pairs=20", "16"),
         ("compute.workers=7", ""),
-        ("corpus.seed=9", " ".join(f"{number:02}" for number in range(16))),
+        ("corpus.seed=9", " ".join(f"{number:02}" for number in range(17))),
     ],
 )
 def test_which_of_our_notebooks_a_setting_dates(change, dated):

@@ -100,7 +100,7 @@ def test_every_word_has_subwords_and_every_subword_one_word(family, tmp_path, to
     @seeded
     @given(words)
     def check(found):
-        pieces = encoder._pieces(1, found)
+        pieces = encoder.checked_pieces(1, found)
         inside = [owner for owner in pieces.word_ids if owner >= 0]
         assert len(pieces.ids) == len(pieces.tokens) == len(pieces.word_ids)
         assert (inside, set(inside)) == (sorted(inside), set(range(len(found))))

@@ -195,8 +195,9 @@ class Catalog(Section):
     pretraining_text: Text | None = None  # one sentence a line
     lemmas: Text | None = None  # CoNLL-U with gold lemmas, against which the stemmers are scored
 
-    # The role of the study across languages.
+    # The roles of the study across languages, and of the study of what models use.
     treebanks: list[LanguageTreebank] = added_later([])
+    minimal_pairs: list[Text] = added_later([])
 
     def datasets(self) -> list[Dataset]:
         """List the data sets of all roles."""

@@ -154,18 +154,18 @@ def _make_paths_absolute(values: dict[str, Any], path: Path, kind: str) -> None:
         values["data"] = str(path.parent / as_path(data))
     if isinstance(values.get("experiments"), list):
         values["experiments"] = [str(path.parent / as_path(str(file))) for file in values["experiments"]]
-    for treebank in _own_treebanks(values):
-        for split in ("train", "dev", "test"):
-            if isinstance(treebank.get(split), str):
-                treebank[split] = str(path.parent / as_path(treebank[split]))
+    treebanks = _entries(values, "across_languages", "treebanks") + _entries(values, "use", "treebanks")
+    for entry in treebanks + _entries(values, "use", "pair_sets"):
+        for key in ("train", "dev", "test", "file"):
+            if isinstance(entry.get(key), str):
+                entry[key] = str(path.parent / as_path(entry[key]))
 
 
-def _own_treebanks(values: dict[str, Any]) -> list[dict[str, Any]]:
-    """The entries of a profile's `across_languages.treebanks`. What has the wrong form is left for the schema."""
-    match values:
-        case {"across_languages": {"treebanks": list(entries)}}:
-            return [entry for entry in entries if isinstance(entry, dict)]
-    return []
+def _entries(values: dict[str, Any], section: str, key: str) -> list[dict[str, Any]]:
+    """The entries of a list in a profile's section. What has the wrong form is left for the schema."""
+    settings = values.get(section)
+    entries = settings.get(key) if isinstance(settings, dict) else None
+    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
 
 
 def _merge(base: Any, change: Any) -> Any:

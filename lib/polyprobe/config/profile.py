@@ -1,6 +1,6 @@
 """The schema of a profile, which says how much compute a run takes. docs/settings.md explains each key.
 
-`Profile` is the whole file. The sections that belong to one study are in `marecek`, `budur` and `languages`.
+`Profile` is the whole file. The sections that belong to one study are in `marecek`, `budur`, `languages` and `use`.
 """
 
 from typing import Annotated, Literal, Self
@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from polyprobe.config import marecek
 from polyprobe.config.budur import NLI
 from polyprobe.config.languages import AcrossLanguages, ListedModel
+from polyprobe.config.use import Use
 from polyprobe.settings import Distinct, Section, added_later
 
 
@@ -99,6 +100,7 @@ class Profile(Section):
     controls: Controls = Controls()
     arms: marecek.Arms | None = added_later(None)
     across_languages: AcrossLanguages = added_later(AcrossLanguages())
+    use: Use = added_later(Use())
 
     @model_validator(mode="after")
     def _check_arms(self) -> Self:

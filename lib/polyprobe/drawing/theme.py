@@ -48,7 +48,13 @@ YARDSTICK_LINE = {"color": GREY, "dash": "dot", "width": 1}  # a level that need
 
 # The controls that share a style never appear in the same figure.
 _CONTROL_LINES: dict[tuple[str, ...], Spec] = {
-    ("majority class", "commonest label", "neighbour chain", "word form or neighbour chain"): YARDSTICK_LINE,
+    (
+        "majority class",
+        "commonest label",
+        "neighbour chain",
+        "word form",
+        "word form or neighbour chain",
+    ): YARDSTICK_LINE,
     ("shuffled labels", "balanced tree", "control task"): {"color": PINK, "dash": "2px,2px"},
     ("length alone", "right-branching tree"): {"color": GREEN, "dash": "8px,2px,2px,2px"},
     ("bag of embeddings", "layer 0", "hypothesis only", "previous-token head"): {"color": "#8c6d00", "dash": "4px,3px"},

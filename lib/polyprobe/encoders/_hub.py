@@ -6,15 +6,17 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
-from contextlib import nullcontext
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache, cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from polyprobe.encoders._hub_output import with_output_layer, with_untrained_output_layer
 from polyprobe.encoders._hub_shortcuts import fused_attention, lower_layers
+from polyprobe.encoders._hub_sites import find_sites
 from polyprobe.encoders._hub_tokens import BYTE_LEVEL_SPACE, SPACINGS, TextReader
 from polyprobe.encoders._hub_traits import (
     Traits,
@@ -26,8 +28,10 @@ from polyprobe.encoders._hub_traits import (
 )
 from polyprobe.encoders.alignment import SPECIAL
 from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_layers, translation_axis
+from polyprobe.encoders.editing import Sites
+from polyprobe.encoders.language_model import LanguageModel
 from polyprobe.encoders.protocol import Attended, Encoded, Tokens
-from polyprobe.errors import InputError, NoAttention, suggest
+from polyprobe.errors import InputError, NoAttention, NotAvailable, suggest
 from polyprobe.hub.files import cause_of, silence_transformers
 from polyprobe.hub.languages import SourceLanguages, feed_language_embeddings, language_cue, target_languages
 from polyprobe.hub.loading import (
@@ -84,7 +88,9 @@ class HubEncoder(BatchedEncoder):
         config = load_config(name, revision)
         # The default kernel of attention gives no weights, and no error either.
         options = {"attn_implementation": "eager", "dtype": getattr(torch, dtype)}
-        whole_model, tokenizer, _ = load_model(name, revision, config, auto_class_name(config), **options)
+        whole_model, tokenizer, self._new_weights = load_model(
+            name, revision, config, auto_class_name(config), **options
+        )
         model = text_model_of(whole_model)
 
         self.name = name
@@ -99,6 +105,9 @@ class HubEncoder(BatchedEncoder):
 
         self._traits = self._find_traits()
         self._ignores_padding = self._traits.ignores_padding
+        self._with_output_layer: Callable[[], Any] = cache(
+            partial(with_output_layer, self._encoder, name, revision, self._traits.is_causal)
+        )
         if torch_device.type == "cpu":
             self._batch_tokens = _CPU_BATCH_TOKENS
         self.has_final_norm = self._traits.has_final_norm
@@ -122,6 +131,7 @@ class HubEncoder(BatchedEncoder):
         self.network = model
         self._encoder = encoder_of(model)
         self._source_languages = SourceLanguages(self.name, model, self._tokenizer)
+        self._find_sites = cache(partial(find_sites, self._encoder))
 
     def _find_traits(self) -> Traits:
         vocabulary_size = len(embedding_table(self.name, self._model))
@@ -182,6 +192,15 @@ class HubEncoder(BatchedEncoder):
     def _forward(self, batch: list[Pieces], layers: tuple[int, ...], attention: bool) -> Output:
         if attention:
             self._require_square_attention()
+        tensors = self._inputs(batch)
+        with self._at_speed(attention):
+            states_by_layer, weights_by_block = self._run(tensors, max(layers), attention)
+        if any(states.shape[:2] != tensors["input_ids"].shape for states in states_by_layer):
+            raise InputError(f"{self.name} does not keep one state per token and layer. Write an Encoder for it.")
+        return stack_layers(states_by_layer, weights_by_block, layers, attention)
+
+    def _inputs(self, batch: Sequence[Pieces]) -> dict[str, Tensor]:
+        """Each is `[batch, token]`."""
         lengths = [len(pieces.ids) for pieces in batch]
         inputs = {
             "input_ids": [pieces.ids for pieces in batch],
@@ -189,13 +208,13 @@ class HubEncoder(BatchedEncoder):
         }
         if self._reader.has_type_ids:
             inputs["token_type_ids"] = [self._reader.type_ids(length) for length in lengths]
-        tensors = {name: self._as_batch(rows) for name, rows in inputs.items()}  # each [batch, token]
+        return {name: self._as_batch(rows) for name, rows in inputs.items()}
+
+    @contextmanager
+    def _at_speed(self, attention: bool = False) -> Iterator[None]:
         is_fused = self._traits.can_fuse_attention and not attention
         with fast_products(self._model.device), fused_attention(self._encoder) if is_fused else nullcontext():
-            states_by_layer, weights_by_block = self._run(tensors, max(layers), attention)
-        if any(states.shape[:2] != tensors["input_ids"].shape for states in states_by_layer):
-            raise InputError(f"{self.name} does not keep one state per token and layer. Write an Encoder for it.")
-        return stack_layers(states_by_layer, weights_by_block, layers, attention)
+            yield
 
     def _run(self, tensors: dict[str, Tensor], top_layer: int, attention: bool) -> tuple[Sequence[Tensor], Any]:
         """Return the states `[batch, token, width]` of each layer up to at least `top_layer`, and any attention."""
@@ -224,7 +243,26 @@ class HubEncoder(BatchedEncoder):
         untrained_model = copy.copy(self)  # It shares the tokenizer and the traits.
         untrained_model._hold(model.to(self._model.dtype).eval())  # noqa: SLF001
         untrained_model.move_to(self._model.device)
+        untrained_model.edits = ()  # They were fitted to the trained weights.
+        encoder = encoder_of(model)
+        seed = torch.initial_seed()
+        trained = self._with_output_layer
+        untrained_model._with_output_layer = cache(lambda: with_untrained_output_layer(encoder, trained(), seed))  # noqa: SLF001
         return untrained_model
+
+    @property
+    def sites(self) -> Sites:
+        with silence_transformers():
+            sites = self._find_sites(self._traits.block_count) if self._traits.can_stop_early else None
+        if sites is None:
+            problem = f"{self.name} is a {family_of(self._model)}, whose layers cannot be edited one by one"
+            raise NotAvailable(f"{problem}. Give a model of another family.")
+        return sites
+
+    def language_model(self) -> LanguageModel:
+        from polyprobe.encoders._hub_scoring import HubLanguageModel, HubTranslator  # It imports this module.
+
+        return HubTranslator(self) if self._model.config.is_encoder_decoder else HubLanguageModel(self)
 
     @torch.no_grad()
     def decoder_attention(self, words: list[str], language: str | None) -> Attended:
@@ -233,12 +271,13 @@ class HubEncoder(BatchedEncoder):
             return super().decoder_attention(words, language)
         self._select_language_of(as_written(words).language, [" ".join(words)])
         cue = language_cue(self._model.config, self._tokenizer, language or self.target_languages[0], code=None)
-        pieces = self._insert_prefix(self._pieces(1, words, as_typed=True), cue.prefix)
+        pieces = self._insert_prefix(self.checked_pieces(1, words, as_typed=True), cue.prefix)
         self._check_length("With its language prefix, the sentence", len(pieces.ids))
 
         source = self._as_batch([pieces.ids])  # [1, source]
-        target = self._generate(source, cue.first_token)  # [1, 1 + target], opening with the decoder's start token
-        output = self._model(input_ids=source, decoder_input_ids=target[:, :-1], output_attentions=True)
+        with self.editing([pieces]):
+            target = self._generate(source, cue.first_token)  # [1, 1 + target], opening with the decoder's start token
+            output = self._model(input_ids=source, decoder_input_ids=target[:, :-1], output_attentions=True)
 
         rows = self._translation_axis(target[0, 1:].tolist(), cue.first_token)
         columns = Tokens(pieces.tokens, pieces.word_ids, words)
@@ -254,16 +293,18 @@ class HubEncoder(BatchedEncoder):
         self._check_length("The pair", len(encoding["input_ids"]))
         inputs = {name: self._as_batch([row]) for name, row in encoding.items()}  # each [1, token]
 
+        texts = [premise, hypothesis]
+        axis = _pair_axis(encoding, texts, self._reader.labels(encoding, texts))
+
+        network = self._model if is_classifier(self._model.config) else self._encoder
+        with self.editing([Pieces(axis.tokens, encoding["input_ids"], axis.word_ids)]):
+            output = network(**inputs, output_attentions=True)
         if is_classifier(self._model.config):
-            output = self._model(**inputs, output_attentions=True)
             probability, label_id = output.logits[0].softmax(-1).max(-1)
             outcome = f"{self._model.config.id2label[int(label_id)]} ({float(probability):.0%})"
         else:
-            output = self._encoder(**inputs, output_attentions=True)
             outcome = "no label: the model is not a classifier"
 
-        texts = [premise, hypothesis]
-        axis = _pair_axis(encoding, texts, self._reader.labels(encoding, texts))
         # A classifier that has a decoder too, such as BART, uses the second name.
         weights_by_block = output.get("attentions") or output.get("encoder_attentions")
         return self._as_attended(weights_by_block, axis, axis, outcome), encoding.sequence_ids()
@@ -293,6 +334,7 @@ class HubEncoder(BatchedEncoder):
             tokens=pieces.tokens[:start] + prefix_tokens + pieces.tokens[start:],
             ids=pieces.ids[:start] + prefix_ids + pieces.ids[start:],
             word_ids=pieces.word_ids[:start] + [SPECIAL] * len(prefix_ids) + pieces.word_ids[start:],
+            extents=[(first + len(prefix_ids), last + len(prefix_ids)) for first, last in pieces.extents or []],
         )
 
     def _generate(self, source: Tensor, first_token: int | None) -> Tensor:

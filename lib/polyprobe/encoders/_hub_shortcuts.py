@@ -13,13 +13,16 @@ class _FarEnough(Exception):
     """Ends a forward pass."""
 
 
+def block_list(encoder: Any, block_count: int) -> nn.ModuleList:
+    lists = (module for module in encoder.modules() if isinstance(module, nn.ModuleList))
+    return next(modules for modules in lists if len(modules) == block_count)
+
+
 def lower_layers(encoder: Any, inputs: Mapping[str, Tensor], block_count: int, top_layer: int) -> list[Tensor]:
     """Run only the first `top_layer` blocks, and return the layers 0 to `top_layer`, each [batch, token, width].
 
     A layer is what the next block is given. So `top_layer` must be below `block_count`.
     """
-    lists = (module for module in encoder.modules() if isinstance(module, nn.ModuleList))
-    blocks = next(modules for modules in lists if len(modules) == block_count)
     layers = []
 
     def keep_input(block: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -28,7 +31,7 @@ def lower_layers(encoder: Any, inputs: Mapping[str, Tensor], block_count: int, t
             raise _FarEnough
 
     with ExitStack() as hooks, suppress(_FarEnough):
-        for block in blocks:
+        for block in block_list(encoder, block_count):
             hooks.enter_context(block.register_forward_pre_hook(keep_input, with_kwargs=True))
         encoder(**inputs)
     return layers

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from polyprobe.encoders.alignment import (
     SPECIAL,
     Extents,
+    Pieces,
     extents_by_offsets,
     extents_by_prefixes,
     joined_words,
     word_ids_of,
 )
-from polyprobe.encoders.batched import Pieces
 from polyprobe.errors import InputError
 from polyprobe.text.subwords import WORD_START
 from polyprobe.text.written import Written, as_written, parts_of, split_as_treebank, written_with_spaces

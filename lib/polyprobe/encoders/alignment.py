@@ -8,6 +8,7 @@ of those tokens. An *offset* is the (start, end) of a token or a word among the 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,17 @@ from polyprobe.text.written import Offsets, Written
 
 SPECIAL = -1  # the word id of a token such as [CLS], which the model adds
 Extents = list[tuple[int, int]]  # for each word, its first and last token, from 0 and inclusive
+
+
+class Pieces(NamedTuple):
+    """A sentence as the model gets it. Every word has at least one token."""
+
+    tokens: list[str]
+    ids: list[int]
+    word_ids: list[int]  # each token's word, or SPECIAL
+    extents: Extents | None = None  # These may be left out if no two words share a token.
+    set_apart: tuple[int, ...] = ()  # as in `Encoded`
+    subject: tuple[int, ...] = ()  # the words of a minimal pair's subject, for an edit
 
 
 def extents_by_offsets(token_offsets: Offsets, word_offsets: Offsets) -> Extents:

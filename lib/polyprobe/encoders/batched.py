@@ -11,20 +11,24 @@ A `Written` is a list of words that also keeps the text they were cut from. A *t
 in `encode_text`. It is segmented by `_segment_text`, which a family overrides to give its tokenizer's exact tokens.
 """
 
+import copy
 import hashlib
 import unicodedata
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from polyprobe.encoders._pooling import SUBWORD_MERGES, sentence_vectors, word_states
-from polyprobe.encoders.alignment import SPECIAL, Extents, extents_of
+from polyprobe.encoders.alignment import SPECIAL, Extents, Pieces, extents_of
+from polyprobe.encoders.editing import Sites, applying, check_edit
+from polyprobe.encoders.edits import Edit
+from polyprobe.encoders.language_model import LanguageModel
 from polyprobe.encoders.protocol import (
     Attended,
     Encoded,
@@ -49,16 +53,6 @@ _WINDOW_SENTENCES_WITH_ATTENTION = 64
 _SAMPLED_WEIGHTS = 256  # of each matrix, for the fingerprint
 
 
-class Pieces(NamedTuple):
-    """A sentence as the model gets it. Every word has at least one token."""
-
-    tokens: list[str]
-    ids: list[int]
-    word_ids: list[int]  # each token's word, or SPECIAL
-    extents: Extents | None = None  # These may be left out if no two words share a token.
-    set_apart: tuple[int, ...] = ()  # as in `Encoded`
-
-
 class Output(NamedTuple):
     """What a model gives for a batch that is padded on the right."""
 
@@ -79,6 +73,7 @@ class BatchedEncoder(Encoder):
         target_languages: The languages that `decoder_attention` can translate into.
         has_final_norm: Whether the top layer's states have passed a norm after their block, as GPT-2's have.
         network: The torch module that holds the weights, which `move_to` moves.
+        edits: What `edited` has added, in the order in which it applies.
     """
 
     precision = "float32"
@@ -86,6 +81,7 @@ class BatchedEncoder(Encoder):
     target_languages: Sequence[str] = ()
     has_final_norm = False
     network: nn.Module | None = None
+    edits: tuple[Edit, ...] = ()
     _poolings: tuple[str, ...] = ("mean", "max", "last")
     _limit: int | None = None  # the most tokens that a sentence may have
     _batch_tokens = 2048  # the most tokens in a batch, padding included
@@ -103,7 +99,8 @@ class BatchedEncoder(Encoder):
 
     def __repr__(self) -> str:
         layers = f"layers {self.layers[0]} to {self.layers[-1]}" if len(self.layers) > 1 else f"layer {self.layers[0]}"
-        return f"Encoder({self.name}; {layers}; pooling: {self.pooling}; subwords: {self.subwords})"
+        edits = "".join(f"; {edit}" for edit in self.edits)
+        return f"Encoder({self.name}; {layers}; pooling: {self.pooling}; subwords: {self.subwords}{edits})"
 
     # What each family of models must supply.
 
@@ -125,11 +122,12 @@ class BatchedEncoder(Encoder):
 
     @property
     def fingerprint(self) -> str:
-        """A short hash of some of the weights, which tells two checkpoints of one model apart."""
+        """A short hash of some of the weights, which tells two checkpoints of one model apart, and its edits."""
         matrices = [weights.detach().flatten() for weights in self._telling_weights()]
         sample = torch.cat([matrix[:: max(1, len(matrix) // _SAMPLED_WEIGHTS)] for matrix in matrices])
         rounded = sample.to(torch.bfloat16).float()  # so that a model loaded in bfloat16 has the same hash
-        return hashlib.sha256(rounded.cpu().numpy().tobytes()).hexdigest()[:12]
+        of_weights = hashlib.sha256(rounded.cpu().numpy().tobytes()).hexdigest()[:12]
+        return "+".join([of_weights, *(edit.fingerprint for edit in self.edits)])
 
     # What a family may override.
 
@@ -152,7 +150,31 @@ class BatchedEncoder(Encoder):
         """Return the attention over a whole pair, and each token's sentence: 0, 1, or None for a special token."""
         raise NotAvailable("the pair view needs a Hugging Face model that marks two sentences, such as BERT")
 
+    @property
+    def sites(self) -> Sites:
+        """Where the model can be edited."""
+        raise NotAvailable(f"{self.name} cannot be edited. Give a Hugging Face model or a Transformer of polyprobe's.")
+
+    def language_model(self) -> LanguageModel:
+        """Return the model together with its output layer."""
+        raise NotAvailable(f"{self.name} cannot score text. Give a Hugging Face model or a translator of polyprobe's.")
+
     # What all families share.
+
+    @property
+    def device(self) -> torch.device:
+        return self._embeddings().device
+
+    def edited(self, edit: Edit) -> Self:
+        check_edit(edit, self.sites, self.name)
+        edited_model = copy.copy(self)  # It shares the weights.
+        edited_model.edits = (*self.edits, edit)
+        return edited_model
+
+    def editing(self, batch: Sequence[Pieces], further_edits: Sequence[Edit] = ()) -> AbstractContextManager[None]:
+        """Return the context in which the model must run this batch, for its edits to apply."""
+        edits = (*self.edits, *further_edits)
+        return applying(edits, self.sites, batch) if edits else nullcontext()
 
     def stream(self, sentences: Iterable[Words], layers: Layers = None, attention: bool = False) -> Iterator[Encoded]:
         return self._stream(checked_iterable(sentences), layers, attention, as_typed=False)
@@ -167,7 +189,7 @@ class BatchedEncoder(Encoder):
     @contextmanager
     def making_room(self) -> Iterator[torch.device]:
         """Keep the weights on the CPU for a while, so that another model fits on their device, which is yielded."""
-        device = self._embeddings().device
+        device = self.device
         self.move_to("cpu")
         try:
             yield device
@@ -190,7 +212,7 @@ class BatchedEncoder(Encoder):
         table = self._embeddings().detach().float().cpu().numpy()  # [vocabulary, width]
         bags = []
         for number, words in enumerate(sentences, start=1):
-            pieces = self._pieces(number, checked_words(number, words))
+            pieces = self.checked_pieces(number, checked_words(number, words))
             is_subword = np.array(pieces.word_ids) != SPECIAL
             subword_ids = np.array(pieces.ids)[is_subword]
             bags.append(table[subword_ids].mean(axis=0))
@@ -215,10 +237,10 @@ class BatchedEncoder(Encoder):
     ) -> dict[int, Encoded]:
         """Encode sentences in batches of like length. The sentences and their results are keyed by their numbers."""
         numbers = list(window)
-        pieces = [self._pieces(number, words, as_typed) for number, words in window.items()]
+        pieces = [self.checked_pieces(number, words, as_typed) for number, words in window.items()]
         lengths = [len(sentence.ids) for sentence in pieces]
         results: dict[int, Encoded] = {}
-        for batch in self._batches(lengths):
+        for batch in self.batches(lengths):
             batch_numbers = [numbers[index] for index in batch]
             batch_words = [window[number] for number in batch_numbers]
             batch_pieces = [pieces[index] for index in batch]
@@ -226,7 +248,7 @@ class BatchedEncoder(Encoder):
             results.update(zip(batch_numbers, encoded, strict=True))
         return results
 
-    def _pieces(self, number: int, words: Sequence[str], as_typed: bool = False) -> Pieces:
+    def checked_pieces(self, number: int, words: Sequence[str], as_typed: bool = False) -> Pieces:
         """Segment sentence `number`, which has passed `checked_words`, and refuse it if it is too long."""
         sentence = as_written(words)
         pieces = self._segment_text(sentence) if as_typed else self.segment(_to_nfc(sentence))
@@ -240,7 +262,7 @@ class BatchedEncoder(Encoder):
                 f"{description} has {token_count} tokens, but {self.name} takes {self._limit}. Split or remove it."
             )
 
-    def _batches(self, lengths: list[int]) -> list[list[int]]:
+    def batches(self, lengths: list[int]) -> list[list[int]]:
         """Return the indices of the sentences in each batch, from the shortest to the longest."""
         shortest_first = sorted(range(len(lengths)), key=lambda index: lengths[index])
         if self._ignores_padding:
@@ -274,8 +296,8 @@ class BatchedEncoder(Encoder):
     ) -> Iterator[Encoded]:
         """Run the model on a batch, and cut its output into sentences. Copies let the batch's arrays be freed."""
         in_float32 = attention or self.precision == "float32"
-        precision = nullcontext() if in_float32 else autocast(self.precision, self._embeddings().device)
-        with torch.no_grad(), precision:
+        precision = nullcontext() if in_float32 else autocast(self.precision, self.device)
+        with torch.no_grad(), precision, self.editing(batch):
             output = self._forward(batch, layers, attention)
         extents = [pieces.extents or extents_of(pieces.word_ids) for pieces in batch]
         states, vectors = self._pool(output, batch, extents)

@@ -12,6 +12,7 @@ import numpy as np
 
 from polyprobe.data.sentence import Sentence, words_with_text
 from polyprobe.encoders.alignment import Extents
+from polyprobe.encoders.edits import Edit
 from polyprobe.errors import InputError
 from polyprobe.text.written import Written, split_as_treebank
 
@@ -197,6 +198,31 @@ class Encoder(Protocol):
             ['It', "'s", 'late', '.']
         """
         return self.encode(map(split_as_treebank, checked_texts(texts)), layers, attention)
+
+    def edited(self, edit: Edit) -> "Encoder":
+        """Return a new model that applies an edit whenever it runs. This one stays as it is.
+
+        Every probe, score and explorer takes the new model. The two share their weights, so it takes no more memory.
+
+        Args:
+            edit: From `behaviour.erase`, `flip` or `silence`. It is added to any that this model already has.
+
+        Returns:
+            The edited model.
+
+        Raises:
+            InputError: If the edit is for another width, names a layer or head that the model lacks, or cannot be
+                applied to a model of this family.
+
+        Examples:
+            >>> from polyprobe import behaviour, studies
+            >>> bert = studies.your_model(studies.load("quick")).encoder
+            >>> without_head = bert.edited(behaviour.silence([(2, 1)]))
+            >>> [before], [after] = bert.encode([["Dogs", "bark"]]), without_head.encode([["Dogs", "bark"]])
+            >>> (before.states == after.states).all(axis=(1, 2)).tolist()
+            [True, True, False]
+        """
+        raise InputError("Only a model from encoders.load can be edited, since the edit changes what it computes.")
 
 
 def pick_layers(available: Iterable[int], layers: Layers) -> tuple[int, ...]:

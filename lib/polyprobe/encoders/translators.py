@@ -1,18 +1,23 @@
 """The encoder of a translator that polyprobe has trained, which is a Transformer or an Attention Bridge."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
 from polyprobe.encoders.batched import BatchedEncoder, Output, Pieces, stack_layers, translation_axis, word_ids
+from polyprobe.encoders.editing import Sites
+from polyprobe.encoders.language_model import TRANSLATION, LanguageModel, Query
 from polyprobe.encoders.protocol import Attended, Tokens
 from polyprobe.errors import InputError, suggest
 from polyprobe.nmt.bridge import AttentionBridge
 from polyprobe.nmt.search import beam_search
 from polyprobe.nmt.transformer import Transformer
 from polyprobe.nmt.translator import Translator
-from polyprobe.nmt.vocabulary import pad
+from polyprobe.nmt.vocabulary import END, pad
 from polyprobe.text.languages import SOURCE
 from polyprobe.text.subwords import WORD_START, subwords_to_words
+from polyprobe.text.written import Written
 
 
 class TranslatorEncoder(BatchedEncoder):
@@ -64,21 +69,37 @@ class TranslatorEncoder(BatchedEncoder):
         untrained_model.model.to(trained.device)
         return TranslatorEncoder(untrained_model, self.pooling, self.subwords)
 
+    @property
+    def sites(self) -> Sites:
+        model = self.translator.model
+        if not isinstance(model, Transformer):
+            return super().sites
+        head_outputs = [block.get_submodule("self_attention.output") for block in model.encoder]
+        head_count = self.translator.shape.heads  # type: ignore[union-attr]
+        return Sites(list(model.encoder), model.encoder_norm, model.width, head_outputs, head_count)
+
+    def language_model(self) -> LanguageModel:
+        return _TranslationScorer(self)
+
+    def checked_target(self, language: str) -> str:
+        if language not in self.target_languages:
+            remedy = suggest(language, self.target_languages)
+            raise InputError(f"{self.name} does not translate into '{language}'. {remedy}")
+        return language
+
     @torch.no_grad()
     def decoder_attention(self, words: list[str], language: str | None) -> Attended:
         """Translate by beam search, and then feed the translation to the decoder again to read its attention."""
         translator = self.translator
-        pieces = self._pieces(1, words)
-        language = language or translator.languages[0]
-        if language not in translator.languages:
-            remedy = suggest(language, translator.languages)
-            raise InputError(f"{self.name} does not translate into '{language}'. {remedy}")
+        pieces = self.checked_pieces(1, words)
+        language = self.checked_target(language or translator.languages[0])
 
         vocabulary = translator.target_vocabularies[language]
         source = pad([pieces.ids]).to(translator.device)  # [1, source]
-        [target_ids] = beam_search(translator.model, source, vocabulary, language, beam=5, length_penalty=1.0)
-        target = pad([[vocabulary.tags[language], *target_ids]]).to(translator.device)  # [1, target]
-        weights = translator.model.attention(source, target, language)[0]  # [layer, head, target, column]
+        with self.editing([pieces]):
+            [target_ids] = beam_search(translator.model, source, vocabulary, language, beam=5, length_penalty=1.0)
+            target = pad([[vocabulary.tags[language], *target_ids]]).to(translator.device)  # [1, target]
+            weights = translator.model.attention(source, target, language)[0]  # [layer, head, target, column]
 
         if self.row_labels is None:
             columns = Tokens(pieces.tokens, pieces.word_ids, words)
@@ -94,6 +115,30 @@ class TranslatorEncoder(BatchedEncoder):
             columns=columns,
             outcome=translator.preprocessor.decode(subwords, language),
         )
+
+
+class _TranslationScorer(LanguageModel):
+    kind = TRANSLATION
+    encoder: TranslatorEncoder
+
+    def translation_query(self, number: int, source: Written, text: str, language: str | None) -> Query:
+        """The source is tokenised as for `Translator.translate`."""
+        translator = self.encoder.translator
+        language = self.encoder.checked_target(self.target_language(language))
+        vocabulary = translator.target_vocabularies[language]
+        tokens = translator.preprocessor.encode(source.text, SOURCE)
+        words = translation_axis(tokens, [False] * len(tokens), (WORD_START,), _spell)
+        pieces = Pieces(tokens, translator.source_vocabulary.ids(tokens), words.word_ids)
+        ids = vocabulary.ids(translator.preprocessor.encode(text, language))
+        return Query(pieces, tuple(enumerate([*ids, END])), (vocabulary.tags[language], *ids), language)
+
+    def _logits(self, batch: Sequence[Query], rows: Tensor, positions: Tensor) -> Tensor:
+        model = self.encoder.translator.model
+        language = str(batch[0].language)
+        source = pad([query.pieces.ids for query in batch]).to(self.encoder.device)
+        target = pad([query.target for query in batch]).to(self.encoder.device)
+        states, _ = model(source, target, language)  # [batch, target, width]
+        return model.logits(states[rows, positions], language)
 
 
 def _run_bridge(model: AttentionBridge, source: Tensor, pooling: str, attention: bool) -> Output:

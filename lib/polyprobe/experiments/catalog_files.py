@@ -22,7 +22,7 @@ def _generate_builtin_data(workspace: Workspace, seed: int, sentences: int, tran
     generate(workspace.folder, seed, sentences, translated_trees)
 
 
-GRAMMAR = Step("grammar", version=2, run=_generate_builtin_data)
+GRAMMAR = Step("grammar", version=3, run=_generate_builtin_data)
 
 
 def grammar_job(grammar: Grammar) -> Job:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polyprobe.config.catalog import Catalog, Dataset, Inferences, LanguageTreebank
+from polyprobe.config.languages import ListedTreebank
 from polyprobe.config.profile import Profile
 from polyprobe.errors import InputError, suggest
 from polyprobe.experiments.budgets import budget_of
@@ -21,7 +22,9 @@ _CATALOG_ROLES = (
     "pretraining_text",
     "lemmas",
     "treebanks",
+    "minimal_pairs",
 )
+_AGREEMENT = "agreement"  # the catalog's treebanks, as the profile's section `use` lists them
 _RATINGS = "ratings"  # a role that names no data set, but where the ratings come from
 _RATING_ORIGINS = {
     "simulated": "SIMULATED ratings: random answers, which say nothing about the translation.",
@@ -88,9 +91,19 @@ def _word_probe_settings(profile: Profile) -> str:
     return f"A word is {word}{', and lemmas are kept apart' if settings.lemmas_apart else ''}."
 
 
-def catalog_treebanks(profile: Profile, catalog: Catalog) -> list[LanguageTreebank]:
+def _listed_treebanks(profile: Profile, role: str) -> list[ListedTreebank] | None:
+    return profile.use.treebanks if role == _AGREEMENT else profile.across_languages.treebanks
+
+
+def catalog_pair_sets(profile: Profile, catalog: Catalog) -> list[Dataset]:
+    """Those of the catalog's sets of minimal pairs that the profile uses."""
+    names = {pair_set.name for pair_set in profile.use.pair_sets if pair_set.file is None}
+    return [pair_set for pair_set in catalog.minimal_pairs if pair_set.name in names]
+
+
+def catalog_treebanks(profile: Profile, catalog: Catalog, role: str = "treebanks") -> list[LanguageTreebank]:
     """Those of the catalog's treebanks that the profile uses."""
-    listed = profile.across_languages.treebanks
+    listed = _listed_treebanks(profile, role)
     if listed is None:
         return catalog.treebanks
     languages = {treebank.language for treebank in listed if not treebank.files()}
@@ -103,19 +116,24 @@ def _datasets(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[
     for role in roles:
         if role == _RATINGS:
             continue
+        if role in ("treebanks", _AGREEMENT):
+            datasets += catalog_treebanks(profile, catalog, role)
+            continue
         if role not in _CATALOG_ROLES:
             raise InputError(f"A catalog has no role '{role}'. {suggest(role, _CATALOG_ROLES)}")
-        entry = catalog_treebanks(profile, catalog) if role == "treebanks" else getattr(catalog, role)
+        entry = catalog_pair_sets(profile, catalog) if role == "minimal_pairs" else getattr(catalog, role)
         datasets += [dataset for dataset in (entry if isinstance(entry, list) else [entry]) if dataset]
     return datasets
 
 
 def dataset_names(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[str]:
-    """Each name once. The profile's own treebanks go by the names of their files."""
+    """Each name once. The profile's own treebanks and pairs go by the names of their files."""
     names = [_dataset_name(dataset) for dataset in _datasets(profile, catalog, roles)]
-    if "treebanks" in roles:
-        for treebank in profile.across_languages.treebanks or []:
+    for role in {"treebanks", _AGREEMENT} & set(roles):
+        for treebank in _listed_treebanks(profile, role) or []:
             names += [Path(file).name for file in treebank.files().values()]
+    if "minimal_pairs" in roles:
+        names += [Path(pair_set.file).name for pair_set in profile.use.pair_sets if pair_set.file]
     return list(dict.fromkeys(names))
 
 
@@ -135,6 +153,8 @@ def _seeds(profile: Profile, roles: Sequence[str]) -> str:
     if list(roles) == ["treebanks"]:
         seeds = fitting_seeds(profile)
         return f"seed {seeds[0]}" + (f", and for trees {_comma_list(seeds)}" if len(seeds) > 1 else "")
+    if {_AGREEMENT, "minimal_pairs"} & set(roles):
+        return f"seed {profile.seeds[0]}"
     noun = "seeds" if len(profile.seeds) > 1 else "seed"
     text = f"{noun} {_comma_list(profile.seeds)}"
     if "parallel" in roles and profile.scenarios.repeats:

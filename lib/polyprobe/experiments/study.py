@@ -129,7 +129,8 @@ class Study:
 
         Args:
             *roles: The catalog's roles whose data went into the result, such as "parallel" and "probing". The
-                further role "ratings" says where the ratings of `studies.ratings` come from.
+                further role "ratings" says where the ratings of `studies.ratings` come from, and "agreement" is the
+                treebanks of the profile's section `use`.
 
         Examples:
             >>> from polyprobe import studies

@@ -15,6 +15,7 @@ Every probe goes one way. A `task` checks the examples and divides them into rou
 | §4.3 | Do a bridge's heads cover phrases? | `bridge_phrases` | `bridge` |
 | §4.4 | Do word states encode the tree? | `structural`, `tree_probe` | `structural_probe` |
 | | What do word states hold? | `words`, `word_probe` | `word_probing` |
+| | Do translations get like vectors? | `similarity` | `parallel_states` |
 | | Is a difference real? | `compare` | `intervals` |
 """
 
@@ -24,6 +25,7 @@ from polyprobe.probes.baselines import attention_baselines
 from polyprobe.probes.bridge import bridge_phrases
 from polyprobe.probes.intervals import compare
 from polyprobe.probes.online_code import description_length
+from polyprobe.probes.parallel_states import similarity
 from polyprobe.probes.self_attention import attention, attention_scores
 from polyprobe.probes.sentence_controls import controls
 from polyprobe.probes.sentence_probing import sentence, sentence_probe
@@ -47,6 +49,7 @@ __all__ = [
     "sentence",
     "sentence_probe",
     "sharpen",
+    "similarity",
     "structural",
     "tree_probe",
     "word_probe",

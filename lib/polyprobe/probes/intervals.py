@@ -4,6 +4,7 @@ The words of one sentence are not independent, so the bootstrap of `stats` draws
 """
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from polyprobe.errors import InputError
 from polyprobe.stats.bootstrap import bootstrap_mean, paired_difference
 from polyprobe.stats.estimates import Estimate
 
-_EXAMPLE_COLUMNS = ("label", "sentence", "index")  # two tables must agree in those that both have
+_EXAMPLE_COLUMNS = ("label", "sentence", "index", "bad")  # two tables must agree in those that both have
 
 
 def accuracy_interval(is_right: ArrayLike, sentences: ArrayLike) -> tuple[float, float]:
@@ -39,6 +40,34 @@ def accuracy_interval(is_right: ArrayLike, sentences: ArrayLike) -> tuple[float,
     return float(low), float(high)
 
 
+def balanced(values: ArrayLike, pairs: pd.DataFrame | None) -> np.ndarray:
+    """Reweigh `[..., pair]`, so that its mean gives each `value` of the minimal pairs the same weight.
+
+    Of k values, let one have n of the N pairs, with the mean m, and let M be the mean of the k means. Each of its x
+    becomes M + (x − m) N / (k n). These have the mean M, and resampling them gives the spread of M.
+    """
+    numbers = np.asarray(values, float)
+    if pairs is None or "value" not in pairs:
+        return numbers
+    groups, _ = pd.factorize(pairs["value"], use_na_sentinel=False)
+    sizes = np.bincount(groups)
+    if np.ptp(sizes) == 0:
+        return numbers
+    means = np.stack([numbers[..., groups == group].mean(axis=-1) for group in range(len(sizes))], axis=-1)
+    weights = len(groups) / (len(sizes) * sizes)
+    return means.mean(axis=-1, keepdims=True) + (numbers - means[..., groups]) * weights[groups]
+
+
+def difference_in_accuracy(
+    first: np.ndarray, second: np.ndarray, sentences: Any, pairs: pd.DataFrame | None = None, level: float = 0.95
+) -> Estimate:
+    """From two tables `[seed, example]` of who is right. The examples are `balanced` if they are minimal pairs."""
+    estimate = paired_difference(balanced(first, pairs), balanced(second, pairs), sentences, level)
+    if np.ptp(first[:, None].astype(float) - second) == 0:
+        return _constant_difference(float(first[0, 0]) - float(second[0, 0]), estimate.units, level)
+    return estimate
+
+
 def compare(first: pd.DataFrame, second: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
     """Estimate how much more accurate one probe is than another, on the same examples.
 
@@ -51,7 +80,8 @@ def compare(first: pd.DataFrame, second: pd.DataFrame, *, level: float = 0.95) -
     Choose the layers on dev, as a probe's `best_layer` is. Picking the largest of many differences here overstates it.
 
     Args:
-        first: A table from a probe's `predict`.
+        first: A table from a probe's `predict`, or from `behaviour.minimal_pairs`. Two of those need the same pairs in
+            the same order. They give one row, with no layers, in which each `value` has the same weight.
         second: Another, in any order of rows. Two tables with the same layers are compared layer by layer. A table
             with one layer is compared with each layer of the other.
         level: The confidence level of the interval.
@@ -74,6 +104,8 @@ def compare(first: pd.DataFrame, second: pd.DataFrame, *, level: float = 0.95) -
         >>> print(row.difference, row.low > 0.1, row.p < 0.01)
         0.2 True True
     """
+    if _are_scored_pairs(first) and _are_scored_pairs(second):
+        return pd.DataFrame([_compare_one_layer(_as_predictions(first), _as_predictions(second), level)])
     first_layers = _by_layer(first, "first")
     second_layers = _by_layer(second, "second")
     rows = []
@@ -81,6 +113,16 @@ def compare(first: pd.DataFrame, second: pd.DataFrame, *, level: float = 0.95) -
         comparison = _compare_one_layer(first_layers[first_layer], second_layers[second_layer], level)
         rows.append({"first_layer": first_layer, "second_layer": second_layer, **comparison})
     return pd.DataFrame(rows)
+
+
+def _are_scored_pairs(table: Any) -> bool:
+    return isinstance(table, pd.DataFrame) and len(table) > 0 and {"good", "bad", "correct"} <= set(table.columns)
+
+
+def _as_predictions(scored: pd.DataFrame) -> pd.DataFrame:
+    """A pair's answer is the sentence that the model prefers."""
+    pairs = scored.filter(["good", "bad", "correct", "value"]).reset_index(drop=True)
+    return pairs.assign(seed=0, sentence=pairs.good, label=pairs.good, predicted=pairs.good.where(pairs.correct, ""))
 
 
 def _by_layer(predictions: pd.DataFrame, name: str) -> dict[int, pd.DataFrame]:
@@ -121,16 +163,15 @@ def _compare_one_layer(first: pd.DataFrame, second: pd.DataFrame, level: float) 
     second = second[~second.index.duplicated()]
     _check_same_examples(first, second)
     sentences = first.get("sentence", second.get("sentence"))
-    estimate = paired_difference(first_is_right, second_is_right, sentences, level)
-    if np.ptp(first_is_right[:, None] - second_is_right) == 0:
-        estimate = _constant_difference(estimate.effect, estimate.units, level)
+    pairs = first if "bad" in first else None
+    estimate = difference_in_accuracy(first_is_right, second_is_right, sentences, pairs, level)
     return {
         "difference": estimate.effect,
         "low": estimate.low,
         "high": estimate.high,
         "p": estimate.p,
-        "first_accuracy": first_is_right.mean(),
-        "second_accuracy": second_is_right.mean(),
+        "first_accuracy": balanced(first_is_right, pairs).mean(),
+        "second_accuracy": balanced(second_is_right, pairs).mean(),
         "examples": len(first),
         "sentences": estimate.units,
     }

@@ -82,9 +82,11 @@ def write_params(folder: Path, sections: Sequence[Section], study: Study) -> Non
     settings = study.profile.model_dump(mode="json")
     settings["compute"] = {"workers": study.profile.compute.workers}  # The rest belongs to this machine.
     settings["across_languages"] = study.profile.across_languages.model_dump(mode="json")
-    for treebank in settings["across_languages"]["treebanks"] or []:
-        for split in ("train", "dev", "test"):
-            treebank[split] = treebank[split] and _relative(treebank[split], folder)
+    settings["use"] = study.profile.use.model_dump(mode="json")
+    treebanks = [*(settings["across_languages"]["treebanks"] or []), *(settings["use"]["treebanks"] or [])]
+    for entry in [*treebanks, *settings["use"]["pair_sets"]]:
+        for key in entry.keys() & {"train", "dev", "test", "file"}:
+            entry[key] = entry[key] and _relative(entry[key], folder)
     if study.profile.experiments:
         settings["experiments"] = [_relative(file, folder) for file in study.profile.experiments]
     _pin_revisions(settings, study, _records(sections, MODELS))
@@ -99,7 +101,8 @@ def write_params(folder: Path, sections: Sequence[Section], study: Study) -> Non
 def _pin_revisions(settings: dict[str, Any], study: Study, models: list[dict[str, Any]]) -> None:
     commits = {(model["source"], model["revision"]): model["commit"] for model in models if "commit" in model}
     listed = [*settings["across_languages"]["models"], *settings["your_model"].get("others", [])]
-    entries = [*study.profile.across_languages.models, *study.profile.your_model.others]
+    listed += settings["use"]["models"]
+    entries = [*study.profile.across_languages.models, *study.profile.your_model.others, *study.profile.use.models]
     for model, entry in zip(listed, entries, strict=True):
         model["name"] = entry.shown_name()  # which would otherwise change with the revision
     for model in [*listed, *settings["nli"]["models"], settings["your_model"], settings["nli"]["translation"]]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from polyprobe import data, encoders, probes
+from polyprobe import behaviour, data, encoders, probes
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.nli.backends.hub import HubModel
 from polyprobe.nli.finetuning import predict
@@ -104,6 +104,24 @@ def _joined(arrays: list[Any]) -> np.ndarray:
     return np.concatenate([array.ravel() for array in arrays])
 
 
+def _edit_and_score(run: Run) -> Measures:
+    """The feature is whether a word stands first."""
+    _samples.save_bert(run.folder)
+    bert = encoders.load(run.folder, device=run.device)
+    sentences = _samples.english()[:_DECODED_SENTENCES]
+    rows = [(sentence, index, index == 0) for sentence in sentences for index in (0, 1)]
+    task = pd.DataFrame(rows, columns=["sentence", "index", "label"]).assign(split="train")
+    pairs = pd.DataFrame({"good": sentences, "bad": [sentence[::-1] for sentence in sentences]})
+    edits = [behaviour.flip(bert, task, layer=0), behaviour.silence([(1, 2)])]
+    with TemporaryDirectory() as folder:
+        translator = _transformer_encoder(run._replace(folder=Path(folder))).edited(edits[1])
+    return {
+        "scores": behaviour.log_probability(bert.edited(edits[0]), sentences),
+        "losses": behaviour.effect(bert, edits, pairs, controls=0).eval("loss + loss_change"),
+        "translation scores": behaviour.log_probability(translator, sentences, sources=sentences, language="de"),
+    }
+
+
 def _classify_pairs(run: Run) -> Measures:
     model, tokenizer = _samples.new_classifier(run.folder)
     model.to(pick_device(run.device)).eval()
@@ -179,6 +197,7 @@ CHECKS = [
     _encoding_check("the bridge", partial(_save_translator, BRIDGE), _BRIDGE_POOLINGS, _TF32),
     _BERT_ENCODING,
     _BERT_ENCODING._replace(precision="bfloat16", tolerances=dict.fromkeys(_BERT_ENCODING.tolerances, _BFLOAT16)),
+    Check("edit and score", _edit_and_score, dict.fromkeys(["scores", "losses", "translation scores"], 1e-3)),
     Check("classify NLI pairs", _classify_pairs, {"confidence": _FLOAT32, "attention": _FLOAT32}),
     Check("classify NLI pairs", _classify_pairs, {"confidence": _BFLOAT16, "attention": _FLOAT32}, "bfloat16"),
     Check("probe sentence vectors", partial(_probe_sentences, {}), {"accuracies": 0.02}),

@@ -1,7 +1,7 @@
 """The papers' experiments. Each takes a study and returns a tidy DataFrame, and what is costly is computed once.
 
 Start with `studies.load`. The experiments of Mareček et al. are in `marecek/` and those of Budur et al. in `budur/`.
-The study of many models in many languages is in `across_languages/`.
+The study of many models in many languages is in `across_languages/`, and that of what they use in `use/`.
 The steps that they share are in `steps/`.
 """
 
@@ -48,11 +48,15 @@ from polyprobe.studies.own_model import your_model, your_models
 from polyprobe.studies.steps.attention import parsed_sentences, tree_sources, treebanks
 from polyprobe.studies.steps.parsing import parser
 from polyprobe.studies.steps.tasks import probing_task, probing_tasks
+from polyprobe.studies.use.editing import use_effects, use_heads, use_probes
+from polyprobe.studies.use.inputs import agreement_counts, use_inputs
+from polyprobe.studies.use.pair_sets import pair_set_scores
 
 __all__ = [
     "Results",
     "Study",
     "accuracy_intervals",
+    "agreement_counts",
     "arms",
     "attention_by_head",
     "attention_by_layer",
@@ -80,6 +84,7 @@ __all__ = [
     "nli_examples",
     "nli_splits",
     "nli_statistics",
+    "pair_set_scores",
     "paired_tests",
     "parsed_sentences",
     "parser",
@@ -117,6 +122,10 @@ __all__ = [
     "tree_sources",
     "treebanks",
     "trends",
+    "use_effects",
+    "use_heads",
+    "use_inputs",
+    "use_probes",
     "verdicts",
     "your_model",
     "your_models",

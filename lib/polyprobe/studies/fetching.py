@@ -15,12 +15,12 @@ from polyprobe.config.catalog import Catalog, Dataset, Parallel
 from polyprobe.config.languages import ListedModel
 from polyprobe.config.profile import Profile
 from polyprobe.encoders.loading import local_path
-from polyprobe.experiments.source_line import catalog_treebanks
+from polyprobe.experiments.source_line import catalog_pair_sets, catalog_treebanks
 from polyprobe.hub.files import current_commit
 from polyprobe.nli.backends.hub import load_translator
 from polyprobe.nli.models import load_classifier
 from polyprobe.probes.parsers import parse_phrases
-from polyprobe.studies import own_model
+from polyprobe.studies import across_languages, own_model, use
 from polyprobe.studies.models import is_hub_name, is_tiny_name
 from polyprobe.text.languages import SOURCE
 
@@ -70,6 +70,12 @@ def _entries(profile: Profile, catalog: Catalog) -> Iterator[str]:
     if profile.nli.translation.translator == "own":
         yield from _corpus_entries(catalog.translator_text, [catalog.nli_language])
     yield from _all_entries(catalog.pretraining_text, catalog.lemmas, *catalog_treebanks(profile, catalog))
+    if _runs(profile, use.NOTEBOOKS):
+        yield from _all_entries(*catalog_treebanks(profile, catalog, "agreement"), *catalog_pair_sets(profile, catalog))
+
+
+def _runs(profile: Profile, notebooks: list[int]) -> bool:
+    return not profile.notebooks or set(notebooks) <= set(profile.notebooks)
 
 
 def _all_entries(*datasets: Dataset | None) -> list[str]:
@@ -102,11 +108,13 @@ def _model_items(profile: Profile, catalog: Catalog) -> Iterator[Item]:
 
 def _models_to_probe(profile: Profile, catalog: Catalog) -> list[ListedModel]:
     models = []
-    if not profile.notebooks or set(own_model.NOTEBOOKS) <= set(profile.notebooks):
+    if _runs(profile, own_model.NOTEBOOKS):
         own = profile.your_model
         models += [ListedModel(source=own.source, revision=own.revision), *own.others]
-    if catalog.treebanks or profile.across_languages.treebanks:
+    if _runs(profile, across_languages.NOTEBOOKS) and (catalog.treebanks or profile.across_languages.treebanks):
         models += profile.across_languages.models
+    if _runs(profile, use.NOTEBOOKS) and (catalog.treebanks or profile.use.treebanks or profile.use.pair_sets):
+        models += profile.use.models
     return models
 
 

@@ -23,6 +23,7 @@ from polyprobe.config.budur import TINY_SOURCES
 from polyprobe.config.languages import ListedModel
 from polyprobe.encoders import Encoder
 from polyprobe.encoders.batched import BatchedEncoder
+from polyprobe.encoders.edits import load_edit
 from polyprobe.encoders.loading import local_path, untrained_on
 from polyprobe.errors import InputError, suggest
 from polyprobe.experiments.study import Columns, LabelledJob, Study
@@ -63,7 +64,8 @@ class ModelName:
 
     def untrained(self, seed: int) -> "ModelName":
         """The same architecture and tokenizer, with fresh weights drawn from this seed."""
-        return replace(self.read_with(untrained=seed), name=f"{self.name}, untrained")
+        options = {name: value for name, value in self.options.items() if name != "edits"}
+        return replace(self, name=f"{self.name}, untrained", options=options | {"untrained": seed})
 
     def job_inputs(self, weights_as: str = "model") -> dict[str, Any]:
         """The inputs by which a job names this model. The weights are the input called `weights_as`."""
@@ -159,7 +161,8 @@ def open_encoder(
         beside: The other files that a checkpoint reads, such as its subword model. They are an input so that they are
             in the job's key. The input's name is in stored keys too, and so cannot change.
         reading: The version of the way in which a user's model is read. It too is an input only for the key's sake.
-        **options: `untrained`, a seed for fresh weights; the `precision` of states; and those of `encoders.load`.
+        **options: `untrained`, a seed for fresh weights; the `precision` of states; the files of `edits`; and
+            those of `encoders.load`.
     """
     if isinstance(model, str):
         files = []
@@ -188,7 +191,12 @@ def open_states(
 
 
 def _load_encoder(
-    model: Path | str, device: str, untrained: int | None = None, precision: str = "float32", **options: Any
+    model: Path | str,
+    device: str,
+    untrained: int | None = None,
+    precision: str = "float32",
+    edits: Sequence[Path] = (),
+    **options: Any,
 ) -> Encoder:
     if untrained is None:
         encoder = encoders.load(model, device=device, **options)
@@ -196,4 +204,6 @@ def _load_encoder(
         encoder = untrained_on(pick_device(device), encoders.load(model, device="cpu", **options), untrained)
     assert isinstance(encoder, BatchedEncoder)
     encoder.precision = precision
+    for path in edits:
+        encoder = encoder.edited(load_edit(path))
     return encoder

@@ -4,6 +4,7 @@ import os
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from polyprobe.config.languages import ListedModel
 from polyprobe.data import examples
 from polyprobe.encoders import Encoder
 from polyprobe.encoders.batched import normed_layer
+from polyprobe.encoders.edits import Edit
 from polyprobe.encoders.protocol import chosen_layers
 from polyprobe.errors import DownloadFailed, InputError, NoAttention, NotAvailable
 from polyprobe.experiments.source_line import MEASUREMENT
@@ -31,6 +33,7 @@ from polyprobe.studies.steps.tasks import with_sentences
 NOTEBOOKS = [14]
 # Raise it when a user's model would give other states. A step's version would redo our translators' jobs too.
 _READING_VERSION = 2
+_EDITS_FOLDER = ".edits"  # of the store
 
 
 def your_model(study: Study, model: PathLike | ListedModel | None = None) -> "ProbedModel":
@@ -175,6 +178,19 @@ class ProbedModel:
         if self._model.revision:
             parts.append(f"commit {self._model.revision[:7]}")
         return f"{self.name}: {'; '.join(parts)}"
+
+    def edited(self, edit: Edit) -> "ProbedModel":
+        """Return the same model with an edit, which enters the keys of its jobs. This one stays as it is.
+
+        Args:
+            edit: From `behaviour.erase`, `flip` or `silence`.
+        """
+        self.encoder.edited(edit)  # This refuses an edit that does not fit.
+        path = self._study.store.root / _EDITS_FOLDER / f"{edit.fingerprint}.safetensors"
+        if not path.exists():
+            edit.save(path)
+        model = self._model.read_with(edits=[*self._model.options.get("edits", []), path])
+        return ProbedModel(self._study, replace(model, name=f"{self.name} ({edit})"))
 
     def source(self, *roles: str) -> str:
         """The line of `Study.source`, followed by the model and how it is read.

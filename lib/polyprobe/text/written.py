@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from polyprobe.text.moses import tokenise, treebank_style
+from polyprobe.text.words import WORD_OR_MARK
 
 Offsets = list[tuple[int, int]]  # for each word, its first character and the one after its last
 
@@ -103,6 +104,12 @@ def split_at_spaces(text: str) -> Written:
     words = [match[0] for match in matches]
     offsets = [match.span() for match in matches]
     return Written(words, text, offsets)
+
+
+def split_into_words_and_marks(text: str, language: str | None = None) -> Written:
+    """A word is a run of letters and digits, or one other mark. In a script without spaces, it is one letter."""
+    matches = list(WORD_OR_MARK.finditer(text))
+    return Written([match[0] for match in matches], text, [match.span() for match in matches], language)
 
 
 def split_as_treebank(text: str) -> Written:

@@ -4,7 +4,8 @@ The realiser gives each word its `path`: the names of the parts that it lies in,
 last name decides the word's tag. A word depends on the head of the nearest phrase that it does not head itself. Its
 features come from the part of the meaning at the same path.
 
-These are a demonstration's annotations, and simpler than UD's. Only nouns have Case and Number.
+These are a demonstration's annotations, and simpler than UD's. Nouns have Case and Number. The verb of a main
+clause has Number and Tense, unless it is negated.
 """
 
 from typing import Any
@@ -56,7 +57,11 @@ def conllu_lines(language: Language, meaning: Meaning, sentence_id: str) -> str:
         head = 0 if part == ("first",) else head_of_phrase.get(part[:-1], head_of_phrase["first",])
         tag = "PUNCT" if _is_punctuation(word) else _TAGS[word.path[-1]]
         relation = "punct" if _is_punctuation(word) else _RELATIONS[part[-1]]
-        features = _noun_features(language, meaning, part) if tag == "NOUN" else "_"
+        features = "_"
+        if tag == "NOUN":
+            features = _noun_features(language, meaning, part)
+        elif tag == "VERB":
+            features = _verb_features(_meaning_at(meaning, part))
         is_before_punctuation = number < len(words) and _is_punctuation(words[number])
         spacing = "SpaceAfter=No" if is_before_punctuation else "_"
         lines.append(f"{number}\t{form}\t{word.stem}\t{tag}\t_\t{features}\t{head}\t{relation}\t_\t{spacing}")
@@ -73,6 +78,12 @@ def _noun_features(language: Language, meaning: Meaning, phrase: Path) -> str:
         return number
     case = language.rules["cases"].split()[_NOUN_ROLES.index(phrase[-1])]
     return f"Case={case}|{number}"
+
+
+def _verb_features(clause: Any) -> str:
+    if not isinstance(clause, Clause) or clause.negated:
+        return "_"
+    return f"Number={'Plur' if clause.subject.plural else 'Sing'}|Tense={'Past' if clause.past else 'Pres'}"
 
 
 def _meaning_at(meaning: Meaning, path: Path) -> Any:

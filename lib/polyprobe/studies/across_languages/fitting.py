@@ -14,6 +14,7 @@ from typing import Any
 
 import pandas as pd
 
+from polyprobe.config.languages import ListedModel
 from polyprobe.encoders.protocol import chosen_layers
 from polyprobe.errors import NotAvailable, warn
 from polyprobe.experiments.source_line import fitting_seeds
@@ -198,10 +199,14 @@ LANGUAGE_PROBES = Step(
 
 
 def available_models(study: Study) -> dict[str, ModelName]:
-    """The profile's models by name. One that cannot be had is left out, with a warning."""
+    return models_by_name(study, study.profile.across_languages.models)
+
+
+def models_by_name(study: Study, listed_models: Sequence[ListedModel]) -> dict[str, ModelName]:
+    """One that cannot be had is left out, with a warning."""
     models = {}
     reasons = []
-    for listed in study.profile.across_languages.models:
+    for listed in listed_models:
         try:
             models[listed.shown_name()] = find_listed_model(study, listed)
         except NotAvailable as error:

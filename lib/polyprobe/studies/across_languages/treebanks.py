@@ -32,10 +32,14 @@ _HELD_OUT_SHARE = 0.2  # of the sentences, for each split that has no file
 def treebank_inputs(study: Study) -> dict[str, TreebankInputs]:
     """For each of the profile's languages, in its order."""
     settings = study.profile.across_languages
-    listed = settings.treebanks
+    return listed_inputs(study, settings.treebanks, settings.sentences)
+
+
+def listed_inputs(study: Study, listed: list[ListedTreebank] | None, limit: int | None) -> dict[str, TreebankInputs]:
+    """With None, those of all the catalog's treebanks."""
     if listed is None:
         listed = [ListedTreebank(language=treebank.language) for treebank in study.dataset("treebanks")]
-    sample = {"limit": settings.sentences, "seed": study.profile.corpus.seed}
+    sample = {"limit": limit, "seed": study.profile.corpus.seed}
     return {
         treebank.language: {"files": _files_of(study, treebank), "language": treebank.language, **sample}
         for treebank in listed
@@ -46,7 +50,7 @@ def _files_of(study: Study, listed: ListedTreebank) -> dict[str, Path]:
     own_files = {split: Path(entry).expanduser().absolute() for split, entry in listed.files().items()}
     for path in own_files.values():
         if not path.is_file() and not study.is_plan:
-            remedy = "Correct the path in the profile's across_languages.treebanks."
+            remedy = "Correct the path in the profile's `treebanks`."
             raise file_error(path, None, "no such file", remedy)
     if own_files:
         return {split: study.files.one(str(path)) for split, path in own_files.items()}

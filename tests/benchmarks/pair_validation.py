@@ -1,0 +1,84 @@
+"""Minimal pairs against published figures. Arguments choose among: goldberg, clams, blimp.
+
+BLiMP's ten paradigms are those with the shortest sentences, which are the cheapest to score.
+"""
+
+import ast
+import os
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import transformers as hf
+
+from polyprobe import behaviour, data, encoders
+from polyprobe.formats.lines import read_lines
+
+PAIRS = Path(os.environ["POLYPROBE_DATA"]) / "pairs"
+CLAMS = {  # Mueller et al. 2020: mBERT's accuracy, and the number of pairs
+    ("simple_agrmt", "en"): (1.00, 80),
+    ("simple_agrmt", "fr"): (1.00, 40),
+    ("simple_agrmt", "de"): (0.95, 100),
+    ("vp_coord", "en"): (1.00, 480),
+    ("vp_coord", "fr"): (1.00, 140),
+    ("vp_coord", "de"): (0.97, 700),
+}
+BLIMP_PARADIGMS = 10
+
+
+def goldberg():
+    """A log-probability is a logit minus a constant, so our difference of two must be his."""
+    rows = [line.split("\t") for _, line in read_lines(PAIRS / "goldberg/gulordava_results_base.txt.gz")]
+    his = pd.DataFrame([row for row in rows if len(row) == 7], columns=["right", "n", "good", "a", "bad", "b", "text"])
+    texts = [ast.literal_eval(text).decode() for text in his.text]
+    pairs = pd.DataFrame(
+        {
+            side: [text.replace("***mask***", word) for text, word in zip(texts, his[side], strict=True)]
+            for side in ("good", "bad")
+        }
+    )
+    ours = behaviour.minimal_pairs(encoders.load("google-bert/bert-base-uncased"), pairs, "masked-word")
+    error = (ours.good_score - ours.bad_score - (his.a.astype(float) - his.b.astype(float))).abs()
+    print(f"Goldberg: {ours.correct.sum()} of {len(ours)}, against his {(his.right == 'True').sum()}.", end=" ")
+    print(f"The difference of the logits is off by at most {error.max():.1e}.")
+    return ours.correct.tolist() == (his.right == "True").tolist() and error.max() < 1e-3
+
+
+def clams():
+    """As in the paper, a sentence gets a full stop, and both of its verbs must be single tokens."""
+    encoder = encoders.load("google-bert/bert-base-multilingual-cased")
+    is_equal = []
+    for (construction, language), published in CLAMS.items():
+        pairs = data.read_minimal_pairs(PAIRS / f"clams/{language}_evalset/{construction}.txt.gz")
+        scored = behaviour.minimal_pairs(encoder, pairs[["good", "bad"]] + " .", "masked-word")
+        single = scored.query("good_tokens == bad_tokens == 1")
+        ours = (round(single.correct.mean(), 2), len(single))
+        print(f"CLAMS, {construction}, {language}: {ours[0]:.2f} of {ours[1]}, against {published}.", end=" ")
+        print(f"All {len(scored)} pairs: {scored.correct.mean():.2f}", flush=True)
+        is_equal.append(ours == published)
+    return all(is_equal)
+
+
+def blimp():
+    published = 100 * pd.read_csv(PAIRS / "blimp-bert-base-cased.csv.gz", index_col="paradigm")
+    pairs = data.read_minimal_pairs(PAIRS / "blimp")
+    lengths = pairs.good.str.len().groupby(pairs.paradigm).mean()
+    encoder = encoders.load("google-bert/bert-base-cased")
+    differences = []
+    for paradigm in lengths.nsmallest(BLIMP_PARADIGMS).index:
+        cells = []
+        for method, column in {"pll": "original", "pll-word-l2r": "word_l2r"}.items():
+            ours = 100 * behaviour.minimal_pairs(encoder, pairs[pairs.paradigm == paradigm], method).correct.mean()
+            differences.append(ours - published[column][paradigm])
+            cells.append(f"{ours:.1f}; {published[column][paradigm]:.1f}")
+        print(f"| `{paradigm}` | {' | '.join(cells)} |", flush=True)
+    return np.abs(differences).max() <= 1
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    hf.logging.set_verbosity_error()
+    parts = {"goldberg": goldberg, "clams": clams, "blimp": blimp}
+    sys.exit(not all([parts[name]() for name in sys.argv[1:] or parts]))  # noqa: C419 (run every part)
