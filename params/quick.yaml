@@ -46,8 +46,8 @@ use:
   treebanks: [{language: en}]
   heads: [en]
   pretraining:
-    {sentences: 3000, shards: 1, vocabulary: 400, layers: 2, width: 32, heads: 4, dropout: 0.0, batch_size: 64,
-     training: {updates: 1200, learning_rate: 5e-3, warmup: 0.1, evaluations: 1}}
+    {sentences: 5000, shards: 1, vocabulary: 400, layers: 2, width: 48, heads: 4, dropout: 0.0, batch_size: 32,
+     training: {updates: 2500, learning_rate: 5e-3, warmup: 0.1, evaluations: 1}}
 controls: {untrained: [1], other_budget: [3]}
 
 nli:

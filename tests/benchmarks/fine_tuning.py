@@ -97,7 +97,8 @@ def ours(seed):
 def print_peak_memory():
     with tempfile.TemporaryDirectory() as folder:
         nli.fine_tune(MODEL, train, held_out, folder, device="cpu", epochs=1, evaluations=2, batch_size=BATCH_SIZE)
-    print(f"nli.fine_tune, peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB (target 5).")
+    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    print(f"nli.fine_tune, peak memory: {gigabytes:.2f} GB (target 5).")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Minimal pairs against published figures. Arguments choose among: goldberg, clams, blimp.
+"""Minimal pairs against published figures. Arguments choose among: goldberg, clams, blimp, pilot.
 
 BLiMP's ten paradigms are those with the shortest sentences, which are the cheapest to score.
 """
@@ -26,6 +26,11 @@ CLAMS = {  # Mueller et al. 2020: mBERT's accuracy, and the number of pairs
     ("vp_coord", "de"): (0.97, 700),
 }
 BLIMP_PARADIGMS = 10
+TREEBANKS = {"en": "ewt/en_ewt", "de": "ud/de_gsd"}
+PILOT = {  # A separate implementation's accuracy in percent, on 150 pairs: unedited, erased, flipped and random
+    "google-bert/bert-base-multilingual-cased": {"en": (95, 87, 46, 95), "de": (97, 93, 71, 97)},
+    "FacebookAI/xlm-roberta-base": {"en": (97, 87, 43, 97), "de": (97, 96, 65, 97)},
+}
 
 
 def goldberg():
@@ -77,8 +82,42 @@ def blimp():
     return np.abs(differences).max() <= 1
 
 
+def pilot_row(encoder, language):
+    """Layer 6, on 75 pairs of each number whose verbs are single tokens and follow the subject."""
+    folder = PAIRS.parent / "treebank"
+    names = [f"{TREEBANKS[language]}-ud-dev", f"{TREEBANKS[language]}-ud-test", f"pud/{language}_pud-ud-test"]
+    dev, test, pud = (data.read_treebank(folder / f"{name}.conllu.gz", language=language) for name in names)
+
+    def number(tree, word):
+        value = tree.feats[word].get("Number")
+        return value if tree.upos[word] == "NOUN" and value in ("Sing", "Plur") else None
+
+    pairs = data.agreement_pairs(test + pud, lexicon=dev)
+    tokenizer = hf.AutoTokenizer.from_pretrained(encoder.name)
+    is_single = pairs[["good_word", "bad_word"]].map(lambda word: len(tokenizer.tokenize(word)) == 1).all(axis=1)
+    follows = [pair.good[: pair.subject_end] == pair.bad[: pair.subject_end] for pair in pairs.itertuples()]
+    pairs = pairs[is_single & follows].sample(frac=1, random_state=0).groupby("value").head(75)
+    used = behaviour.use(encoder, data.word_task(number, dev[:600]), pairs, 6, "masked-word", controls=1)
+    return np.array([used.unedited[0], *used.accuracy]), len(pairs)
+
+
+def pilot():
+    """Two samples of 150 pairs differ by chance. The limit is 1.96 standard errors of that difference."""
+    are_near = []
+    for model, rows in PILOT.items():
+        encoder = encoders.load(model)
+        for language, percentages in rows.items():
+            ours, count = pilot_row(encoder, language)
+            theirs = np.array(percentages) / 100
+            pooled = (ours + theirs) / 2
+            is_near = np.abs(ours - theirs) <= 1.96 * np.sqrt(pooled * (1 - pooled) * (1 / 150 + 1 / count))
+            print(f"{model}, {language}, {count} pairs: {(100 * ours).round()}, against {percentages}: {is_near}", flush=True)
+            are_near.append(is_near.all())
+    return all(are_near)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     hf.logging.set_verbosity_error()
-    parts = {"goldberg": goldberg, "clams": clams, "blimp": blimp}
+    parts = {"goldberg": goldberg, "clams": clams, "blimp": blimp, "pilot": pilot}
     sys.exit(not all([parts[name]() for name in sys.argv[1:] or parts]))  # noqa: C419 (run every part)

@@ -5,6 +5,7 @@ import pytest
 from pages import write_tiny_bert
 
 from polyprobe import InputError, behaviour, studies, views
+from polyprobe.behaviour.scores import token_scores
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +59,20 @@ def test_an_edit_enters_the_keys_of_a_models_jobs(tmp_path):
     assert keys[1] == keys[2]
     assert len(set(keys)) == 3
     assert [edit.heads for edit in other.encoder.edits] == [((1, 2),)]
+
+
+def test_the_explorers_preferences_are_those_of_minimal_pairs(load):
+    encoder, task, _ = studies.use_inputs(load([1]))
+    pair = pd.DataFrame({"good": ["The <b> dogs sleep."], "bad": ["The <b> dogs sleeps."]})
+    explorer = views.use_explorer(encoder, task, pair.good[0], pair.bad[0])
+
+    def preference(model):
+        return f"{behaviour.minimal_pairs(model, pair).eval('good_score - bad_score').item():+.2f}"
+
+    explorer._click_cell(0, 1, 4)
+    flipped = encoder.edited(behaviour.flip(encoder, task, 1).only(4))
+    assert f"unedited {preference(encoder)}; edited {preference(flipped)};" in explorer.figure.layout.title.text
+    assert list(explorer.figure.data[3].y) == [round(-token.score, 3) for token in token_scores(flipped, pair.good[0])]
+    explorer._click_cell(1, 0, 1)
+    silenced = encoder.edited(behaviour.silence([(1, 2)]))
+    assert list(explorer.figure.data[3].y) == [round(-token.score, 3) for token in token_scores(silenced, pair.good[0])]

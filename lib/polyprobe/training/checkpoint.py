@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.numpy import save_file
 from torch import Tensor, nn
 
 from polyprobe.errors import InputError
@@ -66,18 +66,18 @@ def snapshot(model: nn.Module) -> dict[str, Tensor]:
 
 def save(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer, progress: Progress) -> None:
     """Write a checkpoint. It replaces the old one only once it is complete."""
-    best_weights = snapshot(model) if progress.is_at_best else _best_weights(path)
-    groups = {"model": snapshot(model), "best": best_weights}
+    weights = {name: tensor.cpu() for name, tensor in model.state_dict().items()}
+    groups = {"model": weights, "best": weights if progress.is_at_best else _best_weights(path)}
     for index, state in optimizer.state_dict()["state"].items():
         groups[str(index)] = {name: tensor.cpu() for name, tensor in state.items()}
 
-    tensors = {}
+    arrays = {}  # Unlike tensors, arrays may share their memory when they are saved, so nothing is copied.
     for group, members in groups.items():
         for name, tensor in members.items():
-            tensors[f"{group}/{name}"] = tensor
+            arrays[f"{group}/{name}"] = tensor.contiguous().numpy()
     metadata = {"update": str(progress.update), "history": json.dumps(progress.history)}
     with write_atomically(path) as scratch:
-        save_file(tensors, scratch, metadata)
+        save_file(arrays, scratch, metadata)
 
 
 def is_whole(path: Path) -> bool:

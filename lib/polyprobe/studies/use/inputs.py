@@ -18,6 +18,8 @@ from polyprobe.studies.across_languages.fitting import models_by_name
 from polyprobe.studies.across_languages.treebanks import Splits, TreebankInputs, listed_inputs, read_splits
 from polyprobe.studies.models import ModelName
 from polyprobe.studies.steps import costs, rates
+from polyprobe.studies.steps.pretraining import PRETRAIN, TEXT
+from polyprobe.text.languages import SOURCE
 
 Selection = dict[str, Any]  # the arguments of `make_task` or of `make_pairs`, but for the splits
 
@@ -42,14 +44,15 @@ def use_models(study: Study) -> dict[str, tuple[ModelName, EditedModel]]:
 
 
 def _with_own_pretraining(study: Study, model: ModelName) -> ModelName:
-    """A tiny model must train for longer to learn agreement than to be fine-tuned."""
+    """To learn agreement, a tiny model needs longer sentences than NLI has, and more training."""
     shape = study.profile.use.pretraining
     if shape is None or not isinstance(model.weights, Job):
         return model
-    pretraining = model.weights
-    text = pretraining.inputs["text"]
-    text = replace(text, inputs={**text.inputs, "sentences": shape.sentences, "shards": shape.shards})
-    return replace(model, weights=replace(pretraining, inputs={**pretraining.inputs, "text": text, "shape": shape}))
+    english = study.files.one(study.dataset("parallel").corpora[0][SOURCE])
+    text = TEXT.job("English text", files=[english], pairs=[], sentences=shape.sentences, shards=shape.shards)
+    return replace(
+        model, weights=PRETRAIN.job("BERT for agreement", text=text, shape=shape, seed=study.profile.seeds[0])
+    )
 
 
 def _check_layers(model: ModelName, entry: EditedModel) -> None:
