@@ -96,7 +96,7 @@ def pilot_row(encoder, language):
     tokenizer = hf.AutoTokenizer.from_pretrained(encoder.name)
     is_single = pairs[["good_word", "bad_word"]].map(lambda word: len(tokenizer.tokenize(word)) == 1).all(axis=1)
     follows = [pair.good[: pair.subject_end] == pair.bad[: pair.subject_end] for pair in pairs.itertuples()]
-    pairs = pairs[is_single & follows].sample(frac=1, random_state=0).groupby("value").head(75)
+    pairs = pairs[is_single & np.array(follows)].sample(frac=1, random_state=0).groupby("value").head(75)
     used = behaviour.use(encoder, data.word_task(number, dev[:600]), pairs, 6, "masked-word", controls=1)
     return np.array([used.unedited[0], *used.accuracy]), len(pairs)
 
@@ -111,7 +111,10 @@ def pilot():
             theirs = np.array(percentages) / 100
             pooled = (ours + theirs) / 2
             is_near = np.abs(ours - theirs) <= 1.96 * np.sqrt(pooled * (1 - pooled) * (1 / 150 + 1 / count))
-            print(f"{model}, {language}, {count} pairs: {(100 * ours).round()}, against {percentages}: {is_near}", flush=True)
+            print(
+                f"{model}, {language}, {count} pairs: {(100 * ours).round()}, against {percentages}: {is_near}",
+                flush=True,
+            )
             are_near.append(is_near.all())
     return all(are_near)
 

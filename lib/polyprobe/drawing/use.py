@@ -8,7 +8,7 @@ from polyprobe.checks import check_table
 from polyprobe.drawing.layers import set_layer_ticks
 from polyprobe.drawing.layout import add_title_and_notes
 from polyprobe.drawing.panels import accuracy_range, add_control_level, is_in_legend, mark_empty, panel_grid
-from polyprobe.drawing.theme import BLUE, GREEN, GREY, NEAR_BLACK, ORANGE, RED, WEIGHT_SCALE, Spec
+from polyprobe.drawing.theme import BLUE, GREEN, GREY, NEAR_BLACK, ORANGE, RED, SCORE_SCALE, Spec
 
 _EDIT_STYLES = {  # the name in the legend, the colour and the marker
     "erase": ("erased", ORANGE, "square"),
@@ -74,7 +74,7 @@ def readable_and_used(readable: pd.DataFrame, used: pd.DataFrame, title: str, so
     figure.update_yaxes(
         title_text="accuracy (%)", range=accuracy_range(readable.low, readable.high, readable.word_form), col=1
     )
-    figure.update_yaxes(title_text="change", range=accuracy_range(used.low, used.high, used.change), col=2)
+    figure.update_yaxes(title_text="change (points)", range=accuracy_range(used.low, used.high, used.change), col=2)
     figure.update_xaxes(title_text="layer", row=len(used_by_name))
     set_layer_ticks(figure, pd.concat([readable.layer, used.layer]), max_ticks=13)
     figure.update_layout(legend={"orientation": "h", "x": 0, "y": 1 + 22 / figure.layout.height, "yanchor": "bottom"})
@@ -152,7 +152,7 @@ def silenced_heads(heads: pd.DataFrame, title: str, source: str) -> go.Figure:
             )
     figure.update_xaxes(type="category", showgrid=False)
     figure.update_xaxes(title_text="head", row=len(by_name))
-    figure.update_yaxes(type="category", showgrid=False)
+    figure.update_yaxes(type="category", showgrid=False, autorange="reversed")
     figure.update_yaxes(title_text="layer", col=1)
     reach = max(1.0, 100 * heads.change.abs().max())
     bar = {"thickness": 10}
@@ -161,7 +161,7 @@ def silenced_heads(heads: pd.DataFrame, title: str, source: str) -> go.Figure:
     figure.update_layout(
         coloraxis={"colorscale": "RdBu", "cmin": -reach, "cmax": reach, "colorbar": of_change},
         coloraxis2={
-            "colorscale": WEIGHT_SCALE,
+            "colorscale": SCORE_SCALE,
             "cmin": 0,
             "cmax": 100 * heads.precision.max(),
             "colorbar": of_precision,
