@@ -207,6 +207,22 @@ across_languages:             # ours: notebook 15, which needs a catalog with tr
     scale: standard           # ours
     precision: float32        # ours
 
+use:                          # ours: notebook 16, which needs a catalog with treebanks
+  models:                     # ours
+    - {name: mBERT, source: google-bert/bert-base-multilingual-cased, method: masked-word}
+    - {name: XLM-R, source: FacebookAI/xlm-roberta-base, method: masked-word}
+  treebanks: null             # ours
+  feature: Number             # ours
+  values: [Sing, Plur]        # ours
+  parts_of_speech: [NOUN]     # ours
+  sentences: 600              # ours
+  pairs: 150                  # ours
+  controls: 3                 # ours
+  heads: []                   # ours
+  pair_sets: []               # ours
+  sample: null                # ours
+  pretraining: null           # ours
+
 controls:                     # ours: the papers have none
   untrained: [1, 2, 3]        # ours
   other_budget: []            # ours: [5] adds a model of each shape, with five times the updates

@@ -40,6 +40,7 @@ your_model: {source: "tiny:english"}
 across_languages:
   models: [{name: tiny-En, source: "tiny:english"}, {name: tiny-Multi, source: "tiny:multilingual"}]
   treebanks: [{language: en}, {language: de}, {language: fi}, {language: tr}]
+  tasks: [upos, Case, Number/NOUN, trees]
   tree_probe: {rank: 16, max_epochs: 8, learning_rate: 3e-2}
 use:
   models: [{name: tiny-En, source: "tiny:english", method: masked-word}]

@@ -17,7 +17,7 @@ from polyprobe.data.treebank import parse_conllu
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.experiments.listing import list_jobs
 from polyprobe.studies.across_languages.transfer import transfer_jobs
-from polyprobe.studies.across_languages.treebanks import read_splits
+from polyprobe.studies.across_languages.treebanks import read_splits, supported_tasks
 
 PROFILE = """\
 extends: quick
@@ -72,7 +72,9 @@ def test_an_id_has_one_split_whatever_else_its_file_holds(write):
 @pytest.mark.filterwarnings("ignore:Layer")
 def test_the_study_reads_each_treebank_once_and_scores_as_the_functions_do(load, folder):
     study = load()
-    with mock.patch.object(BatchedEncoder, "_pieces", autospec=True, side_effect=BatchedEncoder._pieces) as read:
+    with mock.patch.object(
+        BatchedEncoder, "checked_pieces", autospec=True, side_effect=BatchedEncoder.checked_pieces
+    ) as read:
         transfer = studies.language_transfer(study)
     assert read.call_count == 2 * 2 * 75  # two languages, by the model and by its untrained copy
     scores = studies.language_scores(study)
@@ -187,3 +189,11 @@ def test_transfer_is_scored_on_the_labels_that_both_languages_have():
     probe = probes.word_probe(encoder, pd.concat([task("en", "train", "ab" * 5), task("en", "dev", "ab")]))
     [score] = probe.score(task("fi", "test", "ABCC")).itertuples()
     assert (score.accuracy, score.coverage) == (1, 0.5)
+
+
+def test_a_task_can_be_limited_to_a_part_of_speech():
+    splits = studies.language_sentences(studies.load("quick"), "de")
+    tasks = supported_tasks(["Number", "Number/NOUN", "Number/VERB", "Number/ADV"], splits, lemmas_apart=False)
+    assert list(tasks) == ["Number", "Number/NOUN", "Number/VERB"]
+    assert len(tasks["Number/NOUN"]) == sum(tree.upos.count("NOUN") for trees in splits.values() for tree in trees)
+    assert len(tasks["Number"]) == len(tasks["Number/NOUN"]) + len(tasks["Number/VERB"])

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "params").glob("*.yaml")))
 def test_shipped_profiles_name_a_valid_catalog(name):
     catalog = load_catalog(load_profile(name).data)
-    assert catalog.treebanks if name == "languages" else catalog.parallel.corpora
+    assert catalog.treebanks if name in ("languages", "use") else catalog.parallel.corpora
 
 
 def test_a_mistyped_key_gives_its_line_and_the_right_key(write):
@@ -98,8 +98,9 @@ def test_a_catalog_root_is_relative_to_its_file_unless_its_variable_is_set(write
 
 def test_paper_yaml_states_and_attributes_every_setting():
     text = (ROOT / "params" / "paper.yaml").read_text()
-    unset_sections = {"own", "models", "arms", "others", "treebanks"}
+    unset_sections = {"own", "models", "arms", "others", "treebanks", "pair_sets"}
     keys = [key for key in schema_keys(Profile) if key != ("name",) and not unset_sections & set(key[:-1])]
+    keys = [key for key in keys if key[:2] != ("use", "pretraining") or len(key) == 2]
     sections = {key[:-1] for key in keys}
     _, places = parse_yaml(text, "")
     lines = text.split("\n")

@@ -1,8 +1,10 @@
 """A result is out of date only if something that it used has changed, and a page is kept only if all that is known."""
 
+import os
 import re
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import nbformat
 import pytest
@@ -39,9 +41,11 @@ def project(tmp_path, write, monkeypatch):
     monkeypatch.setenv("POLYPROBE_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("POLYPROBE_USER_DATA", str(tmp_path / "user-data"))
 
-    def run_here(notebook, scratch_copy, parameters):
+    def run_here(notebook, scratch_copy, parameters, kernel):
+        variables = kernel["config"].KernelManager.variables
         shutil.copy(notebook, scratch_copy)
-        exec(nbformat.read(notebook, 4).cells[1].source, dict(parameters))
+        with mock.patch.dict(os.environ, variables):
+            exec(nbformat.read(notebook, 4).cells[1].source, dict(parameters))
         return runner.DONE, ""
 
     monkeypatch.setattr(runner, "_run_kernel", run_here)
@@ -146,7 +150,7 @@ def test_a_job_that_is_not_available_is_tried_again(project, run):
 def test_a_notebook_that_did_not_finish_is_never_kept(project, capsys, monkeypatch, status):
     project("pass")
     monkeypatch.setattr(
-        runner, "_run_kernel", lambda notebook, copy, _: shutil.copy(notebook, copy) and (status, "why")
+        runner, "_run_kernel", lambda notebook, copy, *_: shutil.copy(notebook, copy) and (status, "why")
     )
     main(["run"])
     main(["run"])

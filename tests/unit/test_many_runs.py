@@ -64,9 +64,11 @@ def test_a_models_jobs_stay_together_unless_a_worker_would_idle():
 def test_a_model_is_loaded_once_and_a_sentence_encoded_once(monkeypatch):
     study = studies.load(overrides=TINY)
     folder, loads, encoded = studies.trained_models(study).folder[0], [], []
-    load, pieces = encoders.load, BatchedEncoder._pieces
+    load, pieces = encoders.load, BatchedEncoder.checked_pieces
     monkeypatch.setattr(encoders, "load", lambda name, **options: loads.append(name) or load(name, **options))
-    monkeypatch.setattr(BatchedEncoder, "_pieces", lambda self, *given: encoded.append(given) or pieces(self, *given))
+    monkeypatch.setattr(
+        BatchedEncoder, "checked_pieces", lambda self, *given: encoded.append(given) or pieces(self, *given)
+    )
     scores = studies.your_model(studies.load(overrides=[*TINY, "seeds=[5,6,7]"]), folder).probing_scores()
     assert (len(loads), scores.seed.nunique()) == (1, 3)
     assert len(encoded) == sum(studies.probing_task(study, name).sentence.nunique() for name in ("Length", "Tense"))

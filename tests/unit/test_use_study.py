@@ -31,7 +31,7 @@ def test_the_study_gives_what_the_functions_give(load):
         "de": ["erase", "flip", "steer", "random"],
         "en": ["erase", "flip", "random"],
     }
-    assert studies.agreement_counts(study).status.iloc[-1].startswith("not run: There are no pairs")
+    assert studies.agreement_counts(study).status.iloc[-1].startswith("not run: No subject of this treebank has Number")
 
     encoder, task, pairs = studies.use_inputs(study)
     assert {row.written[row.index].lower() for row in task.itertuples(index=False)}.isdisjoint({"sleeps", "sleep"})

@@ -53,8 +53,7 @@ def log_probability(
     Args:
         encoder: A model from `encoders.load` that has its language-model head, or a translator.
         texts: One sentence in each string.
-        method: By default, the first that suits the model.
-
+        method: By default, the first of these that suits the model:
             - `causal`: each token is predicted from those before it
             - `pll-word-l2r`: each token is masked in turn, with the later pieces of its word (Kauf and Ivanova 2023)
             - `pll`: each token is masked alone (Salazar et al. 2020). A word's pieces then give each other away.

@@ -51,7 +51,6 @@ class SettingFit:
     failed_checks: int = 0
 
 
-@torch.inference_mode()  # The gradients are written out by hand, so torch need keep no records.
 def fit_settings(
     train: Sequence[Split],
     dev: Sequence[Split],
@@ -178,7 +177,10 @@ def grid_search(
     for hidden in options.hidden:
         sizes = layer_sizes(train[0].features.shape[1], hidden, classes)
         settings = grid_settings(options, hidden)
-        for fit in fit_settings(train, dev, sizes, settings, options, seed, optimizer, score_on_dev):
+        # The gradients are written out by hand. On a CPU, it saves time that torch then keeps no records.
+        with torch.inference_mode(train[0].features.is_cpu):
+            fits = fit_settings(train, dev, sizes, settings, options, seed, optimizer, score_on_dev)
+        for fit in fits:
             dropout, decay = settings[fit.setting]
             rows.append((fit.layer, hidden, dropout, decay, fit.epochs, fit.dev_score))
             weights.append(fit.weights)

@@ -5,13 +5,13 @@ last name decides the word's tag. A word depends on the head of the nearest phra
 features come from the part of the meaning at the same path.
 
 These are a demonstration's annotations, and simpler than UD's. Nouns have Case and Number. The verb of a main
-clause has Number and Tense, unless it is negated.
+clause has Number and Tense, if it is not negated and its form shows the number.
 """
 
 from typing import Any
 
 from polyprobe.data.grammar.meaning import Clause, Meaning
-from polyprobe.data.grammar.realiser import Language, Path, Word
+from polyprobe.data.grammar.realiser import Language, Path, Word, verb_slot
 from polyprobe.text.casing import capitalise
 
 _HEAD_PARTS = ("noun", "verb")
@@ -61,7 +61,7 @@ def conllu_lines(language: Language, meaning: Meaning, sentence_id: str) -> str:
         if tag == "NOUN":
             features = _noun_features(language, meaning, part)
         elif tag == "VERB":
-            features = _verb_features(_meaning_at(meaning, part))
+            features = _verb_features(language, _meaning_at(meaning, part))
         is_before_punctuation = number < len(words) and _is_punctuation(words[number])
         spacing = "SpaceAfter=No" if is_before_punctuation else "_"
         lines.append(f"{number}\t{form}\t{word.stem}\t{tag}\t_\t{features}\t{head}\t{relation}\t_\t{spacing}")
@@ -80,8 +80,11 @@ def _noun_features(language: Language, meaning: Meaning, phrase: Path) -> str:
     return f"Case={case}|{number}"
 
 
-def _verb_features(clause: Any) -> str:
+def _verb_features(language: Language, clause: Any) -> str:
     if not isinstance(clause, Clause) or clause.negated:
+        return "_"
+    singular, plural = (language.verb(clause.event.verb, verb_slot(many, clause.past)) for many in (False, True))
+    if singular == plural:
         return "_"
     return f"Number={'Plur' if clause.subject.plural else 'Sing'}|Tense={'Past' if clause.past else 'Pres'}"
 

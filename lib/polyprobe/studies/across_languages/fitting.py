@@ -256,7 +256,7 @@ def language_scores(study: Study) -> pd.DataFrame:
         >>> from polyprobe import studies
         >>> scores = studies.language_scores(studies.load("quick"))
         >>> scores.query("language == 'en'").task.unique().tolist()
-        ['upos', 'Number', 'trees']
+        ['upos', 'Number/NOUN', 'trees']
     """
     check_study(study)
     scores = study.gather(fitting_jobs(study), "scores")

@@ -12,6 +12,7 @@ from polyprobe import data
 from polyprobe.config.languages import ListedTreebank
 from polyprobe.data import Sentence, read_treebank
 from polyprobe.data.probing_tasks import SPLITS
+from polyprobe.data.word_rows import spaced_words
 from polyprobe.errors import InputError, NotAvailable, file_error, suggest
 from polyprobe.experiments.study import PROVENANCE, RUN, LabelledJob, Study, check_study, not_run
 from polyprobe.formats.files import read_json, write_json
@@ -95,11 +96,16 @@ def _with_draws(sentences: list[Sentence], seed: int) -> list[tuple[float, Sente
 
 
 def _make_task(name: str, splits: Splits, lemmas_apart: bool) -> pd.DataFrame:
-    """The word task of this name. NotAvailable is raised if the treebank cannot support it."""
+    """The word task of a name such as Case or Number/NOUN. NotAvailable is raised if the treebank cannot support it."""
+    label, _, tag = name.partition("/")
     try:
-        task = data.word_task(name, splits["train"], splits["dev"], splits["test"], lemmas_apart=lemmas_apart)
+        task = data.word_task(label, splits["train"], splits["dev"], splits["test"], lemmas_apart=lemmas_apart)
     except InputError as error:
         raise NotAvailable(str(error)) from None
+    if tag:
+        tags = {spaced_words(tree.words): tree.upos for trees in splits.values() for tree in trees}
+        has_tag = [tags[sentence][index] == tag for sentence, index in zip(task.sentence, task["index"], strict=True)]
+        task = task[has_tag].reset_index(drop=True)
     training_counts = task.label[task.split == "train"].value_counts()
     if (training_counts >= RARE_BELOW).sum() < 2:
         raise NotAvailable(f"Fewer than two labels have {RARE_BELOW} training words.")
