@@ -1,8 +1,8 @@
 """Scoring BLiMP against minicons, in float32: GPT-2 by its log-probability, and XLM-R by pseudo-log-likelihood.
 
 The pairs are drawn from all paradigms. minicons gets batches of like length, of the fastest of BATCH_SIZES on a sample.
-POLYPROBE_MINICONS is a folder from `pip install --no-deps --target FOLDER minicons`. Its masked scoring does not run
-with transformers 5, so there the peer is the same loop written out: one batch has every mask of its sentences.
+POLYPROBE_MINICONS is a folder from `pip install --no-deps --target FOLDER minicons pillow wonderwords`. Its masked
+scoring fails with transformers 5, so there the peer is that loop written out: a batch has every mask of its sentences.
 """
 
 import os

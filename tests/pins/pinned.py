@@ -116,7 +116,7 @@ def signatures():
             member = getattr(module, name)
             if inspect.ismodule(member):
                 found[f"{package}.{name}"] = "module"
-            elif name in ("Study", "Translator", "Encoder"):  # these come from a `load`
+            elif name in ("Study", "Translator", "Encoder", "Edit"):  # these come from a function
                 found[f"{package}.{name}"] = "class"
             else:
                 found[f"{package}.{name}"] = call_form(member)

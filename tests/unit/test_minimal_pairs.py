@@ -15,7 +15,7 @@ LAYOUTS = {
     "blimp.jsonl": "".join(json.dumps({"sentence_good": a, "sentence_bad": b, "UID": "owls"}) + "\n" for a, b in PAIRS),
     "turblimp.csv": "good_sentence;bad_sentence;phenomenon\n" + "".join(f"{a};{b};owls  \n" for a, b in PAIRS),
     "multiblimp.tsv": "sen\twrong_sen\tphenomenon\n" + "".join(f"{a}\t{b}\towls\n" for a, b in PAIRS),
-    "owls.txt": "".join(f"True\t{a}\nFalse\t{b}\n" for a, b in PAIRS),
+    "owls.txt": "".join(f"True\t{a}\nFalse\t{b}\n" for a, b in PAIRS).replace(" ", "\u00a0", 1),
     "owls.csv": "\ufeffBad,Good\r\n" + "".join(f'"{b}","{a}"\r\n' for a, b in PAIRS),
 }
 

@@ -46,9 +46,9 @@ def read_minimal_pairs(
 
     Returns:
         The columns `good`, `bad` and `paradigm`, and then the file's others. A file that names no paradigm is its own.
-        The sentences are as they were written, so those of CLAMS have no full stop. `attrs["dropped"]` counts the rows
-        that were left out, by reason. BLiMP and TurBLiMP have a few pairs of two equal sentences. Those are left out
-        with a warning, if they are at most 2% of their file.
+        A no-break space becomes a plain one. Nothing else is changed, so CLAMS's sentences have no full stop.
+        `attrs["dropped"]` counts the rows that were left out, by reason. BLiMP and TurBLiMP have a few pairs of two
+        equal sentences. Those are left out with a warning, if they are at most 2% of their file.
 
     Raises:
         InputError: If the layout is unknown, a sentence is empty, or more pairs than that have equal sentences.
@@ -118,6 +118,8 @@ def _join_clams(records: Iterable[Record], file: Path) -> Iterator[Record]:
 
 def _checked_pair(record: dict[str, Any], layout: Layout, file: Path, line: int) -> dict[str, Any]:
     pair = {side: text_field(record, side, layout, file, line).strip() for side in ("good", "bad")}
+    # A stray no-break space would give one sentence other tokens, and so could decide the pair.
+    pair = {side: text.replace("\u00a0", " ") for side, text in pair.items()}
     if not all(pair.values()):
         raise file_error(file, line, "a sentence is empty", "Fill it in, or remove the row.")
     if layout.columns["paradigm"] != _COLUMN_NAMES["paradigm"]:  # The user has named that column.
