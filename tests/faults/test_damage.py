@@ -99,7 +99,8 @@ def other_values(value, annotation):
     if isinstance(value, int | float):
         return [type(value)(2 * value or 1), value / 2 + 0.01]
     if isinstance(value, list):
-        return [value[:-1], value[::-1], [1], [2], [0.3], ["it"], ["google"], [{"source": "tiny:target"}]]
+        entries = [[{"source": "tiny:target"}], [{"language": "de"}, {"language": "en"}]]
+        return [value[:-1], value[::-1], [1], [2], [0.3], ["it"], ["google"], *entries]
     return [1, [1], [2], "stanza", "tiny:target"]
 
 
@@ -118,12 +119,14 @@ UNSTORED += (
 UNSTORED += ("arms",)  # It cannot go with the base below. test_arms.py tests the jobs that it adds.
 
 
-def test_every_setting_changes_the_key_of_some_job(store):
+def test_every_setting_changes_the_key_of_some_job(store, tmp_path):
     def keys(*changes):
         return {job.key for job in list_jobs(studies.load("quick", None, [*base, *changes], store)).jobs}
 
     base = ["bridge.heads=[10]", "probing.tasks=[Length,Tense]", "nli.morphology.subsets=[]"]
     base += ["scenarios.targets=[1,5]", "controls.other_budget=[5]"]
+    (tmp_path / "pairs.csv").write_text("good,bad\nOwls hoot.,Owls hoots.\n")
+    base += [f"use.pair_sets=[{{name: Owls, file: {tmp_path / 'pairs.csv'}}}]"]
     before, idle = keys(), []
     for key, value, annotation in leaves(studies.load("quick", None, base).profile):
         if key.startswith(UNSTORED) and ".own." not in key:

@@ -207,11 +207,11 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
     updates = []
     record = Progress.record
 
-    def failing(progress, model, update, *more):
+    def failing(progress, update, *more):
         updates.append(update)
         if updates == [10, 20]:
             raise KeyboardInterrupt
-        record(progress, model, update, *more)
+        record(progress, update, *more)
 
     monkeypatch.setattr(Progress, "record", failing)
     study = small_study(tmp_path, "transformer.training.updates=30", "transformer.training.evaluations=3")

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import nbformat
@@ -73,7 +74,9 @@ def test_notebooks_run_side_by_side_and_an_interrupt_ends_both(project, tmp_path
     for name in ("01_a", "02_b"):
         wait = f"import os, time\nopen(f'{tmp_path}/{{os.getpid()}}.pid', 'w')\ntime.sleep(600)"
         mark_as_ours(project(name, wait))
-    command = subprocess.Popen([sys.executable, "-m", "polyprobe", "run"])
+    # A shell's background jobs, such as this test run may be, pass on that interrupts are ignored.
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = subprocess.Popen([sys.executable, "-m", "polyprobe", "run"], preexec_fn=heed_interrupts)
     try:
         deadline = time.monotonic() + 120
         while len(list(tmp_path.glob("*.pid"))) < 2:

@@ -20,6 +20,7 @@ from polyprobe.probes import linear
 from polyprobe.probes.classifier_network import Split
 from polyprobe.probes.intervals import accuracy_interval
 from polyprobe.probes.model_controls import control_task
+from polyprobe.probes.saved_probes import PROBE_FILE, write_probe
 from polyprobe.probes.task import word_task
 
 LABELS = np.array(["Nom", "Gen", "Ine"])
@@ -312,3 +313,11 @@ def test_a_probe_loads_no_study_store_or_profile():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "encoders" in loaded
     assert not {"studies", "experiments", "runs", "config", "report"} & set(loaded)
+
+
+def test_the_same_probe_is_always_saved_as_the_same_bytes(tmp_path):
+    contents = set()
+    for _ in range(20):
+        write_probe(tmp_path, {1: [np.zeros(3, np.float32)]}, {"kind": "word"})
+        contents.add((tmp_path / PROBE_FILE).read_bytes())
+    assert len(contents) == 1

@@ -1,7 +1,7 @@
 """A fitted probe on disk, and the checks that it is whole and is used with the model that it was fitted to.
 
 A saved probe is one safetensors file. The tensors are its weights, and the file's header holds the rest as JSON: the
-`kind` of probe, the `format`, its settings, the `encoder` and the sentences that it was fitted to. The header also has
+`kind` of probe, the `format`, its settings, the `encoder` and the sentences that it was fitted to. That JSON also has
 a checksum of all that.
 """
 
@@ -45,8 +45,9 @@ def write_probe(folder: PathLike, weights: Mapping[int, Weights], record: Record
     if path.parent.is_file():
         raise file_error(path.parent, None, "this is a file", "Name a folder to save the probe in.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    record_text = json.dumps(record | {"format": _FORMAT, "layers": list(weights)})
-    header = {_HEADER_KEY: record_text, _CHECKSUM_KEY: _checksum(arrays, record_text)}
+    record = record | {"format": _FORMAT, "layers": list(weights)}
+    # safetensors writes several keys in a random order. With one, the same probe always has the same bytes.
+    header = {_HEADER_KEY: json.dumps(record | {_CHECKSUM_KEY: _checksum(arrays, record)})}
     with write_atomically(path) as scratch:
         save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, scratch, metadata=header)
 
@@ -65,11 +66,14 @@ def read_probe(folder: PathLike) -> tuple[dict[int, Weights], Record]:
         raise file_error(path, None, *_DAMAGED) from None
     if _HEADER_KEY not in header and not older.is_bare_tree_probe(arrays):
         raise file_error(path, None, "this is no probe of polyprobe's", "Give the folder that a probe's `save` wrote.")
-    record_text = header.get(_HEADER_KEY, "{}")
-    if _CHECKSUM_KEY in header and header[_CHECKSUM_KEY] != _checksum(arrays, record_text):
-        raise file_error(path, None, *_DAMAGED)
-    record = json.loads(record_text)
+    try:
+        record = json.loads(header.get(_HEADER_KEY, "{}"))
+    except json.JSONDecodeError:
+        raise file_error(path, None, *_DAMAGED) from None
     refuse_newer(record, _FORMAT, path)
+    checksum = record.pop(_CHECKSUM_KEY, None)
+    if checksum is not None and checksum != _checksum(arrays, record):
+        raise file_error(path, None, *_DAMAGED)
     arrays, record = older.probe(arrays, record)
     weights = {}
     for layer in record["layers"]:
@@ -77,8 +81,8 @@ def read_probe(folder: PathLike) -> tuple[dict[int, Weights], Record]:
     return weights, record
 
 
-def _checksum(arrays: Mapping[str, np.ndarray], record_text: str) -> str:
-    digest = hashlib.sha256(record_text.encode())
+def _checksum(arrays: Mapping[str, np.ndarray], record: Record) -> str:
+    digest = hashlib.sha256(json.dumps(record).encode())
     for name in sorted(arrays):
         digest.update(name.encode() + arrays[name].tobytes())
     return digest.hexdigest()
