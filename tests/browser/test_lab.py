@@ -317,12 +317,16 @@ def test_after_a_reload_it_works_and_after_a_restart_it_says_that_it_is_saved(ex
     page.errors[:] = [error for error in page.errors if not re.search("model not found|debugger state", error)]
 
 
-def test_notebook_15s_explorer_runs_straight_after_the_first_cells(page, lab):
-    notebook = nbformat.read(lab[0] / "15_across_languages.ipynb", 4)
-    code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-    write_notebook(lab[0] / "short.ipynb", *code[:2], *(cell for cell in code if "_explorer(" in cell))
-    open_notebook(page, lab[1]("short.ipynb"))
+def run_first_cells_and_explorer(page, lab, name):
+    folder, address = lab
+    code = [cell.source for cell in nbformat.read(folder / name, 4).cells if cell.cell_type == "code"]
+    write_notebook(folder / f"short-{name}", *code[:2], *(cell for cell in code if "_explorer(" in cell))
+    open_notebook(page, address(f"short-{name}"))
     run_all(page)
+
+
+def test_notebook_15s_explorer_runs_straight_after_the_first_cells(page, lab):
+    run_first_cells_and_explorer(page, lab, "15_across_languages.ipynb")
     figure = plot(page, "transfer")
     click_cell(figure, 1, 2)
     expect(figure.locator(".gtitle")).to_have_text("tiny-En, upos: fitted on de, scored on fi")
@@ -332,11 +336,7 @@ def test_notebook_15s_explorer_runs_straight_after_the_first_cells(page, lab):
 
 
 def test_flip_a_subject_and_silence_a_head_in_notebook_16(page, lab):
-    notebook = nbformat.read(lab[0] / "16_what_the_model_uses.ipynb", 4)
-    code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-    write_notebook(lab[0] / "use.ipynb", *code[:2], *(cell for cell in code if "_explorer(" in cell))
-    open_notebook(page, lab[1]("use.ipynb"))
-    run_all(page)
+    run_first_cells_and_explorer(page, lab, "16_what_the_model_uses.ipynb")
     figure = plot(page, "use")
     for label, text in {"Good": "The dogs greet the king.", "Bad": "The dogs greets the king."}.items():
         page.get_by_label(label, exact=True).fill(text)

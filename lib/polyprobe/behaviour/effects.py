@@ -21,6 +21,7 @@ from polyprobe.probes.intervals import balanced, difference_in_accuracy
 from polyprobe.probes.states import States
 
 _LOSS_SENTENCES = 50  # The loss is measured on the good sentences of so many pairs, evenly spread.
+_RANDOM_MEASURES = ("change", "low", "high", "margin_change", "loss_change")  # those that random edits get too
 
 
 def effect(
@@ -173,7 +174,7 @@ def with_random_rows(effects: pd.DataFrame) -> pd.DataFrame:
     """Give the random edits of each layer's longest edit a row of their own."""
     longest = effects[effects.edit.isin(["erase", "flip"])].drop_duplicates("layer", keep="last")
     longest = longest.dropna(subset="random_change")
-    measures = {name: longest[f"random_{name}"] for name in ("change", "low", "high", "margin_change", "loss_change")}
+    measures = {name: longest[f"random_{name}"] for name in _RANDOM_MEASURES}
     shared = longest[["layer", "unedited", "loss", "method", "pairs", "words"]]
     randoms = shared.assign(edit="random", accuracy=longest.unedited + longest.random_change, **measures)
     return pd.concat([effects, randoms]).sort_values("layer", kind="stable", ignore_index=True)
@@ -262,11 +263,10 @@ def _changes(places: list[int], margins: np.ndarray, losses: np.ndarray, pairs: 
 def _beside_random(
     place: int, control_places: list[int], margins: np.ndarray, losses: np.ndarray, pairs: pd.DataFrame
 ) -> dict[str, float]:
-    measures = ("change", "low", "high", "margin_change", "loss_change")
-    names = [*(f"random_{name}" for name in measures), "beyond_random", "beyond_low", "beyond_high"]
+    names = [*(f"random_{name}" for name in _RANDOM_MEASURES), "beyond_random", "beyond_low", "beyond_high"]
     if not control_places:
         return dict.fromkeys(names, np.nan)
     of_controls = _changes(control_places, margins, losses, pairs)
     beyond = difference_in_accuracy(margins[[place]] > 0, margins[control_places] > 0, pairs.good, pairs)
-    values = [*(of_controls[name] for name in measures), beyond.effect, beyond.low, beyond.high]
+    values = [*(of_controls[name] for name in _RANDOM_MEASURES), beyond.effect, beyond.low, beyond.high]
     return dict(zip(names, values, strict=True))

@@ -9,6 +9,7 @@ from polyprobe.drawing.layers import set_layer_ticks
 from polyprobe.drawing.layout import add_title_and_notes
 from polyprobe.drawing.panels import accuracy_range, add_control_level, is_in_legend, mark_empty, panel_grid
 from polyprobe.drawing.theme import BLUE, GREEN, GREY, NEAR_BLACK, ORANGE, RED, SCORE_SCALE, Spec
+from polyprobe.stats.many_tests import FAMILY_ERROR_RATE, corrected_p
 
 _EDIT_STYLES = {  # the name in the legend, the colour and the marker
     "erase": ("erased", ORANGE, "square"),
@@ -134,7 +135,9 @@ def silenced_heads(heads: pd.DataFrame, title: str, source: str) -> go.Figure:
     headings = [f"{name}{part}" for name in by_name for part in ("change when silenced", "dependency precision")]
     figure = panel_grid(len(by_name), 2, headings, panel_height=max(120, 20 * heads.layer.nunique()))
     for row, rows in enumerate(by_name.values(), start=1):
-        cells = rows.assign(dot=np.where(rows.p * len(rows) < 0.05, "•", "")).pivot(index="layer", columns="head")
+        cells = rows.assign(dot=np.where(corrected_p(rows.p) < FAMILY_ERROR_RATE, "•", "")).pivot(
+            index="layer", columns="head"
+        )
         for column, (measure, axis) in enumerate((("change", "coloraxis"), ("precision", "coloraxis2")), start=1):
             grid = (100 * cells[measure]).round(1)
             dots = {"text": cells["dot"].to_numpy().tolist(), "texttemplate": "%{text}"} if column == 1 else {}

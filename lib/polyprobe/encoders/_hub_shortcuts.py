@@ -6,6 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from polyprobe.encoders.editing import block_input
 from polyprobe.hub.files import silence_transformers
 
 
@@ -26,7 +27,7 @@ def lower_layers(encoder: Any, inputs: Mapping[str, Tensor], block_count: int, t
     layers = []
 
     def keep_input(block: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        layers.append(args[0] if args else kwargs["hidden_states"])
+        layers.append(block_input(args, kwargs))
         if len(layers) > top_layer:
             raise _FarEnough
 

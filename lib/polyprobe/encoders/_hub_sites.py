@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from polyprobe.encoders._hub_shortcuts import block_list
-from polyprobe.encoders.editing import Sites, recording, replaying
+from polyprobe.encoders.editing import Sites, block_input, recording, replaying
 
 # What a block calls the layer W_O, which follows its self-attention heads.
 _HEAD_OUTPUT_NAMES = (
@@ -34,7 +34,7 @@ def find_sites(encoder: Any, block_count: int) -> Sites | None:
     head_inputs: list[Tensor] = []
 
     def keep_input(block: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        block_inputs.append(args[0] if args else kwargs["hidden_states"])
+        block_inputs.append(block_input(args, kwargs))
 
     with ExitStack() as hooks, recording(blocks) as block_outputs:
         for block in blocks:

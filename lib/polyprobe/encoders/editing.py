@@ -27,6 +27,11 @@ class Sites(NamedTuple):
     can_replay: bool = True  # Whether the states stay the same under `replaying`.
 
 
+def block_input(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
+    """The states among the arguments that a block is called with."""
+    return args[0] if args else kwargs["hidden_states"]
+
+
 def check_edit(edit: Edit, sites: Sites, model: str) -> None:
     """Refuse an edit that does not fit the model that has this description."""
     if not isinstance(edit, Edit):
@@ -102,7 +107,7 @@ def _silence(head: int, head_count: int, is_edited: Tensor, _: nn.Module, args: 
 
 
 def _edit_input(edit: Edit, is_edited: Tensor, _: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    _edit_states(edit, is_edited, args[0] if args else kwargs["hidden_states"])
+    _edit_states(edit, is_edited, block_input(args, kwargs))
 
 
 def _edit_output(edit: Edit, is_edited: Tensor, _: nn.Module, args: Any, output: Any) -> None:
