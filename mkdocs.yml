@@ -67,6 +67,8 @@ nav:
           - how-to/across-languages.md
           - how-to/what-a-model-uses.md
           - how-to/fine-tune.md
+          - how-to/transfer.md
+          - how-to/train-a-translator.md
           - how-to/arrays.md
           - how-to/opennmt.md
           - how-to/senteval.md
@@ -114,6 +116,7 @@ nav:
       - Its plan: repository/reports/captions/plan.md
       - The laptop run: repository/reports/laptop/README.md
       - Across languages: repository/reports/languages/README.md
+      - The plan of the Turkish study: repository/reports/turkish/plan.md
       - The plan of the study of use: repository/reports/use/plan.md
   - Development:
       - Contributing: repository/CONTRIBUTING.md

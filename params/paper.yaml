@@ -241,6 +241,7 @@ nli:
   test: null                  # paper
   curve: null                 # paper
   english_datasets: null      # paper: Table 8
+  transfer: null              # ours: zero-shot against translate-train, as in turkish.yaml
   training:
     updates: null             # paper
     epochs: 3                 # paper

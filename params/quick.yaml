@@ -70,6 +70,9 @@ nli:
       corpus: {max_words: 16, train: 4000, dev: 100, test: 100, merges: 1000, seed: 0}
       model: {encoder_layers: 2, decoder_layers: 1, width: 64, heads: 4, feed_forward: 128, dropout: 0.0}
       training: {updates: 700, batch_tokens: 300, learning_rate: 4e-3, warmup: 0.15, evaluations: 3}
+  transfer:
+    train: [{data: Rich, fold: train, language: en}, {data: Rich, fold: train, language: tr}]
+    test: [{data: Stand-in, fold: test, language: tr}, {data: Stand-in, fold: test, language: en}]
   quality: {ratings: simulated, train_sets: 30, other_sets: 10}
   morphology:
     subsets: [0.25]

@@ -30,7 +30,7 @@ from polyprobe.drawing.verdicts import effects, verdict_table
 from polyprobe.studies.across_languages.figures.explorer import transfer_explorer
 from polyprobe.studies.across_languages.figures.scores import language_grid, words_by_layer
 from polyprobe.studies.across_languages.figures.transfer import transfer_matrices
-from polyprobe.studies.budur.figures import accuracy_curves, accuracy_table
+from polyprobe.studies.budur.figures import accuracy_by_seed, accuracy_curves, accuracy_table
 from polyprobe.studies.marecek.figures.arms import arms
 from polyprobe.studies.marecek.figures.probing import probing_accuracy
 from polyprobe.studies.marecek.figures.structure import uas_by_length, uas_by_word_class
@@ -38,6 +38,7 @@ from polyprobe.studies.marecek.figures.training import learning_curves
 from polyprobe.studies.marecek.figures.trends import bleu, frozen_nli, precision_recall
 
 __all__ = [
+    "accuracy_by_seed",
     "accuracy_curves",
     "accuracy_table",
     "arms",

@@ -9,6 +9,15 @@ note: >-
 root: ../../../shared/data
 root_variable: POLYPROBE_DATA
 
+# With these, the scores of the profile `turkish` can be imported and read on a machine that lacks the files.
+checksums:
+  nli/multinli/multinli_1.0_dev_matched.csv.gz: 426643b610293fa06f2119fdff261d31329f261f5475948562aa2ab9f3ba62ca
+  nli/multinli/multinli_1.0_dev_mismatched.csv.gz: a1113368d96f1bb2dde60d6f87860e5864e6c70e917891ef180a368794e5185f
+  nli/multinli_tr/multinli_tr_1.0_dev_matched.jsonl.gz: dec55e40125c5c109e24e702e50bb3f0651acb28650e0d4efcac6b3f1d27fc95
+  nli/multinli_tr/multinli_tr_1.0_dev_mismatched.jsonl.gz: f350c495c4e6eb2c163922a034aa262dcf1dd9e76bcfb1ad8b4ef311171b69cd
+  nli/xnli/en/test.jsonl.gz: d2dbffecbf24ca4e3d3a1a49d350c9b9709d317afead1fb127b8913d4f824823
+  nli/xnli/tr/test.jsonl.gz: fe2d9a7589577556cd2c21c786b149621a0165a2310cd98cc823b4ab89686548
+
 parallel:
   name: Bible
   credit: >-

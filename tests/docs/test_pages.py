@@ -6,6 +6,7 @@ pages read. A model's name on the hub is the path of a tiny model there, so no n
 A block that cannot run here has this line right above it: <!-- Not run by the tests: the reason. -->
 """
 
+import gzip
 import itertools
 import logging
 import shutil
@@ -62,6 +63,10 @@ def folder(tmp_path_factory):
     write_treebank(folder / "test.conllu", sentences[10:])
     write_pud_stand_ins(folder)
     write_probing_task(folder / "passive.txt")
+    shutil.copy(folder / "cs_pud-ud-test.conllu", folder / "de_pud-ud-test.conllu")
+    for name, (code, noun) in itertools.product(["train", "test_2016_flickr"], {"de": "Hunde", "fr": "chiens"}.items()):
+        lines = "".join(f"{count} {noun}\n" for count in range(40))
+        (folder / f"{name}.{code}.gz").write_bytes(gzip.compress(lines.encode()))
     pairs = pd.DataFrame({"premise": ["The dog sleeps."], "hypothesis": ["The dog runs."], "label": ["contradiction"]})
     for split in ("train", "dev", "test"):
         data.write_nli(pairs, folder / f"{split}.jsonl")
@@ -75,6 +80,7 @@ def folder(tmp_path_factory):
 def test_the_python_blocks_run(page, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(logging, "basicConfig", lambda **_: None)  # A page must not set up logging for later tests.
+    monkeypatch.setattr("polyprobe.nmt.training._FEWEST_UPDATES", 2)
     variables = {}
     for code in runnable_blocks(page):
         exec(compile(code, page, "exec"), variables)

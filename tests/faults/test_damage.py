@@ -116,6 +116,7 @@ UNSTORED += (
     "notebooks",
     "controls.verdicts",
 )
+UNSTORED += ("nli.transfer.fills_tables", "nli.transfer.judged_model")  # test_nli_transfer.py tests both.
 UNSTORED += ("arms",)  # It cannot go with the base below. test_arms.py tests the jobs that it adds.
 
 

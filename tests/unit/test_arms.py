@@ -14,11 +14,12 @@ from polyprobe.runs.store import Store
 from polyprobe.stats.jackknife import widen_for_sentences
 from polyprobe.stats.power import describe_models_needed, units_needed
 from polyprobe.studies.marecek.arm_comparisons import compare_by_language, difference_within_languages
-from polyprobe.studies.marecek.arm_readings import outcome_and_note, read_arms
+from polyprobe.studies.marecek.arm_readings import MIXED_GATE, outcome_and_note, read_arms
 from polyprobe.studies.marecek.arms import check_gates
 from polyprobe.studies.marecek.measures import measure_without_each_group
 from polyprobe.studies.marecek.scenarios import LONGER, MAIN, specs
 from polyprobe.studies.marecek.sentence_groups import sums_without_each_group
+from polyprobe.studies.steps.translators import with_one_target_each
 
 
 def test_the_captions_study_has_nine_models_in_each_arm_and_more_bridges_with_one_target():
@@ -141,10 +142,40 @@ def test_holding_the_language_equal_covers_the_truth_with_a_narrower_interval(se
     assert half_widths["held equal"] < half_widths["Welch"] / 2
 
 
-def test_the_figure_names_the_language_of_each_model_that_has_one():
-    models = pd.concat([arm_of("A", ["de", "<b>"], [1, 2]), arm_of("B", "de+fr", [3]), arm_of("C", "fr", [4])])
-    dots = views.arms(models, "").data[::2]
-    assert [trace.text for trace in dots] == [("de", "&lt;b&gt;"), ("",), ("fr",)]
+def test_the_figure_gives_each_language_one_colour_and_one_entry_in_the_legend():
+    models = pd.concat([arm_of("A", ["de", "<b>"], [1, 2]), arm_of("B", "de+fr", [3]), arm_of("C", "de", [4])])
+    dots = [trace for trace in views.arms(models, "").data if trace.mode == "markers"]
+    assert [(trace.name, trace.y, trace.showlegend) for trace in dots] == [
+        ("de", (1,), True),
+        ("&lt;b&gt;", (2,), True),
+        ("de", (4,), False),
+        ("de+fr", (3,), True),
+    ]
+    assert dots[0].marker == dots[2].marker
+    assert len({trace.marker.color for trace in dots}) == 3
+
+
+def test_the_mixed_arm_gives_each_sentence_one_target_and_each_target_a_third():
+    rows = pd.DataFrame({language: [f"{language}{row}" for row in range(30)] for language in ("en", "de", "fr", "cs")})
+    mixed = with_one_target_each(rows, ["de", "fr", "cs"], seed=1)
+    assert mixed.notna().sum().tolist() == [30, 10, 10, 10]
+    assert mixed.notna().sum(axis=1).tolist() == [2] * 30
+    assert mixed.fillna(rows).equals(rows)
+    assert not mixed.equals(with_one_target_each(rows, ["de", "fr", "cs"], seed=2))
+
+
+def test_the_mixed_arms_gate_holds_back_its_own_reading_only():
+    names = [
+        "all targets minus one target",
+        "all targets minus one target trained longer",
+        "mixed targets minus one target",
+    ]
+    comparisons = pd.DataFrame({"architecture": "T", "comparison": names, "outcome": "above 0"})
+    for holds, ending in {True: "still beats one.", False: "fails its gate."}.items():
+        gates = pd.DataFrame({"architecture": "T", "gate": ["BLEU", MIXED_GATE], "holds": [True, holds]})
+        reading = read_arms(comparisons, gates)["T"]
+        assert reading.startswith("These targets together help")
+        assert reading.endswith(ending)
 
 
 @pytest.mark.parametrize(
@@ -227,12 +258,13 @@ def test_the_arms_are_read_by_the_plans_table(b_minus_a, b_minus_c, gate_holds, 
             "outcome": outcomes,
         }
     )
-    gates = pd.DataFrame({"architecture": "T", "holds": [True, gate_holds]})
+    gates = pd.DataFrame({"architecture": "T", "gate": "BLEU", "holds": [True, gate_holds]})
     assert reading in read_arms(comparisons, gates)["T"]
 
 
 TINY = [
     "arms={primary: [Length, Tense], sentence_groups: 10, gate_language: de, transformer_bleu: 32, bridge_bleu: 30}",
+    "arms.mixed_seeds=[1, 2]",
     "scenarios={languages: [de, it], targets: [1, 2], rotations: null, repeats: [2]}",
     "transformer={model: {encoder_layers: 1, width: 16}, training: {updates: null, epochs: 0.1, evaluations: 1}}",
     "bridge={heads: [10], model: {width: 16}, training: {updates: null, epochs: 0.1, evaluations: 1}}",
@@ -256,12 +288,13 @@ def tiny(tmp_path_factory):
 def test_arm_c_has_the_updates_of_arm_b_and_no_seed_is_shared(tiny):
     tables = studies.arms(tiny)
     trained = tables.models[tables.models.arm != "untrained"]
-    assert len(trained) == 12
+    assert len(trained) == 16
     assert trained.own_seed.is_unique
     assert trained.languages.tolist() == [name.split()[1] for name in trained.model]
     for _, models in trained.groupby("architecture"):
         updates = models.groupby("arm").updates
         assert updates.min()["B"] == updates.max()["B"] == updates.min()["C"] == updates.max()["C"] > updates.max()["A"]
+        assert updates.min()["A"] - 1 <= updates.min()["M"] <= updates.max()["M"] <= updates.max()["A"] + 1
 
     scores = studies.probing_scores(tiny).query("bridge_heads == 10")
     by_targets = 100 * scores.groupby("targets").accuracy.mean()
@@ -271,6 +304,11 @@ def test_arm_c_has_the_updates_of_arm_b_and_no_seed_is_shared(tiny):
     assert found.effect == pytest.approx(by_targets[2] - by_targets[1])
     over_models = stats.difference(*(trained.query(f"arm == '{arm}'").primary[-2:] for arm in "BA"))
     assert found.low < over_models.low < over_models.high < found.high
+
+    in_layer_0 = 100 * studies.probing_scores(tiny).query("layer == 0").groupby("targets").accuracy.mean()
+    of_transformers = tables.comparisons.query("architecture == 'Transformer'")
+    assert of_transformers.embeddings.iloc[0] == pytest.approx(in_layer_0[2] - in_layer_0[1])
+    assert list(of_transformers.embeddings + of_transformers.layers) == pytest.approx(list(of_transformers.effect))
 
 
 @pytest.mark.slow

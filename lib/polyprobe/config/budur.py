@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 from polyprobe.config.marecek import Corpus, Transformer
 from polyprobe.nli.settings import FineTuning, Pretraining
 from polyprobe.settings import Distinct, Section, added_later, check_distinct
+from polyprobe.text.languages import SOURCE
 
 # Stand-ins for the paper's three BERTs. They are pretrained on the spot, as `Morphology.pretraining` says.
 TINY_SOURCES = ("tiny:english", "tiny:multilingual", "tiny:target")
@@ -24,6 +25,49 @@ class Encoder(Section):
     source: str  # a Hugging Face name or folder, or one of TINY_SOURCES
     revision: str | None = added_later(None)  # a branch, tag or commit on the hub
     role: Literal["english", "multilingual", "target"] | None = None  # which of the paper's models it stands for
+    seeds: Annotated[list[NonNegativeInt], Distinct] | None = added_later(None)  # None takes the profile's
+
+
+class PairSet(Section):
+    """NLI pairs in one language: a fold of one of the catalog's data sets, or a file of the user's own."""
+
+    data: str  # the data set's name
+    language: str
+    fold: str | None = None
+    file: str | None = None
+
+    def data_name(self) -> str:
+        """Such as "XNLI-TR", or "XNLI" for English."""
+        return self.data if self.language == SOURCE else f"{self.data}-{self.language.upper()}"
+
+    def full_name(self) -> str:
+        """Such as "XNLI-TR test"."""
+        return f"{self.data_name()} {self.fold}" if self.fold else self.data_name()
+
+    @model_validator(mode="after")
+    def _check_has_pairs(self) -> Self:
+        if self.fold is None and self.file is None:
+            raise ValueError("give a fold of the catalog's data set, or a file")
+        return self
+
+
+class Transfer(Section):
+    """Each model is trained once on each set of `train`, and scored on every set of `test`."""
+
+    train: list[PairSet]  # The others are compared with the first.
+    test: list[PairSet]
+    fills_tables: bool = False  # whether these models stand for those of Tables 4, 6 and 8, so that no others train
+    judged_model: str | None = None  # the one model on which B14 and B15 are judged; None takes the mean of all
+
+    @model_validator(mode="after")
+    def _check_sets(self) -> Self:
+        check_distinct([pairs.data_name() for pairs in self.train])
+        check_distinct([pairs.full_name() for pairs in self.test])
+        training_folds = {(pairs.data, pairs.fold) for pairs in self.train if pairs.fold}
+        for pairs in self.test:
+            if (pairs.data, pairs.fold) in training_folds:
+                raise ValueError(f"{pairs.full_name()} holds training pairs or their translations; test another fold")
+        return self
 
 
 class OwnTranslator(Transformer):
@@ -101,10 +145,16 @@ class NLI(Section):
     translation: Translation
     quality: Quality
     morphology: Morphology
+    transfer: Transfer | None = added_later(None)
+
+    def tables_come_from_transfer(self) -> bool:
+        return self.transfer is not None and self.transfer.fills_tables
 
     @model_validator(mode="after")
     def _check_models(self) -> Self:
-        check_distinct([model.name for model in self.models])
+        names = check_distinct([model.name for model in self.models])
+        if self.transfer and self.transfer.judged_model not in (None, *names):
+            raise ValueError(f"transfer.judged_model must be one of {', '.join(names)}")
         for model in self.models:
             if model.source.startswith("tiny:") and model.source not in TINY_SOURCES:
                 raise ValueError(f"the tiny models are {', '.join(TINY_SOURCES)}")

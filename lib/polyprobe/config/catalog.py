@@ -176,6 +176,8 @@ class Catalog(Section):
     root: str = "."  # where paths start, relative to the catalog's file
     root_variable: str | None = None  # an environment variable that overrules `root` when it is set
     encodings: dict[str, str] = {}  # code pages of files not in UTF-8, by path or pattern: {"old/*": "cp1254"}
+    # The SHA-256 of files, by entry. With it, imported scores are found even if the file itself is not here.
+    checksums: dict[str, Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]] = added_later({})
     grammar: Grammar | None = None
     downloads: list[Download] = []
 

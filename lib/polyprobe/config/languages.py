@@ -18,6 +18,7 @@ class ListedModel(Section):
     revision: Name | None = None  # a branch, tag or commit on the hub
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"  # of the weights
     spacing: Literal["text", "words"] = "text"  # as the sentence was written, or with a space before every word
+    fine_tuned_on: Name | None = added_later(None)  # one of the sets of `nli.transfer.train`, such as MultiNLI-TR
 
     def shown_name(self) -> str:
         if self.name:
@@ -25,7 +26,8 @@ class ListedModel(Section):
         revision = f"@{self.revision}" if self.revision else ""
         dtype = "" if self.dtype == "float32" else f" in {self.dtype}"
         spacing = "" if self.spacing == "text" else ", words spaced"
-        return f"{self.source}{revision}{dtype}{spacing}"
+        training = f" after {self.fine_tuned_on}" if self.fine_tuned_on else ""
+        return f"{self.source}{revision}{training}{dtype}{spacing}"
 
 
 class ListedTreebank(Section):

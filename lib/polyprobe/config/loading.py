@@ -155,16 +155,18 @@ def _make_paths_absolute(values: dict[str, Any], path: Path, kind: str) -> None:
     if isinstance(values.get("experiments"), list):
         values["experiments"] = [str(path.parent / as_path(str(file))) for file in values["experiments"]]
     treebanks = _entries(values, "across_languages", "treebanks") + _entries(values, "use", "treebanks")
-    for entry in treebanks + _entries(values, "use", "pair_sets"):
+    nli_sets = _entries(values, "nli", "transfer", "train") + _entries(values, "nli", "transfer", "test")
+    for entry in treebanks + nli_sets + _entries(values, "use", "pair_sets"):
         for key in ("train", "dev", "test", "file"):
             if isinstance(entry.get(key), str):
                 entry[key] = str(path.parent / as_path(entry[key]))
 
 
-def _entries(values: dict[str, Any], section: str, key: str) -> list[dict[str, Any]]:
-    """The entries of a list in a profile's section. What has the wrong form is left for the schema."""
-    settings = values.get(section)
-    entries = settings.get(key) if isinstance(settings, dict) else None
+def _entries(values: dict[str, Any], *keys: str) -> list[dict[str, Any]]:
+    """The entries of the list to which these keys lead. What has the wrong form is left for the schema."""
+    entries: Any = values
+    for key in keys:
+        entries = entries.get(key) if isinstance(entries, dict) else None
     return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
 
 

@@ -103,7 +103,8 @@ class Probing(Section):
 class Arms(Section):
     """A planned comparison of three arms of translators. docs/findings.md gives the design.
 
-    Arm A has one target and arm B has all, at equal epochs. Arm C has one target, and as many updates as B.
+    Arm A has one target and arm B has all, at equal epochs. Arm C has one target, and as many updates as B. Arm M,
+    the mixed one, has all targets but gives each sentence only one, and so has as much text as A.
     """
 
     primary: Annotated[list[TaskName], Distinct]  # the one primary measure is the plain mean of these tasks
@@ -113,6 +114,7 @@ class Arms(Section):
     bridge_bleu: NonNegativeFloat
     # Patterns for the names of any models that were added after results had been seen, such as "bridge-10 * seed 4*".
     added_models: list[str] = added_later([])
+    mixed_seeds: Annotated[list[NonNegativeInt], Distinct] | None = added_later(None)  # None leaves arm M out
 
 
 class UDPipe(Section):

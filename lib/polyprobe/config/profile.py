@@ -113,6 +113,8 @@ class Profile(Section):
             raise ValueError("arms needs the training of both architectures to be given in epochs")
         if self.controls.other_budget or self.transformer.encode_once:
             raise ValueError("arms cannot go with controls.other_budget or transformer.encode_once")
+        if self.arms.mixed_seeds and self.scenarios.rotations not in (None, languages):
+            raise ValueError("arms.mixed_seeds needs a one-target model for every language, so no scenarios.rotations")
         if self.arms.gate_language not in (self.scenarios.rotations or languages):
             raise ValueError("arms.gate_language must be the target of a one-target scenario")
         if not set(self.arms.primary) <= set(self.probing.tasks):

@@ -153,8 +153,15 @@ def is_among(corpus: pd.DataFrame, other: pd.DataFrame) -> pd.Series:
     """For each row of `corpus`, whether `other` has a sentence with the same `fingerprint`, in any language."""
     is_found = pd.Series(False, index=corpus.index)
     for language in corpus:
-        is_found |= corpus[language].map(fingerprint).isin(set(other[language].map(fingerprint)))
+        sentences = other[language][other[language] != ""]
+        is_found |= corpus[language].map(fingerprint).isin(set(sentences.map(fingerprint))) & (corpus[language] != "")
     return is_found
+
+
+def unique_rows(corpus: pd.DataFrame) -> pd.DataFrame:
+    """The rows none of whose sentences has the `fingerprint` of another row's. An empty cell is no sentence."""
+    is_repeated = corpus.map(fingerprint).apply(lambda column: column.duplicated(keep=False)) & (corpus != "")
+    return corpus[~is_repeated.any(axis=1)]
 
 
 def _is_unique_in_every_language(corpus: pd.DataFrame, rows: np.ndarray) -> np.ndarray:

@@ -6,16 +6,18 @@ with a single panel needs neither.
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from polyprobe.drawing.labels import escape_for_plotly
-from polyprobe.drawing.theme import control_line
+from polyprobe.drawing.theme import NEAR_BLACK, control_line
 
 _ROW_GAP = 62  # pixels, for one row's axis labels and the next row's headings
 _AFTER_ALL_MODELS = 2000  # a rank in the legend; plotly's default is 1000
 _LONE_LEVEL_REACH = 0.3  # how far a level reaches to each side where there is only one x, in units of x
+_DOTS_REACH = 0.3  # how far a group of dots reaches to each side, where groups are 1 apart
 _ACCURACY_PADDING = 3  # percentage points below the lowest score and above the highest
 
 
@@ -102,3 +104,23 @@ def add_control_level(figure: go.Figure, control: str, x: Sequence[float], perce
         start -= _LONE_LEVEL_REACH
         end += _LONE_LEVEL_REACH
     add_control_line(figure, control, [start, end], [percentage, percentage], **place)
+
+
+def spread_dots(position: int, count: int) -> list[float]:
+    """The x of each of `count` dots, which stand side by side around `position` so that none hides another."""
+    if count == 1:
+        return [position]
+    return np.linspace(position - _DOTS_REACH, position + _DOTS_REACH, count).round(3).tolist()
+
+
+def add_mean_line(figure: go.Figure, position: int, mean: float, **place: int) -> None:
+    """Draw a level line through the dots around `position`."""
+    figure.add_scatter(
+        x=[position - 1.2 * _DOTS_REACH, position + 1.2 * _DOTS_REACH],
+        y=[round(float(mean), 2)] * 2,
+        mode="lines",
+        line={"color": NEAR_BLACK, "width": 2},
+        showlegend=False,
+        hovertemplate="mean: %{y}<extra></extra>",
+        **place,
+    )

@@ -34,6 +34,7 @@ RED = "#D55E00"
 SKY_BLUE = "#56B4E9"
 BLACK = "#000000"
 _OKABE_ITO_PALETTE = (BLUE, ORANGE, GREEN, PINK, RED, SKY_BLUE, BLACK)
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
 GREY = "#6b6b6b"
 NEAR_BLACK = "#222222"
 
@@ -95,6 +96,11 @@ def colour_axis(scale: list[Any], largest: float, title: str, **colour_bar: Any)
 def nth_colour(number: int) -> str:
     """The colour of the nth of several things, counted from 1. After seven, the colours repeat."""
     return _OKABE_ITO_PALETTE[(number - 1) % len(_OKABE_ITO_PALETTE)]
+
+
+def nth_marker(number: int) -> Spec:
+    """The dot of the nth of several things. It has a shape of its own too, for a print without colour."""
+    return {"color": nth_colour(number), "symbol": _SYMBOLS[(number - 1) % len(_SYMBOLS)], "size": 8}
 
 
 def targets_style(targets: int) -> SeriesStyle:

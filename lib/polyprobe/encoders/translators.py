@@ -15,7 +15,6 @@ from polyprobe.nmt.search import beam_search
 from polyprobe.nmt.transformer import Transformer
 from polyprobe.nmt.translator import Translator
 from polyprobe.nmt.vocabulary import END, pad
-from polyprobe.text.languages import SOURCE
 from polyprobe.text.subwords import WORD_START, subwords_to_words
 from polyprobe.text.written import Written
 
@@ -45,7 +44,7 @@ class TranslatorEncoder(BatchedEncoder):
         super().__init__(f"{architecture} {'+'.join(translator.languages)}", layers, pooling, subwords)
 
     def segment(self, words: list[str]) -> Pieces:
-        subwords_by_word = self.translator.preprocessor.segment(words, SOURCE)
+        subwords_by_word = self.translator.preprocessor.segment(words, self.translator.source)
         tokens = [subword for subwords in subwords_by_word for subword in subwords]
         sizes = [len(subwords) for subwords in subwords_by_word]
         return Pieces(tokens, self.translator.source_vocabulary.ids(tokens), word_ids(sizes))
@@ -65,7 +64,9 @@ class TranslatorEncoder(BatchedEncoder):
 
     def untrained_copy(self) -> "TranslatorEncoder":
         trained = self.translator
-        untrained_model = Translator(trained.shape, trained.bridge_heads, trained.languages, trained.preprocessor)
+        untrained_model = Translator(
+            trained.shape, trained.bridge_heads, trained.languages, trained.preprocessor, trained.source
+        )
         untrained_model.model.to(trained.device)
         return TranslatorEncoder(untrained_model, self.pooling, self.subwords)
 
@@ -126,7 +127,7 @@ class _TranslationScorer(LanguageModel):
         translator = self.encoder.translator
         language = self.encoder.checked_target(self.target_language(language))
         vocabulary = translator.target_vocabularies[language]
-        tokens = translator.preprocessor.encode(source.text, SOURCE)
+        tokens = translator.preprocessor.encode(source.text, translator.source)
         words = translation_axis(tokens, [False] * len(tokens), (WORD_START,), _spell)
         pieces = Pieces(tokens, translator.source_vocabulary.ids(tokens), words.word_ids)
         ids = vocabulary.ids(translator.preprocessor.encode(text, language))

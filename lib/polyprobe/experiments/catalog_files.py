@@ -12,9 +12,10 @@ from pathlib import Path
 from polyprobe.config import downloads
 from polyprobe.config.catalog import Catalog, Grammar
 from polyprobe.data.grammar.files import generate
+from polyprobe.errors import InputError
 from polyprobe.formats.lines import InCodePage, read_pieces
 from polyprobe.runs import notes, provenance
-from polyprobe.runs.job import Job, Step, Workspace
+from polyprobe.runs.job import Job, KnownFile, Step, Workspace
 from polyprobe.runs.store import Store
 
 
@@ -71,6 +72,18 @@ class CatalogFiles:
         """The file of an entry that must match exactly one."""
         return self._in_utf8(entry, downloads.locate_one(self.rooted_catalog, entry))
 
+    def one_or_known(self, entry: str) -> Path | KnownFile:
+        """For a job's input. A file that is not here goes by the catalog's checksum of it, if there is one."""
+        try:
+            return self.one(entry)
+        except InputError as error:
+            if entry not in self._catalog.checksums:
+                raise
+            file = KnownFile(Path(entry).name, self._catalog.checksums[entry], str(error))
+        provenance.note_checksums({file.name: file.sha256}, self._dataset_of(entry), is_generated=False)
+        notes.add(notes.UNCACHEABLE, [f"{file.name} was not there"])
+        return file
+
     def matching(self, entries: Sequence[str]) -> list[Path]:
         """All the files of these entries."""
         return [path for entry in entries for path in self._files_of(entry)]
@@ -80,10 +93,12 @@ class CatalogFiles:
         notes.add(notes.PATTERN, [[self.rooted_catalog.root, entry, len(paths)]])
         return [self._in_utf8(entry, path) for path in paths]
 
+    def _dataset_of(self, entry: str) -> str:
+        return next((dataset.name for dataset in self._catalog.datasets() if entry in dataset.entries()), "")
+
     def _in_utf8(self, entry: str, path: Path) -> Path:
         """The file itself, or its UTF-8 copy if the catalog names its code page. Every file passes through here."""
-        owners = [dataset.name for dataset in self._catalog.datasets() if entry in dataset.entries()]
-        provenance.note_file(path, owners[0] if owners else "", self._catalog.is_generated(entry))
+        provenance.note_file(path, self._dataset_of(entry), self._catalog.is_generated(entry))
         for pattern, encoding in self._catalog.encodings.items():
             if encoding and fnmatch(entry, pattern):
                 job = UTF8_COPY.job(path.name, path=path, name=path.name, encoding=encoding)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from polyprobe.config.budur import PairSet
 from polyprobe.config.catalog import Catalog, Dataset, Inferences, LanguageTreebank
 from polyprobe.config.languages import ListedTreebank
 from polyprobe.config.profile import Profile
@@ -25,6 +26,7 @@ _CATALOG_ROLES = (
     "minimal_pairs",
 )
 _AGREEMENT = "agreement"  # the catalog's treebanks, as the profile's section `use` lists them
+_TRANSFER = "transfer"  # the sets of the profile's `nli.transfer`
 _RATINGS = "ratings"  # a role that names no data set, but where the ratings come from
 _RATING_ORIGINS = {
     "simulated": "SIMULATED ratings: random answers, which say nothing about the translation.",
@@ -95,6 +97,11 @@ def _listed_treebanks(profile: Profile, role: str) -> list[ListedTreebank] | Non
     return profile.use.treebanks if role == _AGREEMENT else profile.across_languages.treebanks
 
 
+def _transfer_sets(profile: Profile) -> list[PairSet]:
+    transfer = profile.nli.transfer
+    return [*transfer.train, *transfer.test] if transfer else []
+
+
 def catalog_pair_sets(profile: Profile, catalog: Catalog) -> list[Dataset]:
     """Those of the catalog's sets of minimal pairs that the profile uses."""
     names = {pair_set.name for pair_set in profile.use.pair_sets if pair_set.file is None}
@@ -119,6 +126,10 @@ def _datasets(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[
         if role in ("treebanks", _AGREEMENT):
             datasets += catalog_treebanks(profile, catalog, role)
             continue
+        if role == _TRANSFER:
+            names = {pairs.data for pairs in _transfer_sets(profile) if not pairs.file}
+            datasets += [dataset for dataset in [*catalog.nli, catalog.human_test] if dataset and dataset.name in names]
+            continue
         if role not in _CATALOG_ROLES:
             raise InputError(f"A catalog has no role '{role}'. {suggest(role, _CATALOG_ROLES)}")
         entry = catalog_pair_sets(profile, catalog) if role == "minimal_pairs" else getattr(catalog, role)
@@ -128,7 +139,12 @@ def _datasets(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[
 
 def dataset_names(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> list[str]:
     """Each name once. The profile's own treebanks and pairs go by the names of their files."""
-    names = [_dataset_name(dataset) for dataset in _datasets(profile, catalog, roles)]
+    if profile.nli.tables_come_from_transfer():
+        roles = [_TRANSFER if role in ("nli", "human_test") else role for role in roles]
+    other_roles = [role for role in roles if role != _TRANSFER]
+    names = [_dataset_name(dataset) for dataset in _datasets(profile, catalog, other_roles)]
+    if _TRANSFER in roles:
+        names += [Path(pairs.file).name if pairs.file else pairs.full_name() for pairs in _transfer_sets(profile)]
     for role in {"treebanks", _AGREEMENT} & set(roles):
         for treebank in _listed_treebanks(profile, role) or []:
             names += [Path(file).name for file in treebank.files().values()]
@@ -161,6 +177,12 @@ def _seeds(profile: Profile, roles: Sequence[str]) -> str:
         text += f", and with all targets {_comma_list(profile.scenarios.repeats)}"
     if "parallel" in roles and profile.bridge.seeds:
         text += f", and for bridges {_comma_list(profile.bridge.seeds)}"
+    if {"nli", "human_test", _TRANSFER} & set(roles):
+        text += "".join(
+            f", and for {model.name} {_comma_list(model.seeds)}" for model in profile.nli.models if model.seeds
+        )
+    if "parallel" in roles and profile.arms and profile.arms.mixed_seeds:
+        text += f", and for the mixed arm {_comma_list(profile.arms.mixed_seeds)}"
     if "pretraining_text" in roles and profile.nli.morphology.seeds:
         text += f", and for parsers {_comma_list(profile.nli.morphology.seeds)}"
     return text

@@ -129,8 +129,8 @@ class Study:
 
         Args:
             *roles: The catalog's roles whose data went into the result, such as "parallel" and "probing". The
-                further role "ratings" says where the ratings of `studies.ratings` come from, and "agreement" is the
-                treebanks of the profile's section `use`.
+                further role "ratings" says where the ratings of `studies.ratings` come from, "agreement" is the
+                treebanks of the profile's section `use`, and "transfer" is the sets of `nli.transfer`.
 
         Examples:
             >>> from polyprobe import studies

@@ -1,5 +1,6 @@
 """Fine-tune and predict from tables of pairs, with no study. `finetuning` has the method."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,17 @@ import torch
 
 from polyprobe.checks import check_table, check_whole
 from polyprobe.data.nli_pairs import LABELS, has_text, labelled
-from polyprobe.errors import InputError, warn
-from polyprobe.formats.files import PathLike, as_path
+from polyprobe.errors import InputError, file_error, warn
+from polyprobe.formats.files import PathLike, as_path, sha256_of
+from polyprobe.formats.folders import finish_replacing
+from polyprobe.hub.files import current_commit
 from polyprobe.hub.loading import max_tokens
-from polyprobe.nli import _model_folder, finetuning, models
+from polyprobe.nli import finetuning, models
 from polyprobe.nli.settings import FineTuning
 from polyprobe.settings import validate_options
 from polyprobe.training.device import pick_device
 from polyprobe.training.loop import fit
+from polyprobe.training.model_folder import ModelFolder, Record, checksum_of
 from polyprobe.training.workspace import Workspace
 
 # Budur et al.'s recipe, which is also that of the profile `paper`.
@@ -85,11 +89,16 @@ def fine_tune(
     settings = validate_options(FineTuning, _RECIPE | length | recipe)
     train = _usable_pairs(train, "train")
     dev = _usable_pairs(dev, "dev")
-    folder = _model_folder.checked_folder(out, model)
+    folder = ModelFolder(as_path(out).absolute(), "nli.fine_tune", "fine-tuning.json", key_file="config.json")
+    if folder.path.resolve() == as_path(model).resolve():
+        raise file_error(
+            folder.path, None, "the new model would replace the one it starts from", "Give `out` a new folder."
+        )
+    folder.check()
     torch_device = pick_device(device)
     _warn_of_weak_data(train, dev)
 
-    source = _model_folder.describe_source(model, revision)
+    source = _describe_source(model, revision)
     torch.manual_seed(seed)
     classifier, tokenizer = models.load_classifier(str(as_path(model)), source.get("commit"))
     models.select_language(classifier, tokenizer, train, language)
@@ -101,14 +110,34 @@ def fine_tune(
         "seed": int(seed),
         "language": language,
         "recipe": settings.model_dump(mode="json"),
-        "train": _model_folder.describe_pairs(train),
-        "dev": _model_folder.describe_pairs(dev),
+        "train": _describe_pairs(train),
+        "dev": _describe_pairs(dev),
     }
-    workspace = Workspace(_model_folder.work_folder(folder, record), device, report=lambda share: None)
+    workspace = Workspace(folder.work_folder(record), device, report=lambda share: None)
     objective = _ChosenOnDev(classifier, tokenizer, train, dev.assign(fold="dev"), settings)
     history = fit(classifier, objective, settings, seed, workspace)
-    _model_folder.save(folder, classifier, tokenizer, history.drop(columns="dev_loss"), record)
-    return folder
+    folder.save(partial(models.save, classifier, tokenizer), history.drop(columns="dev_loss"), record)
+    return folder.path
+
+
+def _describe_source(model: PathLike, revision: str | None) -> Record:
+    """A hub model's name and commit, or a folder's path and the checksum of each of its files."""
+    path = as_path(model)
+    if not path.is_dir():
+        return {"name": str(model), "commit": current_commit(str(path), revision)}
+    finish_replacing(path)
+    files = sorted(file for file in path.glob("[!.]*") if file.is_file())
+    return {"name": str(model), "sha256": {file.name: sha256_of(file) for file in files}}
+
+
+def _describe_pairs(pairs: pd.DataFrame) -> Record:
+    """The file that they were read from, if it is known, their counts, and a checksum of their text and labels."""
+    return {
+        "file": pairs.attrs.get("file"),
+        "pairs": len(pairs),
+        "labels": pairs.label.value_counts().sort_index().to_dict(),
+        "sha256": checksum_of(pairs),
+    }
 
 
 def _usable_pairs(pairs: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -69,6 +69,8 @@ class PairClassification:
 
     def evaluate(self) -> dict[str, float]:
         """Return `accuracy:<fold>` for each watched fold."""
+        if self._watched.empty:
+            return {}
         result = predict(self._model, self._tokenizer, self._watched, self._recipe.max_length, self._recipe.precision)
         is_correct = result.predicted == result.label
         accuracy = is_correct.groupby(result.fold, sort=False).mean()

@@ -17,12 +17,12 @@ from polyprobe.nmt.settings import TranslationRecipe
 from polyprobe.nmt.transformer import Transformer
 from polyprobe.nmt.translator import Translator
 from polyprobe.nmt.vocabulary import END, PAD, batch_by_tokens, pad
-from polyprobe.text.languages import SOURCE
 from polyprobe.training.device import move
 from polyprobe.training.loop import EVERY_ROW
 
-# For each language, its sentences as subwords. Sentence i means the same in every language.
-Corpus = Mapping[str, Iterable[Sequence[str]]]
+# For each language, its sentences as subwords. Sentence i means the same in every language, or is None in a target
+# language into which it is not translated.
+Corpus = Mapping[str, Iterable[Sequence[str] | None]]
 
 # In bfloat16, a CPU compiles a kernel for each new shape of a matrix product, which takes ten times as long as the
 # product. So the number of tokens in a batch is rounded up to a multiple of this, and the shapes are few.
@@ -30,10 +30,10 @@ _BFLOAT16_TOKEN_MULTIPLE = 32
 
 
 class Pair(NamedTuple):
-    """An English sentence and its translation into one language."""
+    """A sentence and its translation into one language."""
 
     language: str
-    source: np.ndarray  # the ids of the English subwords
+    source: np.ndarray  # the ids of its subwords
     target: np.ndarray  # the language's tag, the ids of the subwords, and END
 
     @property
@@ -54,7 +54,7 @@ Pool = list[Pair]  # pairs that may share a batch
 class Translation:
     """The translation objective, which implements `training.loop.Objective`.
 
-    Every English sentence is paired with each target language, so k languages give k pairs (Mareček §3).
+    Every source sentence is paired with each target language, so k languages give k pairs (Mareček §3).
 
     Args:
         translator: The model to train, with its vocabularies.
@@ -119,12 +119,14 @@ class Translation:
         since a batch goes through a single decoder.
         """
         source_vocabulary = self._translator.source_vocabulary
-        sources = [np.array(source_vocabulary.ids(subwords), np.int32) for subwords in corpus[SOURCE]]
+        sources = [
+            np.array(source_vocabulary.ids(subwords or []), np.int32) for subwords in corpus[self._translator.source]
+        ]
         pools = []
         for language, vocabulary in self._translator.target_vocabularies.items():
             pool = []
             for source, subwords in zip(sources, corpus[language], strict=True):
-                if len(source) > 0:
+                if len(source) > 0 and subwords is not None:
                     target = np.array([vocabulary.tags[language], *vocabulary.ids(subwords), END], np.int32)
                     pool.append(Pair(language, source, target))
             pools.append(pool)

@@ -9,6 +9,7 @@ from safetensors.torch import load_file, save_file
 
 from polyprobe.errors import InputError, file_error, suggest
 from polyprobe.formats.files import PathLike, as_path, read_json, refuse_newer, write_json
+from polyprobe.formats.folders import finish_replacing
 from polyprobe.formats.left_out import require
 from polyprobe.nmt._model import TranslationNetwork
 from polyprobe.nmt.bridge import AttentionBridge
@@ -21,18 +22,19 @@ from polyprobe.text.preprocessor import Preprocessor
 from polyprobe.training.checkpoint import snapshot
 from polyprobe.training.device import pick_device
 
-FORMAT = 1  # the version of a saved translator's files
+FORMAT = 2  # the version of a saved translator's files; one from English is still written as 1
 DESCRIPTION_FILE = "translator.json"
 WEIGHTS_FILE = "weights.safetensors"
 _SEARCH_TOKENS = 4000  # The source tokens of a batch, times the beam, stay within this. It bounds the memory.
 
 
 class Translator:
-    """A model that translates English into one or more languages.
+    """A model that translates one language into one or more others.
 
     Get one from `Translator.load`. The constructor, which gives a model with random weights, is not public.
 
     Attributes:
+        source: The code of the source language. In a study, it is "en".
         languages: The codes of the target languages.
 
     Examples:
@@ -43,13 +45,19 @@ class Translator:
     """
 
     def __init__(
-        self, shape: TransformerShape | BridgeShape, heads: int | None, languages: Sequence[str], text: Preprocessor
+        self,
+        shape: TransformerShape | BridgeShape,
+        heads: int | None,
+        languages: Sequence[str],
+        text: Preprocessor,
+        source: str = SOURCE,
     ) -> None:
         self.shape = shape
         self.bridge_heads = heads  # None for a Transformer
+        self.source = source
         self.languages = list(languages)
         self.preprocessor = text
-        self.source_vocabulary = Vocabulary(text.subwords[SOURCE])
+        self.source_vocabulary = Vocabulary(text.subwords[source])
         self.model: TranslationNetwork
         if isinstance(shape, TransformerShape):
             # Its one decoder has one vocabulary, with the subwords and the tags of all its languages.
@@ -74,7 +82,7 @@ class Translator:
     def translate(
         self, sentences: Sequence[str], language: str, beam: int = 5, length_penalty: float = 1.0
     ) -> list[str]:
-        """Translate English sentences by beam search.
+        """Translate sentences by beam search.
 
         Args:
             sentences: Raw text, one sentence in each string.
@@ -100,7 +108,9 @@ class Translator:
         if language not in self.languages:
             raise InputError(f"This model does not translate into '{language}'. {suggest(language, self.languages)}")
 
-        sources = [self.source_vocabulary.ids(self.preprocessor.encode(sentence, SOURCE)) for sentence in sentences]
+        sources = [
+            self.source_vocabulary.ids(self.preprocessor.encode(sentence, self.source)) for sentence in sentences
+        ]
         lengths = [len(ids) for ids in sources]
         not_empty = [index for index, length in enumerate(lengths) if length > 0]
         shortest_first = sorted(not_empty, key=lambda index: lengths[index])
@@ -131,12 +141,14 @@ class Translator:
         self.preprocessor.save(folder)
         save_file(snapshot(self.model), folder / WEIGHTS_FILE)
         description = {
-            "format": FORMAT,
+            "format": 1,
             "architecture": "transformer" if isinstance(self.model, Transformer) else "bridge",
             "shape": self.shape.model_dump(),
             "bridge_heads": self.bridge_heads,
             "languages": self.languages,
         }
+        if self.source != SOURCE:  # A release that knows only format 1 would take the source for English.
+            description |= {"format": FORMAT, "source": self.source}
         write_json(folder / DESCRIPTION_FILE, description)
 
     @classmethod
@@ -144,7 +156,7 @@ class Translator:
         """Open a translator that polyprobe has trained or saved.
 
         Args:
-            folder: The model's folder. `studies.trained_models` lists those of a study.
+            folder: The model's folder, from `nmt.train` or `studies.trained_models`.
             device: `auto`, `cpu`, `mps`, `cuda` or `cuda:N`.
 
         Returns:
@@ -160,6 +172,7 @@ class Translator:
             ['de']
         """
         folder = as_path(folder)
+        finish_replacing(folder)
         require(folder, WEIGHTS_FILE)
         if not (folder / DESCRIPTION_FILE).is_file():
             remedy = "Give the folder of a model that polyprobe trained; notebooks 02 and 03 list them."
@@ -169,7 +182,10 @@ class Translator:
 
         shape_class = TransformerShape if description["architecture"] == "transformer" else BridgeShape
         shape = shape_class(**description["shape"])
-        translator = cls(shape, description["bridge_heads"], description["languages"], Preprocessor.load(folder))
+        source = description.get("source", SOURCE)
+        translator = cls(
+            shape, description["bridge_heads"], description["languages"], Preprocessor.load(folder), source
+        )
         try:
             weights = load_file(folder / WEIGHTS_FILE)
         except (FileNotFoundError, SafetensorError):

@@ -9,7 +9,7 @@ A cell's tags give the facts of its outputs. Nothing is read from a title.
 
     figure-4, table-1    their number in the paper
     arms, gates          they open the report, around the verdicts
-    answer               this finding is the study's answer
+    answer               this finding is the study's answer, and this figure shows it
     claims-figure        the report's one figure, unless it has `arms` or its data is generated
     main-figure          its one figure otherwise
     teaching             they are neither results nor findings

@@ -94,9 +94,13 @@ def _format_setting(value: Any) -> str:
     if isinstance(value, dict):
         return "given"
     if isinstance(value, list):
-        names = [str(item["name"]) if isinstance(item, dict) else str(item) for item in value]
+        names = [_entry_name(item) if isinstance(item, dict) else str(item) for item in value]
         return f"[{', '.join(names)}]"
     return str(value)
+
+
+def _entry_name(entry: dict[str, Any]) -> str:
+    return entry.get("name") or " ".join(str(value) for value in entry.values() if value is not None)
 
 
 def list_commands(sections: Sequence[Section], origins: dict[str, Origin]) -> list[Command]:

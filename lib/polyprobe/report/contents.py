@@ -83,7 +83,7 @@ def _headline(results: Sequence[Result], study: Study) -> Result | None:
     figures = [result for result in results if result.block.table is None and not result.block.quotes_data]
     candidates = []
     if not study.catalog.grammar:  # A demonstration has no findings.
-        candidates += [figure for figure in figures if figure.block.role == "arms"]
+        candidates += [figure for figure in figures if figure.block.role in ("arms", "answer")]
         candidates += [figure for figure in reversed(figures) if figure.block.role == "claims-figure"]
     candidates += [figure for figure in figures if figure.block.role == "main-figure"]
     candidates += [figure for figure in figures if figure.block.numbers]

@@ -84,7 +84,8 @@ def write_params(folder: Path, sections: Sequence[Section], study: Study) -> Non
     settings["across_languages"] = study.profile.across_languages.model_dump(mode="json")
     settings["use"] = study.profile.use.model_dump(mode="json")
     treebanks = [*(settings["across_languages"]["treebanks"] or []), *(settings["use"]["treebanks"] or [])]
-    for entry in [*treebanks, *settings["use"]["pair_sets"]]:
+    transfer = settings["nli"].get("transfer", {"train": [], "test": []})
+    for entry in [*treebanks, *settings["use"]["pair_sets"], *transfer["train"], *transfer["test"]]:
         for key in entry.keys() & {"train", "dev", "test", "file"}:
             entry[key] = entry[key] and _relative(entry[key], folder)
     if study.profile.experiments:

@@ -11,7 +11,7 @@ from typing import Any, Concatenate, NamedTuple
 
 from pydantic import BaseModel
 
-from polyprobe.errors import file_error
+from polyprobe.errors import InputError, file_error
 from polyprobe.formats.files import sha256_of
 from polyprobe.training.workspace import Workspace
 
@@ -28,6 +28,15 @@ class Cost(NamedTuple):
 
 class Absent(str):
     """In a plan, the name of an input that has not been downloaded or made yet."""
+
+
+@dataclass(frozen=True)
+class KnownFile:
+    """A file that is not here, but whose checksum is known. It gives the file's own key, so finished jobs are found."""
+
+    name: str
+    sha256: str
+    why_absent: str  # the error of a job that would have to read it
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,7 @@ class Job:
     them:
 
     - a `Job`, which counts by its key, is computed first, and arrives as its folder;
-    - a `Path`, which counts by its content;
+    - a `Path` or a `KnownFile`, which counts by its content;
     - a section of a profile, or anything that JSON holds, which counts by its value.
     """
 
@@ -114,6 +123,8 @@ class Job:
 
     def arguments(self, folder_of: Callable[["Job"], Path]) -> dict[str, Any]:
         """The inputs as the step's function gets them, with each job replaced by its folder."""
+        for file in self.inputs_of_type(KnownFile):
+            raise InputError(file.why_absent)
         return _map_leaves(lambda leaf: folder_of(leaf) if isinstance(leaf, Job) else leaf, self.inputs)
 
 
@@ -151,6 +162,8 @@ def _describe_input(value: Any) -> Any:
         return value.model_dump(mode="json")
     if isinstance(value, Path):
         return _describe_path(value)
+    if isinstance(value, KnownFile):
+        return {"file": value.name, "sha256": value.sha256}
     return value
 
 

@@ -24,9 +24,12 @@ def note_file(path: Path, dataset: str, is_generated: bool) -> None:
     """`dataset` is its name in the catalog, and is empty for a file that the profile names. A folder counts by file."""
     if notes.is_followed():
         notes.add(notes.FILE, [notes.stamp(path)])
-        files = checksums_of(path).items()
-        facts = {"dataset": dataset, "generated": is_generated}
-        notes.add(FILES, [{**facts, "name": name, "sha256": checksum} for name, checksum in files])
+        note_checksums(checksums_of(path), dataset, is_generated)
+
+
+def note_checksums(checksums: Mapping[str, str], dataset: str, is_generated: bool) -> None:
+    facts = {"dataset": dataset, "generated": is_generated}
+    notes.add(FILES, [{**facts, "name": name, "sha256": checksum} for name, checksum in checksums.items()])
 
 
 def note_splits(jobs_and_folders: Iterable[tuple[Job, Path]]) -> None:

@@ -20,6 +20,7 @@ from polyprobe.studies.budur.morphology import morphological_parsers, parser_sta
 from polyprobe.studies.budur.published import published
 from polyprobe.studies.budur.quality import example_sets, nli_statistics, rating_folder, ratings, translation_checks
 from polyprobe.studies.budur.results import Results
+from polyprobe.studies.budur.transfer import nli_transfer, transfer_gains
 from polyprobe.studies.budur.translation import machine_translations, translation_plan
 from polyprobe.studies.judging import claims, verdicts
 from polyprobe.studies.marecek.arms import arms
@@ -84,6 +85,7 @@ __all__ = [
     "nli_examples",
     "nli_splits",
     "nli_statistics",
+    "nli_transfer",
     "pair_set_scores",
     "paired_tests",
     "parsed_sentences",
@@ -114,6 +116,7 @@ __all__ = [
     "training_budgets",
     "training_history",
     "transfer_examples",
+    "transfer_gains",
     "translation_checks",
     "translation_plan",
     "translation_scores",

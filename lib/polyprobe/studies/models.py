@@ -6,7 +6,7 @@
 | In a folder or a checkpoint | `find_model(study, path)` |
 | Tiny, and pretrained on the spot | `find_model(study, "tiny:english")` |
 | Trained here | `ModelName.trained_by(job)` |
-| In a profile's list, with a revision and a dtype | `find_listed_model(study, entry)` |
+| In a profile's list | `listed_models.find_listed_model(study, entry)` |
 | The untrained copy of any of these | `model.untrained(seed)` |
 
 A `ModelName` is only a name, and loads nothing. `ModelName.job_inputs` puts it into a job, and inside the job
@@ -20,7 +20,6 @@ from typing import Any, NamedTuple
 
 from polyprobe import encoders
 from polyprobe.config.budur import TINY_SOURCES
-from polyprobe.config.languages import ListedModel
 from polyprobe.encoders import Encoder
 from polyprobe.encoders.batched import BatchedEncoder
 from polyprobe.encoders.edits import load_edit
@@ -136,16 +135,6 @@ def name_or_path(study: Study, source: PathLike) -> str | Path:
     except InputError:
         study.paths_out_of_reach.add(str(source))
         raise
-
-
-def find_listed_model(study: Study, listed: ListedModel) -> ModelName:
-    """The model that an entry of a profile's list names."""
-    model = find_model(study, name_or_path(study, listed.source), revision=listed.revision)
-    if listed.dtype != "float32":  # the defaults stay out of the jobs' keys
-        model = model.read_with(dtype=listed.dtype)
-    if listed.spacing != "text":
-        model = model.read_with(spacing=listed.spacing)
-    return replace(model, name=listed.shown_name())
 
 
 def open_encoder(

@@ -24,7 +24,8 @@ from polyprobe.formats.files import PathLike
 from polyprobe.probes import attention
 from polyprobe.probes.fitted_trees import TreeProbe
 from polyprobe.runs.job import Job
-from polyprobe.studies.models import LabelledModel, ModelName, find_listed_model, find_model, name_or_path
+from polyprobe.studies.listed_models import find_listed_model
+from polyprobe.studies.models import LabelledModel, ModelName, find_model, name_or_path
 from polyprobe.studies.steps.attention import attention_jobs, in_chosen_readings
 from polyprobe.studies.steps.probing import control_scores, probe_jobs, repeat_warnings
 from polyprobe.studies.steps.structural import structural_jobs

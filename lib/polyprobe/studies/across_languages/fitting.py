@@ -35,7 +35,8 @@ from polyprobe.studies.across_languages.treebanks import (
     task_inputs,
     treebank_inputs,
 )
-from polyprobe.studies.models import ModelName, find_listed_model, open_encoder
+from polyprobe.studies.listed_models import find_listed_model
+from polyprobe.studies.models import ModelName, open_encoder
 from polyprobe.studies.steps import costs
 from polyprobe.studies.steps.probing import repeat_warnings
 

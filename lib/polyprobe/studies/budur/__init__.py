@@ -7,6 +7,7 @@
 | §4.1, pretrained encoders | `fine_tuning`, `results` |
 | §4.2, morphological parsers | `morphology`, `stemming` |
 | §4.3, human translations | `human_test`, `error_analysis` |
+| Beyond the paper: zero-shot against translate-train | `transfer`, `transfer_jobs` |
 | The findings | `comparisons`, `claims`, `published` |
 """
 

@@ -164,7 +164,7 @@ class BudurTests:
 
     def transfer(self, level: float) -> Finding:
         """The models' mean accuracy on the human translation, minus that of the hypothesis alone."""
-        rows = self._predictions(_HUMAN_TEST)
+        rows = self._of_judged_model(self._predictions(_HUMAN_TEST))
         scores = pair_scores(rows)
         gain = stats.paired_difference(scores.model, scores.hypothesis_only, scores.premises, level)
         finding = _with_gates(gain, rows)
@@ -183,11 +183,12 @@ class BudurTests:
 
     def similarity(self, level: float) -> Finding:
         """The models' mean accuracy on the human translation, minus that on their own data set's scored folds."""
-        on_human_test = self._predictions(_HUMAN_TEST)
+        on_human_test = self._of_judged_model(self._predictions(_HUMAN_TEST))
         human = pair_scores(on_human_test)
-        machine = pair_scores(self._predictions_on(self._study.dataset("human_test").trained_on))
+        on_own_folds = self._predictions_on(self._study.dataset("human_test").trained_on)
+        machine = pair_scores(self._of_judged_model(on_own_folds))
         estimate = unpaired_difference((human.model, human.premises), (machine.model, machine.premises), level)
-        return _with_gates(estimate, on_human_test, self._unpaired_reason())._replace(remedy=OFFICIAL_DATA)
+        return _with_gates(estimate, on_human_test)
 
     def default_label(self, level: float) -> Finding:
         """Among the multilingual model's errors, the share of "neutral" minus that of the next commonest label.
@@ -240,6 +241,8 @@ class BudurTests:
     def _table(self, number: int) -> Results:
         if number not in self._tables:
             if number == _PARSERS:
+                if not self._study.profile.nli.morphology.parsers:
+                    raise NotAvailable("nli.morphology.parsers is empty")
                 self._tables[number] = morphological_parsers(self._study, subsets=True)
             elif number == _HUMAN_TEST:
                 self._tables[number] = human_translations(self._study)
@@ -263,6 +266,13 @@ class BudurTests:
             raise NotAvailable(f"the catalog has no data set called {dataset_name}", OFFICIAL_DATA)
         rows = self._predictions(_TRANSLATED_DATA)
         return rows[rows.trained_on == translated_name(self._study, datasets[0])]
+
+    def _of_judged_model(self, predictions: pd.DataFrame) -> pd.DataFrame:
+        """Those of the model that `nli.transfer.judged_model` names, or all of them."""
+        transfer = self._study.profile.nli.transfer
+        if transfer is None or transfer.judged_model is None:
+            return predictions
+        return predictions[predictions.model == transfer.judged_model]
 
     def _model_with_role(self, role: str, table: int) -> str:
         """The name of the profile's first model with this role, which must have been run for this table."""
@@ -293,3 +303,17 @@ class BudurTests:
         if self._study.dataset("human_test").paired:
             return ""
         return "the two training sets are different pairs, and unpaired stand-ins give no verdict"
+
+
+def _ratings_if_released(study: Study) -> None:
+    if study.profile.nli.quality.ratings == "released":
+        ratings(study)
+
+
+def _table_5_if_judged(study: Study) -> None:
+    if study.profile.nli.morphology.parsers:
+        morphological_parsers(study, subsets=True)
+
+
+# The verdicts need these, also where the notebooks that show them are not run.
+EXPERIMENTS = {"released ratings": _ratings_if_released, "the verdicts on parsers": _table_5_if_judged}

@@ -11,10 +11,11 @@ from polyprobe.config.catalog import Inferences
 from polyprobe.data import read_nli
 from polyprobe.errors import InputError, suggest
 from polyprobe.experiments.study import RUN, Study, check_study
+from polyprobe.formats.left_out import require
 from polyprobe.nli.checks import side_by_side
 from polyprobe.nli.negation import can_find_negation, encode_pieces, has_negation
 from polyprobe.studies.budur.results import Results, check_results
-from polyprobe.studies.budur.translation import translated_files
+from polyprobe.studies.budur.translation import translated_files, translated_name
 from polyprobe.text.languages import SOURCE
 from polyprobe.text.words import split_at_word_ends
 
@@ -39,7 +40,7 @@ def first_run(results: Results, model: str) -> FirstRun:
     if model not in set(done.model):
         raise InputError(f"These results have no run of '{model}'. {suggest(model, done.model.unique())}")
     run = done[done.model == model].iloc[0]
-    tokenizer = Tokenizer.from_file(str(Path(run.folder) / "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(require(Path(run.folder), "tokenizer.json")))
     tokenizer.no_padding()
     tokenizer.no_truncation()
     rows = results.predictions
@@ -141,7 +142,7 @@ def _english_and_genre(study: Study, dataset: Inferences, fold: str, translated_
             if "genre" in english:
                 pairs = pairs.assign(genre=english.genre)
     details = pairs.reindex(columns=["premise_en", "hypothesis_en", "genre"])
-    return details.assign(fold=fold, row=pairs.index, letters=_letters(pairs))
+    return details.assign(row=pairs.index, letters=_letters(pairs))
 
 
 def nli_examples(study: Study, results: Results) -> pd.DataFrame:
@@ -167,6 +168,8 @@ def nli_examples(study: Study, results: Results) -> pd.DataFrame:
     rows = results.predictions
     if rows.empty:
         return rows
+    for folder in results.accuracy.folder.dropna().unique():
+        require(Path(folder), "tokenizer.json")  # Imported scores come with neither a tokenizer nor text.
     datasets = list(study.catalog.nli)
     if study.catalog.human_test:
         datasets.append(study.catalog.human_test)
@@ -174,8 +177,8 @@ def nli_examples(study: Study, results: Results) -> pd.DataFrame:
     details = []
     for dataset in datasets:
         for fold, path in translated_files(study, dataset).items():
-            if fold in scored_folds:
-                details.append(_english_and_genre(study, dataset, fold, path))
+            for name in scored_folds & {fold, f"{translated_name(study, dataset)} {fold}"}:  # as `transfer` has it
+                details.append(_english_and_genre(study, dataset, fold, path).assign(fold=name))
     if details:
         by_pair = pd.concat(details).drop_duplicates(_PAIR_KEYS)
         rows = rows.assign(letters=_letters(rows)).merge(by_pair, how="left", on=_PAIR_KEYS).drop(columns="letters")

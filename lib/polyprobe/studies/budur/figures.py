@@ -7,10 +7,20 @@ import plotly.graph_objects as go
 
 from polyprobe.checks import check_table
 from polyprobe.drawing.labels import escape_for_plotly
-from polyprobe.drawing.layout import add_title_and_notes
-from polyprobe.drawing.panels import add_control_line, add_percent_line, grid_place, mark_empty, panel_grid
+from polyprobe.drawing.layout import add_title_and_notes, notice
+from polyprobe.drawing.panels import (
+    add_control_level,
+    add_control_line,
+    add_mean_line,
+    add_percent_line,
+    grid_place,
+    is_in_legend,
+    mark_empty,
+    panel_grid,
+    spread_dots,
+)
 from polyprobe.drawing.tables import MISSING, Table, table
-from polyprobe.drawing.theme import nth_colour
+from polyprobe.drawing.theme import Spec, nth_colour, nth_marker
 
 _CONTROL_NAMES = {"majority": "commonest label", "hypothesis_only": "hypothesis only"}  # column: name shown
 
@@ -170,3 +180,79 @@ def _add_curves(figure: go.Figure, curves: pd.DataFrame, all_models: list[str], 
     for control in _control_columns(curves):
         percentages = 100 * curves.groupby("examples")[control].mean()
         add_control_line(figure, _CONTROL_NAMES[control], percentages.index.tolist(), percentages.tolist(), **place)
+
+
+def accuracy_by_seed(accuracy: pd.DataFrame, title: str, source: str) -> go.Figure:
+    """Draw every fine-tuned model as a dot, with a panel for each test set.
+
+    The x axis has the pretrained models, and the y axis, which all panels share, is accuracy in percent. A dot's colour
+    and shape give its training set, and a black line is the mean over seeds. The dashed line is the best classifier
+    that sees the hypothesis only.
+
+    Args:
+        accuracy: The `accuracy` of a `studies.Results`, such as that of `studies.nli_transfer`. It needs the columns
+            model, trained_on, fold, seed and accuracy. The control hypothesis_only is optional.
+        title: The figure's title.
+        source: The line below the figure that says where the numbers come from.
+
+    Returns:
+        The figure. If no model was run, it only says so.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from polyprobe import views
+        >>> accuracy = pd.DataFrame({"trained_on": ["en", "en", "tr"], "seed": [1, 2, 1], "accuracy": [0.5, 0.6, 0.7]})
+        >>> figure = views.accuracy_by_seed(accuracy.assign(model="A", fold="test"), "Transfer", "Made-up numbers.")
+        >>> figure.data[0].name, figure.data[0].y
+        ('trained on en', (50.0, 60.0))
+    """
+    check_table(accuracy, "accuracy", ["model", "trained_on", "fold", "seed", "accuracy"])
+    finished = accuracy.dropna(subset="accuracy")
+    if finished.empty:
+        return go.Figure(notice(f"{title}: no model was run."))
+    models = list(finished.model.unique())
+    training_sets = list(finished.trained_on.unique())
+    panels = list(finished.groupby("fold", sort=False))
+    columns = min(2, len(panels))
+    headings = [f"Tested on {fold}" for fold, _ in panels]
+    figure = panel_grid(math.ceil(len(panels) / columns), columns, headings, panel_height=230)
+
+    places_for_model = len(training_sets) + 1  # one of them is a gap
+    last_position = len(models) * places_for_model - 2
+    for index, (_, panel) in enumerate(panels):
+        place = grid_place(index, columns)
+        for _, runs in panel.groupby(["model", "trained_on"], sort=False):
+            set_index = training_sets.index(runs.trained_on.iloc[0])
+            position = models.index(runs.model.iloc[0]) * places_for_model + set_index
+            _add_seeds(figure, runs, position, nth_marker(set_index + 1), **place)
+        if "hypothesis_only" in panel:
+            ends = [-1, last_position + 1]
+            add_control_level(
+                figure, _CONTROL_NAMES["hypothesis_only"], ends, 100 * panel.hypothesis_only.max(), **place
+            )
+    centres = [index * places_for_model + (len(training_sets) - 1) / 2 for index in range(len(models))]
+    names = [escape_for_plotly(model) for model in models]
+    figure.update_xaxes(tickvals=centres, ticktext=names, range=[-1, last_position + 1], showgrid=False)
+    figure.update_yaxes(matches="y")
+    figure.update_yaxes(title_text="accuracy (%)", col=1)
+    return add_title_and_notes(
+        figure, title, source, "A dot is one fine-tuned model, and a black line a mean over seeds."
+    )
+
+
+def _add_seeds(figure: go.Figure, runs: pd.DataFrame, position: int, marker: Spec, **place: int) -> None:
+    """Draw the runs of one model and training set, and their mean."""
+    name = escape_for_plotly(f"trained on {runs.trained_on.iloc[0]}")
+    figure.add_scatter(
+        x=spread_dots(position, len(runs)),
+        y=(100 * runs.accuracy).round(2).tolist(),
+        hovertext=[f"seed {seed}" for seed in runs.seed],
+        hovertemplate="%{hovertext}: %{y}<extra></extra>",
+        mode="markers",
+        marker=marker,
+        name=name,
+        legendgroup=name,
+        showlegend=not is_in_legend(figure, name),
+        **place,
+    )
+    add_mean_line(figure, position, 100 * runs.accuracy.mean(), **place)

@@ -8,21 +8,20 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import torch
 
 from polyprobe.errors import NotAvailable
 from polyprobe.experiments.study import PROVENANCE, LabelledJob, Study, check_study, not_run
-from polyprobe.nli import models
-from polyprobe.nli.finetuning import PairClassification, predict
+from polyprobe.nli.finetuning import predict
 from polyprobe.nli.settings import FineTuning
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.budur.results import Results, Run, collect_results, first_share
+from polyprobe.studies.budur.transfer import results_for_table
 from polyprobe.studies.budur.translation import translated_name, translated_pairs_job
 from polyprobe.studies.models import ModelName, find_model
-from polyprobe.studies.steps import costs, nli_pairs, rates
-from polyprobe.training.device import pick_device
-from polyprobe.training.loop import fit
+from polyprobe.studies.steps import nli_pairs
+from polyprobe.studies.steps.classifiers import classifier_cost, train_classifier
+from polyprobe.text.languages import SOURCE
 
 _ACCURACY_PREFIX = "accuracy:"  # the training history has a column "accuracy:<fold>" for each scored fold
 
@@ -40,18 +39,12 @@ def _fine_tune(
     """Train on a `share` of the training pairs. The learning curve is measured on `curve` pairs of each fold."""
     all_training_pairs, scored = nli_pairs.read_pairs(pairs)
     train = first_share(all_training_pairs, share)
-    torch.manual_seed(seed)
-    model, tokenizer = models.load_classifier(str(pretrained), revision)
-    models.select_language_by_text(model, tokenizer, train)
-    model.to(pick_device(workspace.device))
-
     curve_pairs = scored.groupby("fold").head(curve or len(scored))
-    history = fit(model, PairClassification(model, tokenizer, train, curve_pairs, recipe), recipe, seed, workspace)
+    model, tokenizer, history = train_classifier(workspace, pretrained, revision, train, curve_pairs, recipe, seed)
     _learning_curves(history, len(train)).to_parquet(workspace.folder / "curves.parquet")
 
     predictions = predict(model, tokenizer, scored, recipe.max_length, recipe.precision)
     nli_pairs.save_scores(workspace.folder, predictions, train_pairs=len(train))
-    models.save(model, tokenizer, workspace.folder)
 
 
 def _learning_curves(history: pd.DataFrame, training_pairs: int) -> pd.DataFrame:
@@ -69,17 +62,9 @@ def _learning_curves(history: pd.DataFrame, training_pairs: int) -> pd.DataFrame
 def _fine_tuning_cost(job: Job, store: Store) -> Cost:
     recipe = job.inputs["recipe"]
     train, scored = nli_pairs.estimated_sizes(job.inputs["pairs"])
-    config = costs.config_json(job)
-    length = min(costs.PAIR_TOKENS, recipe.max_length)
-    speed = rates.hub_model_rates(
-        config, recipe, recipe.precision, recipe.batch_size, length, pick_device(store.device)
-    )
-
-    updates = recipe.updates or recipe.epochs * job.inputs["share"] * train / recipe.batch_size / recipe.accumulate
     curve_pairs = min(2 * (job.inputs["curve"] or scored), scored)  # there are usually two scored folds
-    scored_tokens = (scored + recipe.evaluations * curve_pairs) * costs.PAIR_TOKENS
-    size = rates.hub_model_bytes(config) + scored * nli_pairs.BYTES_PER_SCORED_PAIR
-    return Cost(updates * speed.update + scored_tokens * speed.token, size)
+    cost = classifier_cost(job, store, job.inputs["share"] * train, scored + recipe.evaluations * curve_pairs)
+    return Cost(cost.seconds, cost.bytes + scored * nli_pairs.BYTES_PER_SCORED_PAIR)
 
 
 FINE_TUNE = Step("fine-tune", version=2, run=_fine_tune, gpu=True, cost=_fine_tuning_cost)
@@ -108,7 +93,7 @@ def encoder_runs(study: Study, trained_on: str, pairs: Job | Callable[[], Job]) 
     """
     runs = []
     for setting in study.profile.nli.models:
-        for seed in study.profile.seeds:
+        for seed in setting.seeds or study.profile.seeds:
             columns = {"model": setting.name, "trained_on": trained_on, "seed": seed}
             try:
                 model = find_model(study, setting.source, seed, setting.revision)
@@ -139,6 +124,8 @@ def pretrained_encoders(study: Study, english: bool = False) -> Results:
         ['tiny-En', 'tiny-Multi', 'tiny-Target']
     """
     check_study(study)
+    if study.profile.nli.tables_come_from_transfer():
+        return results_for_table(study, SOURCE if english else study.catalog.nli_language, on_human_test=False)
     runs = []
     if english:
         for dataset in study.dataset("nli")[: study.profile.nli.english_datasets]:

@@ -9,14 +9,13 @@ from polyprobe.config.catalog import Inferences
 from polyprobe.data import read_nli, write_nli
 from polyprobe.errors import NotAvailable
 from polyprobe.experiments.study import PROVENANCE, LabelledJob, Study, check_study, not_run
-from polyprobe.nli import models
-from polyprobe.nli.finetuning import predict
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.studies.budur import translation
 from polyprobe.studies.budur.fine_tuning import encoder_runs
 from polyprobe.studies.budur.results import Results, Run, collect_results
+from polyprobe.studies.budur.transfer import results_for_table, transfer_splits
+from polyprobe.studies.steps.classifiers import label_pairs
 from polyprobe.studies.steps.nli_pairs import TRAIN, pairs_job, read_pairs, save_scores, with_punctuation_apart
-from polyprobe.training.device import pick_device
 
 _TRIAL_PAIRS = 100  # by which a translator is judged before it gets the rest
 
@@ -90,11 +89,7 @@ def _machine_test_set(study: Study) -> Path:
 
 
 def _score_pairs(workspace: Workspace, model: Path, pairs: Path, max_length: int, precision: str = "auto") -> None:
-    classifier, tokenizer = models.load_classifier(str(model))
-    scored = read_nli(pairs)
-    models.select_language_by_text(classifier, tokenizer, scored)
-    classifier.to(pick_device(workspace.device)).eval()
-    save_scores(workspace.folder, predict(classifier, tokenizer, scored, max_length, precision))
+    save_scores(workspace.folder, label_pairs(model, read_nli(pairs), max_length, precision, workspace.device))
 
 
 # Its pairs exist only after translating, which a plan never does.
@@ -136,6 +131,10 @@ def human_translations(study: Study, machine: bool = False) -> Results:
         2
     """
     check_study(study)
+    if study.profile.nli.tables_come_from_transfer():
+        if machine:
+            raise NotAvailable("Table 9 is not made with nli.transfer.fills_tables")
+        return results_for_table(study, study.catalog.nli_language, on_human_test=True)
     runs = [run for name, pairs in training_sets(study).items() for run in encoder_runs(study, name, pairs)]
     if machine:
         return collect_results(study, _scoring_runs(study, runs), with_curves=False)
@@ -149,7 +148,8 @@ def human_splits(study: Study) -> pd.DataFrame:
         study: From `studies.load`.
 
     Returns:
-        The columns of `nli_splits`, with a row for each training set (`trained_on`) and `fold`.
+        The columns of `nli_splits`, with a row for each training set (`trained_on`) and `fold`. With
+        `nli.transfer.fills_tables`, there is a row for each `set` of the transfer study instead.
 
     Examples:
         >>> from polyprobe import studies
@@ -157,6 +157,8 @@ def human_splits(study: Study) -> pd.DataFrame:
         ['train', 'dev', 'test']
     """
     check_study(study)
+    if study.profile.nli.tables_come_from_transfer():
+        return transfer_splits(study)
     jobs = [LabelledJob({"trained_on": name}, job) for name, job in training_sets(study).items()]
     table = study.gather(jobs, "counts").drop(columns=PROVENANCE)
     stand_in = _training_dataset(study).stand_in_fold()

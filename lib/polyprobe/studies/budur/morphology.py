@@ -186,4 +186,5 @@ def morphological_parsers(study: Study, subsets: bool = False) -> Results:
     return collect_results(study, runs)
 
 
+NOTEBOOKS = [12]
 EXPERIMENTS = {"Table 5": partial(morphological_parsers, subsets=True)}

@@ -233,14 +233,5 @@ def ratings(study: Study) -> pd.DataFrame:
     return table.assign(origin=origin)
 
 
-def _released_ratings_if_used(study: Study) -> None:
-    if study.profile.nli.quality.ratings == "released":
-        _released_ratings(study)
-
-
-EXPERIMENTS = {
-    "NLI statistics": nli_statistics,
-    "translation checks": translation_checks,
-    "example sets": example_sets,
-    "released ratings": _released_ratings_if_used,
-}
+NOTEBOOKS = [9, 10]
+EXPERIMENTS = {"NLI statistics": nli_statistics, "translation checks": translation_checks, "example sets": example_sets}

@@ -78,17 +78,34 @@ def _control_jobs(runs: Sequence[Run]) -> list[LabelledJob]:
     return jobs
 
 
+def unfinished_rows(study: Study, runs: Sequence[Run], jobs: Sequence[LabelledJob]) -> pd.DataFrame:
+    """A row for each run that cannot be made and each job that failed, whose `status` says why."""
+    rows = [run.columns | {"status": run.status} for run in runs if not run.job]
+    for columns, job in jobs:
+        if job.key in study.failures:
+            rows.append(columns | {"status": f"failed: {study.failures[job.key]}"})
+    return pd.DataFrame(rows)
+
+
+def without_runs(runs: Sequence[Run]) -> Results:
+    """The tables as they are if none of these runs can be made."""
+    fold_keys = [*runs[0].columns, "fold"]
+    statuses = pd.DataFrame([run.columns | {"status": run.status} for run in runs])
+    return Results(
+        accuracy=statuses.assign(fold=None, accuracy=math.nan),
+        curves=pd.DataFrame(columns=[*fold_keys, "examples", "accuracy"]),
+        predictions=pd.DataFrame(columns=fold_keys).assign(label=None, predicted=None),
+    )
+
+
 def collect_results(study: Study, runs: Sequence[Run], with_curves: bool = True) -> Results:
     """Compute the runs that can be made, and put them into tables with those that cannot."""
-    run_keys = list(runs[0].columns)
-    fold_keys = [*run_keys, "fold"]
+    fold_keys = [*runs[0].columns, "fold"]
     jobs = [LabelledJob(run.columns, run.job) for run in runs if run.job]
-    not_run = pd.DataFrame([run.columns | {"status": run.status} for run in runs if not run.job])
-    curves = pd.DataFrame(columns=[*fold_keys, "examples", "accuracy"])
     if not jobs:
-        no_predictions = pd.DataFrame(columns=fold_keys).assign(label=None, predicted=None)
-        return Results(not_run.assign(fold=None, accuracy=math.nan), curves, no_predictions)
+        return without_runs(runs)
 
+    curves = without_runs(runs).curves
     controls = study.run(_control_jobs(runs))
     accuracy = study.gather(study.with_folders(jobs), "accuracy").assign(status=RUN)
     predictions = study.gather(jobs, "predictions")
@@ -103,9 +120,5 @@ def collect_results(study: Study, runs: Sequence[Run], with_curves: bool = True)
         pairs_in_curve = accuracy.pairs.clip(upper=study.profile.nli.curve)
         baselines = accuracy.filter([*fold_keys, "majority", "hypothesis_only"]).assign(pairs=pairs_in_curve)
         curves = study.gather(jobs, "curves").merge(baselines, how="left", on=fold_keys)
-    failed = []
-    for columns, job in jobs:
-        if job.key in study.failures:
-            failed.append(columns | {"status": f"failed: {study.failures[job.key]}"})
-    accuracy = pd.concat([accuracy, not_run, pd.DataFrame(failed)], ignore_index=True)
+    accuracy = pd.concat([accuracy, unfinished_rows(study, runs, jobs)], ignore_index=True)
     return Results(accuracy, curves, predictions)

@@ -1,4 +1,4 @@
-"""What the comparisons of the three arms mean, by the rules of reports/captions/plan.md."""
+"""What the comparisons of the arms mean, by the rules of reports/captions/plan.md."""
 
 import math
 
@@ -8,7 +8,8 @@ from polyprobe import stats
 from polyprobe.stats.estimates import CONTRADICTED, INCONCLUSIVE, NEGLIGIBLE, SUPPORTED
 from polyprobe.stats.power import describe_models_needed
 
-ARM_NAMES = {"A": "one target", "B": "all targets", "C": "one target trained longer"}
+ARM_NAMES = {"A": "one target", "B": "all targets", "C": "one target trained longer", "M": "mixed targets"}
+MIXED_GATE = "Mixed minus untrained on the primary measure, at the lower end of its 95% interval"  # of arm M alone
 _ABOVE = "above 0"
 _BELOW = "below 0"
 _OUTCOME_OF_VERDICT = {SUPPORTED: _ABOVE, CONTRADICTED: _BELOW, NEGLIGIBLE: NEGLIGIBLE, INCONCLUSIVE: INCONCLUSIVE}
@@ -41,15 +42,28 @@ def _reading(b_minus_a: str, b_minus_c: str) -> str:
     return "The paper's gain appears, but more training in one language gives as much."
 
 
+_MIXED_READINGS = {
+    _ABOVE: "With equal text and updates, a mix of these targets still beats one.",
+    NEGLIGIBLE: "With equal text and updates, a mix of these targets adds nothing that matters.",
+    _BELOW: "With equal text and updates, a mix of these targets does worse than one.",
+    INCONCLUSIVE: "The mixed arm cannot tell more languages from more text.",
+}
+
+
 def read_arms(comparisons: pd.DataFrame, gates: pd.DataFrame) -> dict[str, str]:
-    """A sentence for each architecture, from the tables of `studies.arms`."""
+    """A sentence or two for each architecture, from the tables of `studies.arms`."""
     outcomes = comparisons.set_index(["architecture", "comparison"]).outcome
     readings = {}
     for architecture, its_gates in gates.groupby("architecture", sort=False):
-        if its_gates.holds.all():
+        if its_gates.holds[its_gates.gate != MIXED_GATE].all():
             reading = _reading(
                 outcomes[architecture, comparison_name("B", "A")], outcomes[architecture, comparison_name("B", "C")]
             )
+            mixed_outcome = outcomes.get((architecture, comparison_name("M", "A")))
+            if mixed_outcome:
+                reading += " " + (
+                    _MIXED_READINGS[mixed_outcome] if its_gates.holds.all() else "The mixed arm fails its gate."
+                )
         else:
             reading = "A gate fails, so these models answer nothing."
         readings[str(architecture)] = reading

@@ -12,13 +12,15 @@ from polyprobe.probes.gold_trees import DEPENDENCIES, PHRASES
 from polyprobe.studies.marecek import sentence_groups
 from polyprobe.studies.marecek.attention import COUNTS, attention_scores, baseline_jobs, pool_heads
 from polyprobe.studies.marecek.probing import sentence_encoders
-from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, OTHER_BUDGET, TRANSFORMER, UNTRAINED, specs
+from polyprobe.studies.marecek.scenarios import BRIDGE, LONGER, MAIN, MIXED, OTHER_BUDGET, TRANSFORMER, UNTRAINED, specs
 from polyprobe.studies.marecek.structure import as_neighbour_chain, top_layer_words
 from polyprobe.studies.marecek.translation import decoding_jobs, seeds_used, top_layer, training_jobs
 from polyprobe.studies.steps.probing import probe_jobs
 from polyprobe.studies.steps.tasks import shortcut_jobs, task_records
 
 PRIMARY = "primary"  # the measure of a profile's `arms`
+IN_EMBEDDINGS = "primary, embeddings"  # the same measure in a Transformer's layer 0
+ADDED_BY_LAYERS = "primary, added by the layers"  # its top layer minus its layer 0
 PROBING_TASKS = "probing tasks"  # one of the parts of the study
 SYNTACTIC_TASKS = "syntactic tasks"
 TASK_GROUPS = {  # as in §4.1
@@ -110,7 +112,10 @@ def _probing_measures(study: Study, scores: pd.DataFrame) -> Measures:
     measures["all tasks"] = mean_over_tasks(top, weights)
     measures["all tasks, layer 1"] = mean_over_tasks(first, weights)
     if study.profile.arms:
-        measures[PRIMARY] = top.reindex(columns=study.profile.arms.primary).mean(axis=1, skipna=False)
+        embeddings = _accuracy_matrix(scores.query("layer == 0 and bridge_heads == 0"))
+        for name, accuracies in {PRIMARY: top, IN_EMBEDDINGS: embeddings}.items():
+            measures[name] = accuracies.reindex(columns=study.profile.arms.primary).mean(axis=1, skipna=False)
+        measures[ADDED_BY_LAYERS] = measures[PRIMARY] - measures[IN_EMBEDDINGS]
     return measures
 
 
@@ -318,7 +323,7 @@ def _measure_controls(part: str, kind: str, study: Study) -> None:
 
 
 def _measure_groups(part: str, kind: str, study: Study) -> None:
-    if study.profile.arms:
+    if study.profile.arms and specs(study.profile, kind=kind):
         _PARTS[part].scores_without_each_group(study, kind)
 
 
@@ -328,4 +333,6 @@ EXPERIMENTS = {
     **{f"{part} in arm C": partial(_measure_controls, part, LONGER) for part in _PARTS},
     **{f"{part} by group of sentences": partial(_measure_groups, part, MAIN) for part in _PARTS},
     "probing tasks by group of sentences in arm C": partial(_measure_groups, PROBING_TASKS, LONGER),
+    "BLEU in arm M": partial(_measure_controls, "BLEU", MIXED),
+    "probing tasks by group of sentences in arm M": partial(_measure_groups, PROBING_TASKS, MIXED),
 }

@@ -19,6 +19,7 @@ MAIN = "main"
 UNTRAINED = "untrained"
 OTHER_BUDGET = "other budget"
 LONGER = "longer"  # arm C: one target, and as many updates as the models with all targets
+MIXED = "mixed"  # arm M: all targets, but only one of them for each sentence
 
 Languages = tuple[str, ...]
 
@@ -75,6 +76,8 @@ class Spec:
         shape = f"bridge-{self.bridge_heads}" if self.bridge_heads else "transformer"
         targets = UNTRAINED if self.kind == UNTRAINED else "+".join(self.languages)
         name = f"{shape} {targets} seed {self.seed}"
+        if self.kind == MIXED:
+            return f"{name}, {MIXED}"
         return f"{name}, {self.budget}" if self.kind in (OTHER_BUDGET, LONGER) else name
 
     @property
@@ -135,6 +138,9 @@ def _languages_and_seeds(profile: Profile, bridge_heads: int, kind: str) -> list
     if kind == LONGER:
         with_one_target = [languages for languages in all_scenarios if len(languages) == 1]
         return list(product(with_one_target, seeds)) if profile.arms else []
+    if kind == MIXED:
+        mixed_seeds = profile.arms.mixed_seeds if profile.arms else None
+        return [(tuple(settings.languages), seed) for seed in mixed_seeds or []]
     if kind == OTHER_BUDGET:
         # With one target the two budgets are the same.
         sizes = [size for size in profile.controls.other_budget if size in first_of_size and size > 1]

@@ -13,7 +13,16 @@ from polyprobe.experiments.study import LabelledJob, Study, check_study
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.marecek.corpus import second_test_job
-from polyprobe.studies.marecek.scenarios import LONGER, MAIN, OTHER_BUDGET, UNTRAINED, Spec, model_settings, specs
+from polyprobe.studies.marecek.scenarios import (
+    LONGER,
+    MAIN,
+    MIXED,
+    OTHER_BUDGET,
+    UNTRAINED,
+    Spec,
+    model_settings,
+    specs,
+)
 from polyprobe.studies.models import LabelledModel, ModelName, open_encoder
 from polyprobe.studies.steps import costs
 from polyprobe.studies.steps.corpus import (
@@ -38,6 +47,8 @@ def _training_job(study: Study, subwords: Job, spec: Spec) -> Job:
         inputs["recipe"] = on_other_budget(settings.training, targets=len(spec.languages))
     if spec.kind == LONGER:
         inputs["updates_as_for"] = study.profile.scenarios.languages
+    if spec.kind == MIXED:
+        inputs["mixed"] = True
     return TRANSLATOR.job(spec.name, **inputs)
 
 

@@ -4,7 +4,6 @@ Both steps write `corpus.parquet`, with the column `split` and a column for each
 the second as subwords with spaces between.
 """
 
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +16,13 @@ from polyprobe.config.marecek import Corpus
 from polyprobe.data.parallel import intersect, is_among, split_rows
 from polyprobe.errors import InputError, suggest
 from polyprobe.experiments.study import Study
+from polyprobe.nmt.learning import learn_subwords
 from polyprobe.runs.job import Job, Step, Workspace
 from polyprobe.text import moses
 from polyprobe.text.languages import SOURCE
-from polyprobe.text.preprocessor import Preprocessor, tokenise
-from polyprobe.text.words import split_at_word_ends
 
 CORPUS_FILE = "corpus.parquet"
 _ROWS_PER_WRITE = 50_000
-_TOKENISING_SHARE = 0.7  # of the subword job's time
 
 CorpusFiles = list[dict[str, Path]]  # for each corpus, its file in each language
 
@@ -164,47 +161,10 @@ def tell_of_lines_left_out(study: Study, translators: list[Job]) -> None:
 def _learn_subwords(workspace: Workspace, corpus: Path, merges: int) -> None:
     """Learn the truecasers and one BPE for all languages from train, and apply them to train and dev."""
     rows = pd.read_parquet(corpus / CORPUS_FILE, filters=[("split", "!=", "test")])
-    languages = list(rows.columns.drop("split"))
-    is_train = (rows.split == "train").tolist()
-
-    tokenised = {}
-    word_types: dict[str, str] = {}
-    for number, language in enumerate(languages, 1):
-        tokenised[language] = [_share_strings(tokenise(text, language), word_types) for text in rows[language]]
-        workspace.report(_TOKENISING_SHARE * number / len(languages))
-    training_text = {language: list(compress(tokenised[language], is_train)) for language in languages}
-    preprocessor = Preprocessor.train(training_text, merges)
+    preprocessor, counts = learn_subwords(rows, merges, workspace.report)
     preprocessor.save(workspace.folder)
-
-    counts = []
-    for language in languages:
-        rows[language] = [_as_subwords(preprocessor, words, language) for words in tokenised[language]]
-        training_lines = rows[language][is_train]
-        counts.append(
-            {
-                "language": language,
-                "words": sum(map(_count_words, training_text[language])),
-                "subwords": int(training_lines.str.count(" ").sum()) + len(training_lines),
-                "vocabulary": len(preprocessor.subwords[language]),
-                "joint_merges": len(preprocessor.bpe.merges),
-            }
-        )
     rows.to_parquet(workspace.folder / CORPUS_FILE)
-    pd.DataFrame(counts).to_parquet(workspace.folder / "counts.parquet")
-
-
-def _count_words(tokens: list[str]) -> int:
-    """Punctuation marks count too, and so does each letter of an unspaced script."""
-    return len(split_at_word_ends(" ".join(tokens)))
-
-
-def _share_strings(words: list[str], word_types: dict[str, str]) -> list[str]:
-    """The same words, with one string object for each word type. Europarl has 60 million tokens."""
-    return [word_types.setdefault(word, word) for word in words]
-
-
-def _as_subwords(preprocessor: Preprocessor, words: list[str], language: str) -> str:
-    return " ".join(piece for word in preprocessor.segment(words, language) for piece in word)
+    counts.to_parquet(workspace.folder / "counts.parquet")
 
 
 SUBWORDS = Step("subwords", version=1, run=_learn_subwords)

@@ -14,7 +14,7 @@ import pandas as pd
 from polyprobe.config.catalog import Inferences
 from polyprobe.data import labelled, read_nli
 from polyprobe.data.nli_pairs import has_text, split_by_premise, without_premises
-from polyprobe.errors import InputError, NotAvailable
+from polyprobe.errors import InputError, NotAvailable, file_error
 from polyprobe.experiments.study import Study
 from polyprobe.formats.tables import describe_dropped
 from polyprobe.runs.job import Job, Step, Workspace
@@ -48,9 +48,15 @@ def with_punctuation_apart(pairs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _read_shuffled(path: Path, language: str, seed: int) -> tuple[pd.DataFrame, str]:
-    """A file's pairs in random order, and a note on any rows that the reader skipped."""
+def _read_shuffled(path: Path, language: str, seed: int, is_one_of_many: bool = False) -> tuple[pd.DataFrame, str]:
+    """A file's pairs in random order, and a note on any rows that the reader skipped.
+
+    With `is_one_of_many`, the file must state each pair's language. Otherwise it may hold that language alone.
+    """
     pairs = read_nli(path, language)
+    if is_one_of_many and "language" not in pairs.columns.str.lower():
+        remedy = "Give that set a `file` of its own, or use the catalog official."
+        raise file_error(path, None, f"it has no field `language`, and so no pairs in '{language}'", remedy)
     skipped_rows = describe_dropped(pairs.attrs.pop("dropped"))
     pairs = pairs[["premise", "hypothesis", "label"]].rename_axis("row").reset_index()
     order = np.random.default_rng(seed).permutation(len(pairs))
@@ -61,7 +67,7 @@ def _usable_pairs(fold: str, pairs: pd.DataFrame, held_out: list[pd.DataFrame]) 
     """The pairs with a label, both sentences, and no premise that is held out; and how many lack each."""
     with_label = pairs.dropna(subset="label")
     with_text = with_label[has_text(with_label)]
-    usable = without_premises(with_text, *held_out) if fold == TRAIN else with_text
+    usable = without_premises(with_text, *held_out)
     if usable.empty:
         problem = f"No labelled pair with a premise of its own is left in the NLI fold '{fold}'"
         raise InputError(f"{problem}. Check the files.")
@@ -108,7 +114,7 @@ def _prepare_pairs(
     used_pairs = []
     count_rows = []
     for fold, pairs in folds.items():
-        usable, left_out = _usable_pairs(fold, pairs, held_out)
+        usable, left_out = _usable_pairs(fold, pairs, held_out if fold == TRAIN else [])
         limit = train_size if fold == TRAIN else scored_size
         chosen = usable[:limit]
         if rival and fold == TRAIN:
@@ -138,6 +144,28 @@ def _fold_sizes(folder: Path) -> dict[str, int]:
 
 
 NLI_PAIRS = Step("nli-pairs", version=4, run=_prepare_pairs, sizes=_fold_sizes)
+
+
+def _prepare_one_set(
+    workspace: Workspace,
+    fold: str,
+    file: Path,
+    language: str,
+    is_one_of_many: bool,
+    size: int | None,
+    seed: int,
+    training_sets: list[Path],
+) -> None:
+    """Write the same two tables for one file. A pair is left out if one of the `training_sets` has its premise."""
+    pairs, skipped_rows = _read_shuffled(file, language, seed, is_one_of_many)
+    usable, left_out = _usable_pairs(fold, pairs, [read_pairs(folder)[0] for folder in training_sets])
+    chosen = usable[:size]
+    chosen.assign(fold=fold).to_parquet(workspace.folder / PAIRS_FILE)
+    counts = {"fold": fold, "pairs": len(pairs), **left_out, "used": len(chosen), "rows_skipped": skipped_rows}
+    pd.DataFrame([counts]).to_parquet(workspace.folder / "counts.parquet")
+
+
+NLI_SET = Step("nli-set", version=1, run=_prepare_one_set)
 
 
 def pairs_job(study: Study, name: str, files: Mapping[str, Path], language: str, rival: Path | None = None) -> Job:
@@ -172,13 +200,15 @@ def estimated_sizes(pairs: Job) -> tuple[int, int]:
 
 
 def save_scores(folder: Path, predictions: pd.DataFrame, **extra_columns: Any) -> None:
-    """Write `predictions.parquet`, and `accuracy.parquet` with a row for each fold.
-
-    `majority` there is the accuracy of always giving the fold's commonest label.
-    """
+    """Write `predictions.parquet` and `accuracy.parquet`."""
     predictions.to_parquet(folder / "predictions.parquet")
+    accuracy_by_fold(predictions, **extra_columns).to_parquet(folder / "accuracy.parquet")
+
+
+def accuracy_by_fold(predictions: pd.DataFrame, **extra_columns: Any) -> pd.DataFrame:
+    """A row for each fold. `majority` is the accuracy of always giving the fold's commonest label."""
     folds = predictions.assign(correct=predictions.label == predictions.predicted).groupby("fold", sort=False)
     scores = folds.agg(correct=("correct", "sum"), pairs=("correct", "size"), truncated=("truncated", "sum"))
     scores = scores.assign(accuracy=scores.correct / scores.pairs, **extra_columns)
     scores["majority"] = folds.label.agg(lambda labels: labels.value_counts(normalize=True).max())
-    scores.reset_index().to_parquet(folder / "accuracy.parquet")
+    return scores.reset_index()

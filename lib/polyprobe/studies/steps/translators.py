@@ -4,31 +4,30 @@ A job's folder is a saved `nmt.Translator`, with the course of its training in `
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+import numpy as np
+import pandas as pd
 import torch
 
 from polyprobe import nmt
 from polyprobe.config.marecek import Bridge, Transformer
 from polyprobe.formats import older
 from polyprobe.formats.files import write_json
-from polyprobe.nmt import opennmt
-from polyprobe.nmt.objective import Translation
+from polyprobe.nmt.learning import learn_weights, objective_of
 from polyprobe.nmt.settings import BridgeShape, TransformerShape, TranslationRecipe
 from polyprobe.nmt.translator import DESCRIPTION_FILE
 from polyprobe.runs.job import Cost, Job, Step, Workspace
 from polyprobe.runs.store import Store
 from polyprobe.studies.steps import costs, rates
 from polyprobe.studies.steps.corpus import CORPUS, CORPUS_FILE, read_split
-from polyprobe.text.languages import SOURCE
 from polyprobe.text.preprocessor import Preprocessor
 from polyprobe.training import checkpoint
-from polyprobe.training.device import pick_device
-from polyprobe.training.loop import CHECKPOINT_FILE, fit, plan_updates
+from polyprobe.training.loop import CHECKPOINT_FILE, plan_updates
 
 _SEED_FILE = "seed.json"
 _EVALUATION_SPEEDUP = 3  # a batch of dev needs no backward pass
@@ -46,10 +45,12 @@ def _train(
     encode_once: bool = False,
     untrained: bool = False,
     updates_as_for: list[str] | None = None,
+    mixed: bool = False,
 ) -> None:
     """`heads` is the number of bridge heads, and 0 for a Transformer.
 
-    With `updates_as_for`, the model gets as many updates as the recipe gives a model with those targets.
+    With `updates_as_for`, the model gets as many updates as the recipe gives a model with those targets. With
+    `mixed`, each training sentence has only one of the targets.
     """
     if updates_as_for:
         updates = _count_updates(subwords, shape, heads, updates_as_for, recipe)
@@ -59,33 +60,30 @@ def _train(
     if untrained:
         translator.save(workspace.folder)
         return
-    translator.model.to(pick_device(workspace.device))
-    train = _subword_lists(subwords, "train", languages)
-    dev = _subword_lists(subwords, "dev", languages)
-    objective = Translation(translator, train, dev, recipe, encode_once)
-    if trainer == "opennmt":
-        history = opennmt.fit(translator, objective, recipe, seed, workspace)
-    else:
-        history = fit(translator.model, objective, recipe, seed, workspace)
-    history["parameters"] = sum(tensor.numel() for tensor in translator.model.parameters())
+    train = read_split(subwords, "train")
+    if mixed:
+        train = with_one_target_each(train, languages, seed)
+    objective = objective_of(translator, train, read_split(subwords, "dev"), recipe, encode_once)
+    del train  # The objective has it as ids.
+    history = learn_weights(translator, objective, recipe, seed, workspace, trainer)
     history.to_parquet(workspace.folder / "history.parquet")
     translator.save(workspace.folder)
+
+
+def with_one_target_each(rows: pd.DataFrame, languages: Sequence[str], seed: int) -> pd.DataFrame:
+    """Deal the sentences out evenly among the languages, and take each one's other translations away."""
+    number_of_row = np.random.default_rng(seed).permutation(len(rows)) % len(languages)
+    targets = {language: rows[language].where(number_of_row == number) for number, language in enumerate(languages)}
+    return rows.assign(**targets)
 
 
 def _count_updates(
     subwords: Path, shape: TransformerShape | BridgeShape, heads: int, languages: list[str], recipe: TranslationRecipe
 ) -> int:
     translator = nmt.Translator(shape, heads or None, languages, Preprocessor.load(subwords))
-    train = _subword_lists(subwords, "train", languages)
-    dev = _subword_lists(subwords, "dev", languages)
+    objective = objective_of(translator, read_split(subwords, "train"), read_split(subwords, "dev"), recipe)
     # The seed decides which pairs share a batch, but not how many batches there are.
-    return plan_updates(Translation(translator, train, dev, recipe), recipe, seed=0).total_updates
-
-
-def _subword_lists(subwords: Path, split: str, languages: list[str]) -> dict[str, Iterator[list[str]]]:
-    """For English and each target, the sentences as lists of subwords. They are split lazily, to save memory."""
-    rows = read_split(subwords, split)
-    return {language: map(str.split, rows[language]) for language in (SOURCE, *languages)}
+    return plan_updates(objective, recipe, seed=0).total_updates
 
 
 def own_seed(seed: int, heads: int, languages: Sequence[str], recipe: TranslationRecipe) -> int:
@@ -102,6 +100,8 @@ def _train_from_own_seed(workspace: Workspace, seed: int, **inputs: Any) -> None
         model_seed = older.translator_seed(workspace.folder / _SEED_FILE, seed)
     else:
         languages = [*inputs["languages"], *inputs.get("updates_as_for", [])]
+        if inputs.get("mixed"):
+            languages.append("mixed")
         model_seed = own_seed(seed, inputs["heads"], languages, inputs["recipe"])
     write_json(workspace.folder / _SEED_FILE, {"seed": model_seed})
     _train(workspace, seed=model_seed, **inputs)
@@ -125,6 +125,8 @@ def _training_cost(job: Job, store: Store) -> Cost:
     training_updates = recipe.updates or recipe.epochs * sentences * updates_per_sentence
     if "updates_as_for" in job.inputs:
         training_updates *= len(job.inputs["updates_as_for"]) / targets
+    if "mixed" in job.inputs:
+        training_updates /= targets
     dev_updates = recipe.evaluations * corpus.inputs["dev"] * updates_per_sentence / _EVALUATION_SPEEDUP
     return Cost((training_updates + dev_updates) * costs.translator_rates(job, store).update, size)
 

@@ -46,7 +46,7 @@ def use_models(study: Study) -> dict[str, tuple[ModelName, EditedModel]]:
 def _with_own_pretraining(study: Study, model: ModelName) -> ModelName:
     """To learn agreement, a tiny model needs longer sentences than NLI has, and more training."""
     shape = study.profile.use.pretraining
-    if shape is None or not isinstance(model.weights, Job):
+    if shape is None or not isinstance(model.weights, Job) or model.weights.step != PRETRAIN:
         return model
     english = study.files.one(study.dataset("parallel").corpora[0][SOURCE])
     text = TEXT.job("English text", files=[english], pairs=[], sentences=shape.sentences, shards=shape.shards)
