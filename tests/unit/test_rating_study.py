@@ -66,19 +66,11 @@ def test_a_later_sheet_corrects_an_earlier_one_and_the_form(folder, tmp_path):
     assert scores_of(folder) == [3, 1]
 
 
-@pytest.mark.parametrize(
-    "case", ["two sheets at once", "an old answer comes back", "an old sheet is renamed", "a form of version 0.1.0"]
-)
+@pytest.mark.parametrize("case", ["two sheets at once", "a form of version 0.1.0"])
 def test_an_answer_of_unknown_order_is_asked_about_alone(case, folder, tmp_path):
     sheet = folder / "rater-1.csv"
     if case == "two sheets at once":
         nli.merge_ratings(folder, [fill_in(sheet, tmp_path / f"{score}.csv", [score, 5]) for score in (2, 3)])
-    elif case == "an old answer comes back":
-        for scores in ([2], [3], [2, 5]):
-            nli.merge_ratings(folder, fill_in(sheet, tmp_path / "mine.csv", scores))
-    elif case == "an old sheet is renamed":
-        for name, score in [("a", 2), ("b", 3), ("c", 2)]:
-            nli.merge_ratings(folder, fill_in(sheet, tmp_path / f"{name}.csv", [score, 5]))
     else:
         fill_in(sheet, sheet, [2, 5])
         records = [{"format": 1, "rater": 1}, {"item": pd.read_csv(sheet)["item"][0], "score": 3, "label": None}]
@@ -91,6 +83,30 @@ def test_an_answer_of_unknown_order_is_asked_about_alone(case, folder, tmp_path)
     assert "Which do you mean?" in form.text.value
     form.score.value = 2
     assert scores_of(folder) == [2, 5]
+
+
+@pytest.mark.parametrize("names", ["aaa", "abc"])
+def test_a_rater_who_changes_an_answer_back_ends_with_it(names, folder, tmp_path):
+    for name, score in zip(names, [4, 2, 4], strict=True):
+        nli.merge_ratings(folder, fill_in(folder / "rater-1.csv", tmp_path / f"{name}.csv", [score]))
+    assert scores_of(folder) == [4]
+    assert not nli.merge_ratings(folder, tmp_path.glob("?.csv")).new.any()
+
+
+def test_a_downloads_folder_is_searched_and_its_other_files_are_listed(folder, tmp_path):
+    downloads = tmp_path / "downloads"
+    (downloads / "mail" / "monday").mkdir(parents=True)
+    sheet = fill_in(folder / "rater-1.csv", downloads / "mail/monday/rater_12_05.csv", [3])
+    pd.read_csv(sheet).to_csv(sheet, na_rep="NA")  # as R writes it, with row names
+    (downloads / "bill.csv").write_text("item,score\nlamp,9\n")
+    (downloads / "corpus.jsonl").write_text('{"text": "It snows."}\n')
+    (downloads / "mail" / "photo.png").write_bytes(bytes(range(256)))
+    with pytest.warns(UserWarning, match="no ratings of this plan: bill.csv, corpus.jsonl, mail/photo.png.$"):
+        merged = nli.merge_ratings(folder, downloads)
+    assert merged.to_numpy().tolist() == [["rater_12_05.csv", 1, 1, True]]
+    assert scores_of(folder) == [3]
+    status = nli.quality_table(nli.read_ratings(folder)).status.iloc[-1]
+    assert status.startswith("provisional; sd waits for two scores; annotation level waits for a label")
 
 
 def test_a_later_sheet_settles_two_that_disagree_and_other_files_are_left_alone(folder, tmp_path):
@@ -133,7 +149,7 @@ def test_with_one_raters_scores_each_missing_figure_says_what_it_waits_for(folde
 
 def test_the_form_and_both_kinds_of_sheet_carry_the_instructions(folder):
     [workbook, _] = nli.export_sheets(make_plan(sets=1, raters=2), folder, "xlsx")
-    form = RatingForm(folder, 1).box.children[-1].children[-1].value
+    form = RatingForm(folder, 1).box.children[-1].children[-2].value
     for text in (form, " ".join(pd.read_excel(workbook).instructions), (folder / "rater-1.csv").read_text("utf-8")):
         assert all(f"{answer}: " in text for answer in [1, 2, 3, 4, 5, *CHOICES])
 
@@ -220,7 +236,7 @@ def test_a_collection_by_five_raters_gives_the_figures_that_are_worked_out_here(
         len(labels),
         len(complete),
     ]
-    assert nli.quality_table(ratings).iloc[-1].tolist()[1:] == pytest.approx(expected)
+    assert nli.quality_table(ratings).iloc[-1].tolist()[1:8] == pytest.approx(expected)
 
     def by_rater(values):
         return [[values.get((rater, item), np.nan) for item in quality] for rater in range(1, 6)]

@@ -3,15 +3,7 @@
 import pandas as pd
 
 from polyprobe.checks import check_table
-from polyprobe.nli.quality import agreement, majority_labels, quality_table
-
-_COMPLETE_PAIR = "a pair that all its raters have labelled"
-_WAITS_FOR = {
-    "quality": "a score",
-    "sd": "two scores",
-    "annotation_level": "a label",
-    "majority_level": _COMPLETE_PAIR,
-}
+from polyprobe.nli.quality import COMPLETE_PAIR, WAITS_FOR, agreement, majority_labels, quality_table
 
 
 def rating_progress(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -65,7 +57,7 @@ def missing_figures(ratings: pd.DataFrame) -> pd.DataFrame:
     check_table(ratings, "ratings", ["item", "rater", "score", "label"], may_be_empty=True)
     rows = []
     table = quality_table(ratings)
-    for figure, need in _WAITS_FOR.items():
+    for figure, need in WAITS_FOR.items():
         folds = table.fold[table[figure].isna()]
         if len(folds):
             rows.append((figure, ", ".join(map(str, folds)), need))
@@ -77,7 +69,7 @@ def missing_figures(ratings: pd.DataFrame) -> pd.DataFrame:
 
 def _agreement_waits_for(figure: str, ratings: pd.DataFrame) -> str:
     if figure == "alpha, majority against gold":
-        return _COMPLETE_PAIR if majority_labels(ratings).empty else "finished pairs with different labels"
+        return COMPLETE_PAIR if majority_labels(ratings).empty else "finished pairs with different labels"
     part = "label" if figure == "alpha, labels" else "score"
     items_with_two_answers = (ratings.groupby("item")[part].count() >= 2).sum()
     if items_with_two_answers < 2:

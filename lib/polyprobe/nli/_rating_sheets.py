@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from polyprobe.errors import file_error, suggest
+from polyprobe.errors import InputError, file_error, suggest
 from polyprobe.formats import older
 from polyprobe.formats.lines import InCodePage
 from polyprobe.formats.tables import Layout, cell_text, read_records, required_field
@@ -22,6 +23,9 @@ _QUESTION_COLUMNS = ["item", *TEXT_COLUMNS]
 _COLUMNS = [*_QUESTION_COLUMNS, "score", "label", "rater", "instructions"]
 _LABEL_BY_SPELLING = {spelling: label for label in CHOICES for spelling in (label, label[0])}
 _RATER_IN_NAME = re.compile(r"rater[\W_]*(\d{1,3})(?!\d)", re.IGNORECASE)  # A longer number is a date.
+_DATE_IN_NAME = re.compile(r"rater[\W_]*\d{1,2}[-_.]\d{1,2}(?!\d)", re.IGNORECASE)  # as in rater_12_05.csv
+_MISSING_IN_R = "NA"
+_FIRST_ROWS = 20  # by which a file is known as a sheet
 
 
 def _columns_without_header(cells: list[str], delimiter: str) -> list[str] | None:
@@ -50,8 +54,22 @@ def write_sheet(path: Path, items: pd.DataFrame) -> None:
 
 
 def rater_in_name(path: Path) -> int | None:
+    """None if the name has no number, or one that may be the start of a date."""
+    return None if _DATE_IN_NAME.search(path.name) else _number_in_name(path)
+
+
+def _number_in_name(path: Path) -> int | None:
     match = _RATER_IN_NAME.search(path.name)
     return int(match[1]) if match else None
+
+
+def has_items_of(path: Path, plan: pd.DataFrame) -> bool:
+    """Whether a file is a table whose first rows name one of the plan's items."""
+    try:
+        rows = list(islice(read_records(InCodePage(path, "utf-8", "replace"), _LAYOUT, Counter()), _FIRST_ROWS))
+    except InputError:
+        return False
+    return plan["item"].isin([cell_text(record.get("item")).lower() for _, record in rows]).any().item()
 
 
 def read_questions(path: Path, rater: int) -> pd.DataFrame:
@@ -59,6 +77,8 @@ def read_questions(path: Path, rater: int) -> pd.DataFrame:
     rows = []
     for line, record in read_records(path, _LAYOUT, Counter()):  # These texts are shown, so no letter may be lost.
         texts = {name: unescape_formula(required_field(record, name, _LAYOUT, path, line)) for name in TEXT_COLUMNS}
+        if texts["hypothesis"] == texts["hypothesis_en"] == _MISSING_IN_R:
+            texts |= {"hypothesis": "", "hypothesis_en": ""}
         gold = "hidden" if texts["hypothesis"] else None
         rows.append({"item": _cell(record, "item", path, line), **texts, "gold": gold, "rater": rater})
     return pd.DataFrame(rows)
@@ -109,8 +129,9 @@ def _find_rater(path: Path, rows: list[Record], plan: pd.DataFrame) -> int:
     by_items = [rater for rater in raters if items <= set(plan["item"][plan.rater == rater])]
     if len(by_items) == 1:
         return by_items[0]
-    if named is not None and named in raters:
-        return named
+    number = _number_in_name(path)
+    if number is not None and number in raters:
+        return number
     if not by_items:
         raise file_error(path, None, "no rater of this plan has these items", "Is it a sheet of another study?")
     remedy = "Name it rater-N.csv or rater-N.xlsx."
@@ -124,8 +145,9 @@ def _english_letters(row: Mapping[Any, Any]) -> str:
 
 
 def _cell(record: dict[str, Any], column: str, path: Path, line: int) -> str:
-    """Return a cell as lower-case text. A spreadsheet's 4.0 or 4,0 is "4", and an empty cell is ""."""
-    return cell_text(required_field(record, column, _LAYOUT, path, line)).lower()
+    """Return a cell as lower-case text. A spreadsheet's 4.0 or 4,0 is "4", and an empty cell or R's NA is ""."""
+    text = cell_text(required_field(record, column, _LAYOUT, path, line))
+    return "" if text == _MISSING_IN_R else text.lower()
 
 
 def _read_answer(record: dict[str, Any], is_pair: bool, path: Path, line: int) -> dict[str, Value]:

@@ -18,6 +18,13 @@ from polyprobe.nli.rating_design import TEXT_COLUMNS
 from polyprobe.nli.rating_instructions import BROKEN, CHOICES, SCORES
 
 _ANNOTATIONS = "translation_annotations"  # the field of NLI-TR 1.1's files that holds a pair's ratings
+COMPLETE_PAIR = "a pair that all its raters have labelled"
+WAITS_FOR = {
+    "quality": "a score",
+    "sd": "two scores",
+    "annotation_level": "a label",
+    "majority_level": COMPLETE_PAIR,
+}
 
 
 def released_ratings(pairs: pd.DataFrame, fold: str) -> pd.DataFrame:
@@ -118,6 +125,8 @@ def quality_table(ratings: pd.DataFrame) -> pd.DataFrame:
         - `annotation_level`: the percentage of single labels that equal the gold label. `broken` never does.
         - `majority_level`: the percentage of pairs whose majority label equals it.
         - `scores`, `labels` and `pairs`: how many of each those figures rest on.
+        - `status`, only while raters have answers left to give: that the row is provisional, and what each of its
+          missing figures waits for.
 
     Examples:
         >>> import pandas as pd
@@ -135,7 +144,19 @@ def quality_table(ratings: pd.DataFrame) -> pd.DataFrame:
     for fold in ratings.fold.unique():
         rows.append(_quality_row(fold, ratings[ratings.fold == fold], majorities[majorities.fold == fold]))
     rows.append(_quality_row("All", ratings, majorities))
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    is_released = "origin" in ratings and (ratings.origin == "released").all()  # Nobody is at work on those.
+    is_open = ratings.score.isna() | (ratings.gold.notna() & ratings.label.isna())
+    if is_released or not is_open.any():
+        return table
+    return table.assign(status=[_provisional_status(row) for row in rows])
+
+
+def _provisional_status(row: dict[str, Any]) -> str:
+    waits = [
+        f"{figure.replace('_', ' ')} waits for {need}" for figure, need in WAITS_FOR.items() if pd.isna(row[figure])
+    ]
+    return "; ".join(["provisional", *waits])
 
 
 def _quality_row(fold: str, ratings: pd.DataFrame, majorities: pd.DataFrame) -> dict[str, Any]:

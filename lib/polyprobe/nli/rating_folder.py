@@ -4,7 +4,7 @@
     rater-N.csv or .xlsx   the sheet that rater N fills in, without the gold labels
     rater-N.jsonl          a journal of the answers that rater N gave in the rating form
     returned/<hash>/...    a copy of each file that was merged, under the name that it came with
-    returned/log.jsonl     when each of those came in
+    returned/log.jsonl     when each of those came in, and from where
 
 Any other sheet or journal with "rater" in its name is read too.
 """
@@ -21,7 +21,7 @@ import pandas as pd
 from polyprobe.errors import file_error, warn
 from polyprobe.formats.files import read_json, refuse_newer, sha256_of, write_bytes, write_json
 from polyprobe.formats.journal import Journal
-from polyprobe.nli._rating_sheets import rater_in_name, read_questions, read_sheet
+from polyprobe.nli._rating_sheets import has_items_of, rater_in_name, read_questions, read_sheet
 from polyprobe.nli.rating_history import INSTANT, PARTS, History, Question, Sheet, Value, history_of
 from polyprobe.nli.rating_instructions import CHOICES, SCORES
 
@@ -30,6 +30,8 @@ PLAN_FILE = "plan.json"
 
 _RETURNED = "returned"
 _SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
+_LARGEST_SHEET = 20_000_000  # bytes; a larger file among the downloads is not opened
+_MOST_LISTED = 30  # of the files that are passed over
 _JOURNAL_START = b'{"format"'
 
 
@@ -149,18 +151,19 @@ def read_histories(
 ) -> dict[int, History]:
     """Each rater's answers, from all files. With `only_rater`, a fault in another rater's file stops nothing."""
     log = _log(folder).records()
-    times = {_copy_path(folder, entry): entry["time"] for entry in log if only_rater in (None, entry["rater"])}
+    # A sheet that a rater changed back to what it was comes in twice.
+    arrivals = [(_copy_path(folder, entry), entry["time"]) for entry in log if only_rater in (None, entry["rater"])]
     for path, time_in in _unmerged_files(folder, log).items():
         if only_rater is None or rater_in_name(path) in (None, only_rater):
-            times[path] = time_in
+            arrivals.append((path, time_in))
     if only_rater is None:
         _warn_of_unread_files(folder, log)
 
-    contents = {path: _read_file(path, plan, dropped) for path in times}
+    contents = {path: _read_file(path, plan, dropped) for path in dict(arrivals)}
     histories = {}
     for rater in plan.rater.unique().tolist():
         own = {path: content for path, content in contents.items() if content.rater == rater}
-        sheets = [Sheet(path.name, times[path], content.sheet_values) for path, content in own.items()]
+        sheets = [Sheet(path.name, time_in, own[path].sheet_values) for path, time_in in arrivals if path in own]
         histories[rater] = history_of(sheets, [content.form_records for content in own.values()])
     return histories
 
@@ -171,6 +174,39 @@ def _warn_of_unread_files(folder: Path, log: Sequence[dict[str, Any]]) -> None:
         is_read = "rater" in path.name.lower() or sha256_of(path) in merged
         if path.suffix.lower() in _SHEET_SUFFIXES and not is_read:
             warn(f"{path} is not read. If a rater sent it, add it with nli.merge_ratings.")
+
+
+def find_returned_files(folder: Path, downloads: Path) -> list[Path]:
+    """The sheets and journals in a folder and below it. A warning lists its other files."""
+    plan = read_plan(folder)
+    subfolders = [path for path in downloads.rglob("[!._]*/") if not path.resolve().is_relative_to(folder.resolve())]
+    paths = [path for subfolder in [downloads, *sorted(subfolders)] for path in visible_files(subfolder)]
+    returned = [path for path in paths if _is_from_a_rater(path, plan)]
+    others = [str(path.relative_to(downloads)) for path in paths if path not in returned]
+    if others:
+        more = f", and {len(others) - _MOST_LISTED} more" if len(others) > _MOST_LISTED else ""
+        warn(f"These files in {downloads} hold no ratings of this plan: {', '.join(others[:_MOST_LISTED])}{more}.")
+    return returned
+
+
+def _is_from_a_rater(path: Path, plan: pd.DataFrame) -> bool:
+    """A file with a sheet's name counts whatever it holds, so that a fault in it is reported."""
+    if path.suffix.lower() in _SHEET_SUFFIXES and rater_in_name(path) is not None:
+        return True
+    if path.stat().st_size > _LARGEST_SHEET:
+        return False
+    if _is_journal(path):
+        content = path.read_bytes()
+        return content.startswith(_JOURNAL_START) and any(item.encode() in content for item in plan["item"])
+    return has_items_of(path, plan)
+
+
+def _is_known(entry: dict[str, Any], entries: Sequence[dict[str, Any]]) -> bool:
+    """Whether this file has come in before, unless another has stood in its place since."""
+    from_same_place = [other for other in entries if other.get("from") == entry["from"]]
+    if from_same_place:
+        return from_same_place[-1]["sha256"] == entry["sha256"]
+    return any((other["file"], other["sha256"]) == (entry["file"], entry["sha256"]) for other in entries)
 
 
 def keep_returned_files(folder: Path, paths: Sequence[Path]) -> list[tuple[str, int, int, bool]]:
@@ -187,13 +223,12 @@ def keep_returned_files(folder: Path, paths: Sequence[Path]) -> list[tuple[str, 
         earlier_times = [*times.values(), *(entry["time"] for entry in entries)]
         times |= dict.fromkeys(paths, max(time.time(), max(earlier_times, default=0) + INSTANT))
 
-        known = {(entry["file"], entry["sha256"]) for entry in entries}
-        new_entries = {}
+        new_entries: dict[Path, dict[str, Any]] = {}
         for path, time_in in times.items():
             entry = {"file": path.name, "sha256": sha256_of(path), "rater": contents[path].rater, "time": time_in}
-            if (path.name, entry["sha256"]) not in known and contents[path].answer_count() > 0:
+            entry["from"] = str(path.resolve())
+            if not _is_known(entry, [*entries, *new_entries.values()]) and contents[path].answer_count() > 0:
                 write_bytes(_copy_path(folder, entry), path.read_bytes())
-                known.add((path.name, entry["sha256"]))
                 new_entries[path] = entry
         if new_entries:
             log.append(new_entries.values())

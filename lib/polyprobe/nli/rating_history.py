@@ -75,7 +75,6 @@ def _form_answers(records: Sequence[Mapping[str, Any]]) -> Iterator[tuple[Questi
 def _sheet_answers(sheets: Iterable[Sheet]) -> Iterator[tuple[Question, Answer]]:
     """Sheets that came in together have one time, so none of them is later than another."""
     last_values: dict[Question, set[Value]] = defaultdict(set)  # several, if sheets that came together disagree
-    all_values: dict[Question, set[Value]] = defaultdict(set)
     previous_time = _UNKNOWN_TIME
     in_order = sorted((sheet for sheet in sheets if sheet.values), key=lambda sheet: sheet.time)
     for time, together in groupby(in_order, key=lambda sheet: sheet.time):
@@ -84,12 +83,8 @@ def _sheet_answers(sheets: Iterable[Sheet]) -> Iterator[tuple[Question, Answer]]
             for question, value in sheet.values.items():
                 if last_values[question] != {value}:
                     new_values[question].add(value)
-                    # An answer that was replaced and is back may be a change of mind, or an old copy of the sheet.
-                    is_back = value in all_values[question] - last_values[question]
-                    yield question, Answer(value, sheet.name, _UNKNOWN_TIME if is_back else previous_time, time)
+                    yield question, Answer(value, sheet.name, previous_time, time)
         last_values |= new_values
-        for question, values in new_values.items():
-            all_values[question] |= values
         previous_time = time
 
 

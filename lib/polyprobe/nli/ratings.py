@@ -11,7 +11,7 @@ from polyprobe.checks import check_table, check_text, check_type
 from polyprobe.errors import InputError, warn
 from polyprobe.formats.files import PathLike, as_path
 from polyprobe.nli._rating_sheets import write_sheet
-from polyprobe.nli.rating_folder import keep_returned_files, read_histories, read_plan, save_plan, visible_files
+from polyprobe.nli.rating_folder import find_returned_files, keep_returned_files, read_histories, read_plan, save_plan
 from polyprobe.nli.rating_history import PARTS, Answer, standing_answers, standing_values
 
 _CORRECTED = "corrected"
@@ -66,7 +66,8 @@ def merge_ratings(folder: PathLike, returned: PathLike | Iterable[PathLike]) -> 
 
     Args:
         folder: The folder that `export_sheets` wrote.
-        returned: A file, a folder of files, or a list of either.
+        returned: A file, a folder, or a list of either. A folder is searched with its subfolders, and a warning lists
+            the files in it that hold no ratings.
 
     Returns:
         A row for each `file`: its `rater`, the scores and labels in it as `answers`, and whether it is `new`.
@@ -89,7 +90,7 @@ def merge_ratings(folder: PathLike, returned: PathLike | Iterable[PathLike]) -> 
     check_type(returned, os.PathLike | Iterable, "returned", "a path, or a list of paths")
     paths = []
     for path in map(as_path, [returned] if isinstance(returned, str | os.PathLike) else returned):
-        paths += visible_files(path) if path.is_dir() else [path]
+        paths += find_returned_files(as_path(folder), path) if path.is_dir() else [path]
     return pd.DataFrame(keep_returned_files(as_path(folder), paths), columns=["file", "rater", "answers", "new"])
 
 
