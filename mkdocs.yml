@@ -62,6 +62,7 @@ nav:
           - how-to/cluster.md
           - how-to/move-results.md
           - how-to/publish.md
+          - how-to/into-a-paper.md
       - Your model:
           - how-to/probe-a-model.md
           - how-to/across-languages.md

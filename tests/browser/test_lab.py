@@ -1,9 +1,11 @@
 """The explorers in real JupyterLab, with real clicks."""
 
+import json
 import re
 import shutil
 from itertools import pairwise
 from pathlib import Path
+from random import Random
 
 import nbformat
 import pytest
@@ -27,7 +29,7 @@ SETUP = """
 import time
 import numpy as np, pandas as pd
 from explorer_samples import transfer_examples, transfer_scores
-from polyprobe import data, encoders, probes, views
+from polyprobe import data, encoders, nli, probes, views
 
 class Known(encoders.Encoder):
     '''Head h of layer l puts 0.l on word h, and spreads the rest evenly.'''
@@ -55,6 +57,10 @@ pairs = pd.DataFrame({
     "premise_en": ["It is <b>late</b>.", "It costs $5 or $6.", "Yes."] * 2, "hypothesis_en": "No.",
     "premise": ["Işık geç söndü.", "Beş ya da altı dolar.", "Evet."] * 2, "hypothesis": "Hayır.",
 })
+nli.export_sheets(nli.assign_raters(nli.sample_sets(*[pd.DataFrame({
+    "premise": "It snows.", "hypothesis": ["Cold.", "Late.", "Hot."],
+    "label": ["entailment", "neutral", "contradiction"]
+})] * 2, sets=1, fold="dev"), raters=1, per_set=1), "ratings")
 """
 KEEP_PREVIEW = """plot => new MutationObserver(() => plot.kept ??= plot.querySelector(".preview image")?.href.baseVal)
     .observe(plot, {childList: true, subtree: true})"""
@@ -64,6 +70,11 @@ PREVIEW_PIXELS = """async plot => {
     canvas.drawImage(image, 0, 0);
     return [...canvas.getImageData(0, 0, 2, 1).data];
 }"""
+RANGES = "plot => JSON.stringify([plot._fullLayout.xaxis.range, plot._fullLayout.yaxis.range])"
+HIDDEN = (
+    "plot => [...plot.data, ...plot.layout.shapes].filter(part => part.visible === 'legendonly').map(part => part.name)"
+)
+NOTICE = "box => getComputedStyle(box, '::before').content"
 CELLS = [
     "views.attention_explorer({'known': Known(), 'slow': slow_model})",
     "views.confusion_explorer(pairs, models={'A': Known()})",
@@ -76,7 +87,7 @@ CELLS = [
 @pytest.fixture(scope="module")
 def lab(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
-    write_notebook(folder / "explorers.ipynb", SETUP, *CELLS)
+    write_notebook(folder / "explorers.ipynb", SETUP, *CELLS, "views.rating_widget('ratings', 1)")
     for source in [ROOT / "tests/explorer_samples.py", *ROOT.glob("notebooks/*.ipynb")]:
         shutil.copy(source, folder)
     with jupyter_lab(folder, {"HF_HUB_CACHE": str(folder / "no-models")}) as address:
@@ -163,37 +174,116 @@ def test_slow_work_shows_and_the_last_choice_is_what_stays(explorers):
     expect(heat).to_have_css("opacity", "1")
 
 
-def test_a_saved_file_has_the_zoom_and_lacks_the_hidden_overlays(explorers, lab, page):
+def toggle(heat, name):
+    """Click an entry of the legend, and wait until it has taken effect."""
+    entry = heat.locator(".traces").filter(has_text=name)
+    was_shown = entry.evaluate("entry => getComputedStyle(entry).opacity") == "1"
+    entry.locator(".legendtoggle").click()
+    expect(entry).to_have_css("opacity", "0.5" if was_shown else "1")
+
+
+def zoom_in(heat):
+    before = heat.evaluate(RANGES)
+    heat.scroll_into_view_if_needed()
+    box = heat.locator(".nsewdrag").bounding_box()
+    heat.page.mouse.move(box["x"] + 0.1 * box["width"], box["y"] + 0.1 * box["height"])
+    heat.page.mouse.down()
+    heat.page.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + 0.8 * box["height"], steps=2)
+    heat.page.mouse.up()
+    heat.page.wait_for_function(f"([plot, old]) => ({RANGES})(plot) !== old", arg=[heat.element_handle(), before])
+
+
+def choose_head(explorer, head):
+    explorer.get_by_label("Head", exact=True).first.select_option(str(head))
+    expect(plot(explorer, "attention").locator(".gtitle")).to_contain_text(f"head {head}")
+    expect(explorer.locator(".preview")).to_have_count(0)
+
+
+def visible_parts(figure):
+    marks = [figure.locator(part).count() for part in (".shapelayer path", ".scatterlayer .trace")]
+    return figure.locator(".xtick text, .ytick text, .gtitle").all_text_contents(), marks
+
+
+def press_save(explorer, name):
+    explorer.get_by_label("Save as").fill(name)
+    explorer.get_by_role("button", name="Save").click()
+    expect(explorer).to_contain_text(re.compile(f"Saved .*{name}|Not saved"))
+
+
+def test_a_saved_file_has_the_zoom_and_lacks_the_overlay_that_was_hidden_last(explorers, lab, page):
     explorer = explorers[0]
     heat = plot(explorer, "attention")
     explorer.get_by_label("number").select_option(index=0)
     expect(heat.locator(".annotation-text").first).to_contain_text("examples, sentence 1.")
-    for name in ("phrase of the tree", "word → its head"):
-        entry = heat.locator(".traces").filter(has_text=name)
-        entry.locator(".legendtoggle").click()
-        expect(entry).to_have_css("opacity", "0.5")
-    word_count = heat.locator(".xtick").count()
-    x, y = point_at(heat, 1, 1)
-    explorer.page.mouse.down()
-    explorer.page.mouse.move(x + 120, y + 90, steps=5)
-    explorer.page.mouse.up()
-    expect(heat.locator(".xtick")).not_to_have_count(word_count)
-    explorer.get_by_label("Head", exact=True).first.select_option("2")
-    expect(heat.locator(".gtitle")).to_contain_text("head 2")
-    expect(heat.locator(".preview")).to_have_count(0)
-
-    def visible_parts(figure):
-        marks = [figure.locator(part).count() for part in (".shapelayer path", ".scatterlayer .trace")]
-        return figure.locator(".xtick text, .ytick text, .gtitle").all_text_contents(), marks
+    toggle(heat, "word → its head")
+    zoom_in(heat)
+    choose_head(explorer, 2)
+    toggle(heat, "phrase of the tree")
 
     assert visible_parts(heat)[1] == [1, 1]  # the head's own phrase, and the edges in one direction
     for name in ("zoomed.svg", "zoomed.html"):
-        explorer.get_by_label("Save as").fill(name)
-        explorer.get_by_role("button", name="Save").click()
-        expect(explorer).to_contain_text(re.compile(f"Saved .*{name}"))
+        press_save(explorer, name)
         page.goto((lab[0] / name).as_uri())
         expect(page.locator(".gtitle")).to_be_visible()
         assert visible_parts(page) == visible_parts(heat)
+
+
+def test_random_clicks_zooms_and_saves(explorers, lab):
+    """What is hidden and the zoom are kept here by hand, and the screen and each saved file must agree with them."""
+    explorer = explorers[0]
+    heat = plot(explorer, "attention")
+    explorer.get_by_label("number").select_option(index=1)
+    expect(heat.locator(".annotation-text").first).to_contain_text("examples, sentence 2.")
+    whole = ranges = heat.evaluate(RANGES)
+    hidden = set()
+    random = Random(1)
+    for step, action in enumerate(random.sample(["legend", "head", "head", "zoom", "save"] * 4 + ["reset"], 21)):
+        names = heat.locator(".legendtext").all_text_contents()
+        if action == "legend":
+            toggle(heat, name := random.choice(names))
+            hidden ^= {name}
+        elif action == "head":
+            choose_head(explorer, random.randint(1, 4))
+        elif action == "zoom":
+            zoom_in(heat)
+            ranges = heat.evaluate(RANGES)
+        elif action == "reset":
+            heat.locator(".nsewdrag").dblclick(force=True)
+            ranges = whole
+            heat.page.wait_for_function(
+                f"([plot, all]) => ({RANGES})(plot) === all", arg=[heat.element_handle(), whole]
+            )
+        else:
+            press_save(explorer, f"step-{step}.html")
+            traces, layout = saved_figure(lab[0] / f"step-{step}.html")
+            parts = [*traces, *layout["shapes"]]
+            assert {part["name"] for part in parts if part.get("visible") == "legendonly"} == hidden & set(names), step
+            assert [layout["xaxis"]["range"], layout["yaxis"]["range"]] == json.loads(ranges), step
+        names = heat.locator(".legendtext").all_text_contents()
+        assert (heat.evaluate(RANGES), set(heat.evaluate(HIDDEN))) == (ranges, hidden & set(names)), step
+
+
+def saved_figure(path):
+    """The traces and the layout, from the last call of plotly in a saved page."""
+    arguments = path.read_text().rpartition("Plotly.newPlot(")[2].partition(",")[2].lstrip()
+    traces, end = json.JSONDecoder().raw_decode(arguments)
+    return traces, json.JSONDecoder().raw_decode(arguments[end:].lstrip(", "))[0]
+
+
+def test_a_changed_picture_says_so_and_save_warns_and_refuses(explorers, lab):
+    explorer = explorers[0]
+    heat = plot(explorer, "attention")
+    type_sentence(explorer, "The cafe\u0301 sells \U00018b00 here")  # No usual font has the Khitan letter.
+    explorer.get_by_role("button", name="sharpened").click()
+    press_save(explorer, "boxes.svg")
+    saved = (lab[0] / "boxes.svg").read_text()
+    says = {fact: fact in saved for fact in ("sharpened", "normalised")}
+    says["font"] = "No font here has the letter" in explorer.inner_text()
+    type_sentence(explorer, "")
+    expect(heat.locator(".gtitle")).to_have_text("Not shown")
+    press_save(explorer, "notice.html")
+    says["refused"] = not (lab[0] / "notice.html").exists()
+    assert says == dict.fromkeys(says, True)
 
 
 def test_click_a_confusion_cell(explorers):
@@ -297,6 +387,25 @@ def test_the_static_figure_hides_while_the_explorer_is_live(explorers):
     expect(static.first).to_be_hidden()
 
 
+def test_a_score_shows_as_chosen_only_once_it_is_on_disk(explorers, lab):
+    page = explorers[0].page
+    form = page.locator(".polyprobe-form")
+    three, four = (form.get_by_role("button", name=score, exact=True) for score in "34")
+    plain = three.evaluate("button => getComputedStyle(button).backgroundColor")
+    wait = "import os\nwhile not os.path.exists('go'): time.sleep(0.05)"
+    page.evaluate("code => {jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({code})}", wait)
+    four.click()
+    page.mouse.move(0, 0)
+    while_busy = four.evaluate("button => getComputedStyle(button).backgroundColor")
+    (lab[0] / "go").touch()
+    assert while_busy == plain
+    expect(four).not_to_have_css("background-color", plain)
+    assert '"score": 4' in (lab[0] / "ratings/rater-1.jsonl").read_text()
+    form.get_by_label("Go to").select_option(index=3)
+    expect(form).to_contain_text("item 4 of 4")
+    expect(four).to_have_css("background-color", plain)
+
+
 def test_after_a_reload_it_works_and_after_a_restart_it_says_that_it_is_saved(explorers):
     explorer = explorers[2]
     page = explorer.page
@@ -307,7 +416,7 @@ def test_after_a_reload_it_works_and_after_a_restart_it_says_that_it_is_saved(ex
 
     page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(explorer.get_by_label("Layer")).to_be_hidden()
-    assert "A saved picture" in explorer.evaluate("box => getComputedStyle(box, '::before').content")
+    assert "A saved picture" in explorer.evaluate(NOTICE)
 
     open_notebook(page, page.url.partition("?")[0])
     expect(page.locator(".jp-RenderedPlotly").first).to_be_visible()
@@ -317,22 +426,38 @@ def test_after_a_reload_it_works_and_after_a_restart_it_says_that_it_is_saved(ex
     page.errors[:] = [error for error in page.errors if not re.search("model not found|debugger state", error)]
 
 
-def run_first_cells_and_explorer(page, lab, name):
+def run_first_cells_and_explorer(page, lab, name, *more_cells):
     folder, address = lab
     code = [cell.source for cell in nbformat.read(folder / name, 4).cells if cell.cell_type == "code"]
-    write_notebook(folder / f"short-{name}", *code[:2], *(cell for cell in code if "_explorer(" in cell))
+    write_notebook(folder / f"short-{name}", *code[:2], *(cell for cell in code if "_explorer(" in cell), *more_cells)
     open_notebook(page, address(f"short-{name}"))
     run_all(page)
 
 
-def test_notebook_15s_explorer_runs_straight_after_the_first_cells(page, lab):
-    run_first_cells_and_explorer(page, lab, "15_across_languages.ipynb")
+def test_notebook_15s_explorer_runs_straight_after_the_first_cells_and_ends_with_its_kernel(page, lab):
+    run_first_cells_and_explorer(page, lab, "15_across_languages.ipynb", "views.rating_widget('ratings', 1)")
     figure = plot(page, "transfer")
     click_cell(figure, 1, 2)
     expect(figure.locator(".gtitle")).to_have_text("tiny-En, upos: fitted on de, scored on fi")
     page.get_by_label("List the examples of").select_option("NOUN")
     page.get_by_label("taken as").select_option("NOUN")
     expect(figure).to_contain_text("examples of NOUN taken as NOUN")
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    expect(page.get_by_label("taken as")).to_be_hidden()
+    expect(page.get_by_role("button", name="4", exact=True)).to_be_hidden()
+    for box in (".polyprobe-explorer", ".polyprobe-form"):
+        assert "and then this cell" in page.locator(box).evaluate(NOTICE)
+
+
+def test_in_a_notebook_that_is_not_trusted_a_widget_says_which_cell_to_run(explorers, page, lab):
+    """A notebook is not trusted after a reload if some of its outputs came with it."""
+    saved = nbformat.read(lab[0] / "explorers.ipynb", 4)
+    saved.cells[0].source += "# This breaks the signature."
+    nbformat.write(saved, lab[0] / "untrusted.ipynb")
+    page.goto(lab[1]("untrusted.ipynb"))
+    outputs = page.locator(".jp-RenderedText")
+    expect(outputs).to_contain_text(["and then this cell"] * (len(CELLS) + 1))
 
 
 def test_flip_a_subject_and_silence_a_head_in_notebook_16(page, lab):

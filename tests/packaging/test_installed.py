@@ -35,6 +35,8 @@ def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
     for name in ("lib", "notebooks", "params"):
         shutil.copytree(ROOT / name, folder / name)
+    for report in ROOT.glob("reports/*/csv"):
+        shutil.copytree(report.parent, folder / "reports" / report.parent.name)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     for command in ("init", "add .", "-c user.name=test -c user.email=test@example.org commit -m test"):
@@ -108,6 +110,9 @@ def test_run_writes_the_report_and_init_gives_notebooks_that_open(programs, tmp_
     run(programs / "polyprobe", "run", *([] if FULL else ["--only", "00", "01"]), cwd=work)
     index = (work / "reports" / "quick" / "index.html").read_text("utf-8")
     assert index.count("<td>done</td>") == (17 if FULL else 2)
+    published = work / "reports" / "quick" / re.search('href="(published/[^"#]*)', index)[1]
+    figures = re.findall('<img [^>]*src="([^"]*)', published.read_text("utf-8"))
+    assert {(published.parent / name).is_file() for name in figures} == {True}
     assert (work / "store").is_dir()
     assert set(programs.parent.rglob("*.parquet")) == before
     root = run(

@@ -58,9 +58,7 @@ def screen(explorer):
     shown = []
     for part in parts(explorer.widget):
         if isinstance(part, Plot):
-            figure = json.loads(part.figure)
-            del figure["layout"]["editrevision"], figure["layout"]["legend"]["uirevision"]  # they count the drawings
-            shown.append((figure, part.busy))
+            shown.append((json.loads(part.figure), part.busy))
         else:
             shown.append((getattr(part, "value", None), getattr(part, "disabled", None)))
     return shown
@@ -164,3 +162,21 @@ def test_typed_text_is_split_and_parsed_in_its_own_language(makers):
 def test_the_words_of_an_arabic_tree_run_from_the_right(makers):
     start, end = makers["tree"](text="القطة نائمة").figure.layout.xaxis.range
     assert start > end
+
+
+def test_an_explorer_opens_at_the_first_model_that_it_can_show(makers):
+    translator, bert = makers["decoder"].args[0]["transformer"], makers["pair"].args[0]["bert"]
+    assert views.decoder_explorer({"bert": bert, "ours": translator}, "a cat").figure.layout.title.text[:5] == "ours:"
+    assert views.pair_explorer({"ours": translator, "bert": bert}).figure.layout.title.text[:5] == "bert:"
+    with pytest.raises(NotAvailable):
+        views.decoder_explorer({"one": bert, "two": bert})
+
+
+def test_a_decomposed_accent_gives_the_same_picture_and_a_note(makers):
+    explorer = makers["pair"]()
+    figures = []
+    for premise in ("a caf\u00e9", "a cafe\u0301"):
+        explorer._premise_box.value = premise
+        figures.append(explorer.figure)
+    assert figures[0].data == figures[1].data
+    assert ["normalised" in figure.to_json() for figure in figures] == [False, True]

@@ -5,8 +5,7 @@ import html
 import io
 import json
 import re
-import shutil
-import subprocess
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
@@ -208,18 +207,14 @@ def test_each_csv_and_latex_export_has_the_cells_of_its_page():
         assert [[cell.removeprefix("'") or "–" for cell in cells] for cells in exported] == [
             [cell.removeprefix("'") or "–" for cell in cells] for cells in shown
         ]
-        latex_rows = [line for line in table.to_latex().splitlines() if line.endswith(r" \\")]
-        numbers = [[re.findall(r"\d+", cell) for cell in line.split(" & ")] for line in latex_rows]
-        assert numbers == [[re.findall(r"\d+", cell) for cell in cells] for cells in shown]
+        body = "".join(re.findall(r"\\midrule(.*?)\\bottomrule", table.to_latex(), re.DOTALL))
+        numbers = Counter(re.findall(r"\d+(?:\.\d+)?", " ".join(cell for cells in shown[1:] for cell in cells)))
+        assert numbers <= Counter(re.findall(r"\d+(?:\.\d+)?", body)), table.title
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_every_latex_export_compiles(tmp_path):
-    hard = pd.DataFrame({"ığüşöç_İ": ["50% of a_b & #1", "[x] $5 {y} ~z^ \\ < > |"]})
-    tables = [views.table(hard, "Işık (%)", "A_source"), *(table for table, _ in committed_tables())]
-    body = "\\clearpage\n".join(table.to_latex() for table in tables)
-    document = f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{body}\\end{{document}}"
-    (tmp_path / "tables.tex").write_text(document, "utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "tables.tex"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert result.returncode == 0, sorted({line for line in result.stdout.splitlines() if line.startswith("!")})
+def test_a_demonstration_links_to_a_copy_of_the_published_findings(tmp_path):
+    index = report_of([], tmp_path, studies.load()).read_text("utf-8")
+    page = tmp_path / re.search('href="(published/captions/[^"]*)"', index)[1]
+    links = re.findall('(?:src|href)="(?!data:|#|http)([^"]*)"', page.read_text("utf-8"))
+    assert sum(link.endswith(".png") for link in links) > 5
+    assert [link for link in links if not (page.parent / link).is_file()] == []

@@ -42,7 +42,7 @@ def test_tables_as_csv_and_latex():
         '5% & $,,"Ours, seed 1."',
     ]
     assert r"5\% \& \$ & -- \\" in table.to_latex()
-    assert r"\caption{Mine. Ours, seed 1.}" in table.to_latex()
+    assert "\\caption{\\protect\\raggedright Mine. Ours, seed 1.}\n\\label{tab:table-4-mine}" in table.to_latex()
 
 
 def test_confusion_rows_are_gold_labels_matched_by_name():

@@ -54,11 +54,14 @@ def pick_head(
             f"Layers are {list(heads.layers)}; heads 1 to {heads.heads_per_layer}."
         )
     description = f"threshold {threshold:g}" if heads.kind == BRIDGE else f"layer {layer}, head {head}"
+    is_sharpened = sharpened and heads.kind != BRIDGE
+    if is_sharpened:
+        description += ", sharpened"
     title = f"{name}: {description}" if name else description.capitalize()
 
     weights = heads.weights[heads.layers.index(layer), head - 1]
     shown_weights = weights
-    if sharpened and heads.kind != BRIDGE:
+    if is_sharpened:
         is_special = np.array(heads.columns.word_ids) == SPECIAL
         shown_weights = sharpen(np.where(is_special, 0, weights))
     if heads.kind == BETWEEN:

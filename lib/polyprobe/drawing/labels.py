@@ -1,6 +1,7 @@
 """Tokens and names as labels: escaping them, keeping equal ones apart, and making an axis of them."""
 
 import html
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,12 @@ _LARGEST_MARGIN = 190
 def escape_for_plotly(text: object) -> str:
     """Make plotly show a text as it is. Unescaped, plotly reads a subset of HTML, and `$...$` as TeX."""
     return html.escape(str(text), quote=False).replace("$", "&#36;")
+
+
+def plain_text(text: str) -> str:
+    """What plotly shows for a text. A word that is marked in colour and in bold stands in square brackets."""
+    text = re.sub(r"<span[^>]*><b>(.*?)</b></span>", r"[\1]", text).replace("<br>", "\n")
+    return html.unescape(re.sub(r"<[^>]*>", "", text))
 
 
 def escape_for_widget(text: object) -> str:

@@ -4,6 +4,7 @@ The notes and ticks that every figure by layer has are here too.
 """
 
 import math
+from collections.abc import Mapping
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -16,6 +17,7 @@ from polyprobe.drawing.theme import nth_colour
 from polyprobe.errors import InputError, suggest
 
 LAYERS_NOTE = "Layer 0 is the embeddings. Lines are means over seeds."
+RELATIVE_DEPTH = "relative depth"
 _STRUCTURE_MEASURES = {"uuas": "UUAS", "uas": "UAS", "root_accuracy": "root accuracy"}  # column: name in the legend
 _HEAD_MEASURES = ("precision", "recall")
 
@@ -25,6 +27,15 @@ def set_layer_ticks(figure: go.Figure, layers: pd.Series, max_ticks: int) -> Non
     ordered = sorted(set(layers.tolist()))
     step = math.ceil(len(ordered) / max_ticks)
     figure.update_xaxes(tickvals=ordered[::step])
+
+
+def with_relative_depth(scores: pd.DataFrame, depths: Mapping[str, int]) -> pd.DataFrame:
+    """Divide each row's layer by its model's depth. The scores cannot tell that, since some layers may be left out."""
+    check_table(scores, "a table that is drawn by relative depth", ["model"])
+    for model, top_layer in scores.groupby("model").layer.max().items():
+        if not depths.get(str(model), 0) >= max(1, top_layer):
+            raise InputError(f"`depths` must give '{model}' its number of layers, which is at least {top_layer}.")
+    return scores.assign(layer=scores.layer / scores.model.map(depths))
 
 
 def scaling_note(scores: pd.DataFrame) -> str:

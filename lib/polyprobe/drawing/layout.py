@@ -5,6 +5,7 @@ plotly `Figure` ends with `add_title_and_notes`. One that is built as a `Spec` s
 are in pixels.
 """
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,14 +14,17 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from polyprobe.checks import check_text
-from polyprobe.drawing.labels import escape_for_plotly
+from polyprobe.drawing.labels import CHARACTER_WIDTH, escape_for_plotly
 from polyprobe.drawing.theme import GREY, HORIZONTAL_LEGEND, TEMPLATE, TREE_LINE, Spec
 
 FIGURE_WIDTH = 900
+SMALL_PRINT = "small print"  # the name of its annotation
 _CHARACTERS_PER_LINE = 125  # of small print, at FIGURE_WIDTH
 _LINE_HEIGHT = 15  # of small print
 _BOTTOM_PADDING = 12
 _TITLE_HEIGHT = 36
+_LEGEND_SYMBOL_WIDTH = 45
+_LEGEND_ROW_HEIGHT = 20
 
 
 class Margin(NamedTuple):
@@ -37,7 +41,7 @@ def outer_layout(width: int, plot_height: int, title: str, notes: Sequence[str],
     lines = []
     for note in notes:
         check_text(source=note)
-        lines += textwrap.wrap(note, round(_CHARACTERS_PER_LINE * width / FIGURE_WIDTH))
+        lines += _wrap(note, width)
     bottom = margin.bottom + _LINE_HEIGHT * len(lines) + _BOTTOM_PADDING
     return {
         "template": TEMPLATE,
@@ -56,9 +60,16 @@ def outer_layout(width: int, plot_height: int, title: str, notes: Sequence[str],
     }
 
 
+def _wrap(note: str, width: int) -> list[str]:
+    """Lines end only at spaces, so that a caption can join them again."""
+    length = round(_CHARACTERS_PER_LINE * width / FIGURE_WIDTH)
+    return textwrap.wrap(note, length, break_on_hyphens=False)
+
+
 def _small_print(lines: Sequence[str], margin: Margin) -> Spec:
     """An annotation that starts near the figure's left edge, below the labels of the plots."""
     return {
+        "name": SMALL_PRINT,
         "text": "<br>".join(map(escape_for_plotly, lines)),
         "font": {"size": 11, "color": GREY},
         "align": "left",
@@ -102,7 +113,7 @@ def notice(reason: str) -> Spec:
 def with_last_note(spec: Spec, note: str) -> Spec:
     """A figure that started from `outer_layout`, with one more note at the end of its small print."""
     layout = spec["layout"]
-    lines = textwrap.wrap(note, round(_CHARACTERS_PER_LINE * layout["width"] / FIGURE_WIDTH))
+    lines = _wrap(note, layout["width"])
     small_print, *other_annotations = layout["annotations"]
     text = "<br>".join([small_print["text"], *map(escape_for_plotly, lines)]).removeprefix("<br>")
     room = _LINE_HEIGHT * len(lines)
@@ -137,6 +148,13 @@ def chosen_cell_shapes(row: int, column: int, x: str = "x", y: str = "y") -> lis
 
 def legend_below_title(figure_height: int) -> Spec:
     return HORIZONTAL_LEGEND | {"y": 1 - _TITLE_HEIGHT / figure_height}
+
+
+def legend_height(figure: go.Figure) -> int:
+    """The room that a horizontal legend needs. If it takes several rows, plotly makes all entries equally wide."""
+    widths = [_LEGEND_SYMBOL_WIDTH + CHARACTER_WIDTH * len(trace.name) for trace in figure.data if trace.showlegend]
+    per_row = max(1, FIGURE_WIDTH // max(widths))
+    return _LEGEND_ROW_HEIGHT * (1 if sum(widths) < FIGURE_WIDTH else math.ceil(len(widths) / per_row))
 
 
 class PlotArea(NamedTuple):

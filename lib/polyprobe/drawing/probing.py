@@ -1,13 +1,14 @@
 """One model's accuracy on the probing tasks by layer, beside the controls."""
 
 import math
+from collections.abc import Mapping
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from polyprobe.checks import check_table
 from polyprobe.drawing.labels import escape_for_plotly
-from polyprobe.drawing.layers import LAYERS_NOTE, scaling_note, set_layer_ticks
+from polyprobe.drawing.layers import LAYERS_NOTE, RELATIVE_DEPTH, scaling_note, set_layer_ticks, with_relative_depth
 from polyprobe.drawing.layout import add_title_and_notes
 from polyprobe.drawing.panels import (
     accuracy_range,
@@ -22,7 +23,14 @@ from polyprobe.drawing.theme import RED, nth_colour
 PANELS_PER_ROW = 4
 
 
-def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd.DataFrame | None = None) -> go.Figure:
+def probing_by_layer(
+    scores: pd.DataFrame,
+    title: str,
+    source: str,
+    controls: pd.DataFrame | None = None,
+    *,
+    depths: Mapping[str, int] | None = None,
+) -> go.Figure:
     """Draw probing accuracy by layer, with a panel for each task.
 
     The x axis is the layer, where 0 is the embeddings, and the y axis is accuracy in percent. Each `stage` has a solid
@@ -36,6 +44,8 @@ def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd
         source: The line below the figure that says where the numbers come from.
         controls: Rows of `probes.controls`, with the columns control and accuracy. A control that was scored at several
             values of layer is drawn by layer, and any other as a level. Without a column task, they go in every panel.
+        depths: Each `model`'s number of layers above the embeddings. The x axis is then the relative depth, from 0 to
+            1. Controls with a column layer then need the column model too.
 
     Returns:
         The figure.
@@ -51,6 +61,11 @@ def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd
     check_table(scores, "scores", ["layer", "accuracy", "majority"])
     if controls is not None:
         check_table(controls, "controls", ["control", "accuracy"], may_be_empty=True)
+    if depths is not None:
+        scores = with_relative_depth(scores, depths)
+        if controls is not None and "layer" in controls:
+            controls = with_relative_depth(controls, depths)
+    x_title = "layer" if depths is None else RELATIVE_DEPTH
     line_of_row = scores.get("stage", scores.get("model", "probe"))
     scores = scores.assign(task=scores.get("task", ""), line=line_of_row)
     tasks = list(scores.task.unique())
@@ -76,9 +91,10 @@ def probing_by_layer(scores: pd.DataFrame, title: str, source: str, controls: pd
         _add_controls_by_layer(figure, panel, task_controls, **place)
         figure.update_yaxes(range=accuracy_range(panel.accuracy, panel.majority, task_controls.accuracy), **place)
         is_lowest_in_column = index + columns >= len(tasks)
-        figure.update_xaxes(title_text="layer" if is_lowest_in_column else None, **place)
+        figure.update_xaxes(title_text=x_title if is_lowest_in_column else None, **place)
     figure.update_yaxes(title_text="accuracy (%)", col=1)
-    set_layer_ticks(figure, scores.layer, max_ticks=7)
+    if depths is None:
+        set_layer_ticks(figure, scores.layer, max_ticks=7)
     note = f"{LAYERS_NOTE} Broken lines are controls.{scaling_note(scores)}"
     return add_title_and_notes(figure, title, source, note)
 

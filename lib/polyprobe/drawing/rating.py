@@ -7,7 +7,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from polyprobe.drawing.explorers.controls import row, set_visible
+from polyprobe.drawing.explorers.controls import menu, row, set_visible
+from polyprobe.drawing.explorers.live_box import LiveBox
 from polyprobe.drawing.labels import escape_for_widget
 from polyprobe.errors import InputError
 from polyprobe.formats.files import PathLike, as_path
@@ -16,12 +17,7 @@ from polyprobe.nli.rating_history import INSTANT, PARTS, Value, standing_values
 from polyprobe.nli.rating_instructions import CHOICES, INSTRUCTIONS, SCORES
 
 Item = dict[Any, Any]  # a row of the rating plan: a premise alone, or a pair of a premise and a hypothesis
-# JupyterLab gives a widget this class when its kernel is gone. A click would then seem to be saved, and be lost.
-_DISCONNECTED_STYLE = """
-.polyprobe-form.jupyter-widgets-disconnected > * { display: none !important; }
-.polyprobe-form.jupyter-widgets-disconnected::before {
-  content: "The kernel was restarted. Your answers are saved. To go on, run the first cells, and then this cell.";
-}"""
+_MENU_CHARACTERS = 60  # of each item
 
 
 def rating_widget(folder: PathLike, rater: int) -> widgets.VBox:
@@ -29,8 +25,9 @@ def rating_widget(folder: PathLike, rater: int) -> widgets.VBox:
 
     The form shows one item at a time: the English, and below it the translation in bold. It has buttons for a score
     from 1 to 5 and, if the item is a pair, for its label. Each click is saved in the folder at once, where
-    `nli.read_ratings` finds it. The form opens at the first item that lacks an answer. It shows the answers of
-    the rater's sheets too, and a click corrects them. Instructions stand below the buttons.
+    `nli.read_ratings` finds it. A button shows as chosen only once it is saved. The form opens at the first item
+    that lacks an answer, and a menu goes to any other. It shows the answers of the rater's sheets too, and a click
+    corrects them. Instructions stand below the buttons.
 
     Args:
         folder: A folder that `nli.export_sheets` wrote. On the rater's own machine, it is any folder with that rater's
@@ -91,9 +88,12 @@ class RatingForm:
         self.back = widgets.Button(description="Back")
         self.next = widgets.Button(description="Next")
         self.status = widgets.Label()
-        buttons = row(self.back, self.next, self.status, widgets.HTML(_instructions_html(), layout={"width": "100%"}))
-        self.box = widgets.VBox([self.text, self.score, self.label, buttons])
-        self.box.add_class("polyprobe-form")
+        self.item_menu = menu(
+            "Go to", [_menu_entry(number, item) for number, item in enumerate(self._items, 1)], "22em"
+        )
+        instructions = widgets.HTML(_instructions_html(), layout={"width": "100%"})
+        buttons = row(self.back, self.next, self.status, self.item_menu, instructions)
+        self.box = LiveBox("form", [self.text, self.score, self.label, buttons])
 
         for choices in (self.score, self.label):
             choices.style.description_width = "initial"
@@ -101,6 +101,7 @@ class RatingForm:
         self.label.observe(lambda change: self._save_answer("label", change.new), "value")
         self.back.on_click(lambda _: self._show_item(self._position - 1))
         self.next.on_click(lambda _: self._show_item(self._position + 1))
+        self.item_menu.observe(lambda change: self._show_item(change.new), "index")
         self._show_item(self._position)
 
     def _answer(self, item: Item, part: str) -> Value | None:
@@ -119,6 +120,9 @@ class RatingForm:
         self.score.value = self._answer(item, "score")
         self.label.value = self._answer(item, "label")
         self._is_filling_in = False
+        _mark_as_saved(self.score)
+        _mark_as_saved(self.label)
+        self.item_menu.index = self._position
         set_visible(self.label, item["is_pair"])
         self.back.disabled = self._position == 0
         self.next.disabled = self._position == len(self._items) - 1
@@ -154,10 +158,20 @@ class RatingForm:
         self._show_item(self._position)
 
 
+def _menu_entry(number: int, item: Item) -> str:
+    return f"{number}. {item['hypothesis_en' if item['is_pair'] else 'premise_en'][:_MENU_CHARACTERS]}"
+
+
+def _mark_as_saved(choices: widgets.ToggleButtons) -> None:
+    """Only this class makes a button look chosen, by a rule in explorer.css."""
+    for index in range(len(choices.options)):
+        mark = choices.add_class if index == choices.index else choices.remove_class
+        mark(f"polyprobe-saved-{index + 1}")
+
+
 def _instructions_html() -> str:
     lines = "<br>".join(map(escape_for_widget, INSTRUCTIONS))
-    instructions = f'<details open style="line-height:1.5"><summary>Instructions</summary>{lines}</details>'
-    return f"<style>{_DISCONNECTED_STYLE}</style>{instructions}"
+    return f'<details open style="line-height:1.5"><summary>Instructions</summary>{lines}</details>'
 
 
 def _question_html(item: Item) -> str:

@@ -15,32 +15,41 @@ from typing import Any
 import plotly.graph_objects as go
 
 from polyprobe.checks import check_type
+from polyprobe.drawing import latex
+from polyprobe.drawing.printing import POINTS_PER_PIXEL, PrintWidth, for_print
 from polyprobe.errors import NotAvailable, file_error, warn
-from polyprobe.formats.files import PathLike, as_path, write_atomically
+from polyprobe.formats.files import PathLike, as_path, write_bytes, write_text
 
 # Plotly's toolbar above a figure: it has no logo and no upload, and its camera button saves SVG.
 CONFIG = {"displaylogo": False, "showSendToCloud": False, "toImageButtonOptions": {"format": "svg"}}
 _FORMATS = ("html", "svg", "pdf", "png")
-_PNG_SCALE = 2  # pixels of the image for each pixel of the figure, so that it stays sharp in print
+# By format, the image's pixels for each pixel of the figure. A PDF has 96 to the inch, and a PNG for print 600.
+_SCREEN_SCALES = {"svg": 1, "pdf": 1, "png": 2}
+_PRINT_SCALES = {"pdf": POINTS_PER_PIXEL * 96 / 72, "png": POINTS_PER_PIXEL * 600 / 72}
 _DEFAULT_WIDTH = 900  # pixels, for a figure that sets no size
 _DEFAULT_HEIGHT = 500
 _BROWSER_OPTIONS = {"mathjax": False}  # with MathJax on, the browser would fetch it from the network
 
 
-def save(figure: go.Figure, path: PathLike) -> Path:
+def save(figure: go.Figure, path: PathLike, *, width: PrintWidth | None = None) -> Path:
     """Write a figure to a file, in the format that the name ends in.
 
     An .html file is interactive, and needs no network to be read. Writing .svg, .pdf or .png needs Chrome or Chromium.
 
+    With a `width`, the figure is laid out for print. Its type has 7 points, its panels are put in more rows if need be,
+    and no two series differ by colour alone. Its title and its small print become a caption. For `a.pdf`, that is a
+    whole LaTeX float in `a.caption.tex`, and for `a.png` plain text in `a.caption.txt`.
+
     Args:
         figure: Any plotly figure. An explorer has a `save` of its own.
         path: The file to write. Missing folders are made, and a file of that name is replaced.
+        width: "column" for 7.7 cm or "page" for 16 cm, in a .pdf or .png file. None saves the figure as it is shown.
 
     Returns:
         The absolute path of the file.
 
     Raises:
-        InputError: If the name has none of the four endings.
+        InputError: If the name has none of the four endings, or the figure could not be read at that width.
         NotAvailable: If an image is asked for and there is no browser.
 
     Examples:
@@ -52,17 +61,32 @@ def save(figure: go.Figure, path: PathLike) -> Path:
         ('head.html', True)
     """
     check_type(figure, go.Figure, "figure", "a plotly Figure; an explorer has its own `save`")
-    path = as_path(path).absolute()
+    given_path = as_path(path)
+    path = given_path.absolute()
     file_format = path.suffix.lower().removeprefix(".")
     if file_format not in _FORMATS:
         raise file_error(
             path, None, "a figure cannot be saved in this format", "End the name in .html, .svg, .pdf or .png."
         )
-    content = _html_page(figure).encode() if file_format == "html" else _draw_image(figure, file_format)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with write_atomically(path) as scratch:
-        scratch.write_bytes(content)
+    if width is not None:
+        _save_for_print(figure, given_path, file_format, width)
+    elif file_format == "html":
+        write_text(path, _html_page(figure))
+    else:
+        write_bytes(path, _draw_image(figure, file_format, _SCREEN_SCALES[file_format]))
     return path
+
+
+def _save_for_print(figure: go.Figure, path: Path, file_format: str, width: PrintWidth) -> None:
+    if file_format not in _PRINT_SCALES:
+        raise file_error(path, None, "this format does not embed its fonts", "For print, end the name in .pdf or .png.")
+    spec, caption = for_print(figure, width)
+    write_bytes(path, _draw_image(go.Figure(spec), file_format, _PRINT_SCALES[file_format]))
+    if file_format == "pdf":
+        included_file = path.name if path.is_absolute() else path.as_posix()
+        write_text(path.with_suffix(".caption.tex"), latex.figure(included_file, caption, path.stem, width == "page"))
+    else:
+        write_text(path.with_suffix(".caption.txt"), caption + "\n")
 
 
 def save_pngs(figures: Mapping[Path, go.Figure], scale: float) -> None:
@@ -86,9 +110,8 @@ def _html_page(figure: go.Figure) -> str:
     return f"<!doctype html><html><head>{head}</head><body>{body}</body></html>"
 
 
-def _draw_image(figure: go.Figure, file_format: str) -> bytes:
+def _draw_image(figure: go.Figure, file_format: str, scale: float) -> bytes:
     _warn_of_missing_glyphs(figure)
-    scale = _PNG_SCALE if file_format == "png" else 1
     options = _image_options(figure, file_format, scale)
     with _kaleido() as kaleido:
         return kaleido.calc_fig_sync(figure.to_dict(), opts=options, kopts=dict(_BROWSER_OPTIONS))

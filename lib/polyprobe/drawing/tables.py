@@ -8,40 +8,18 @@ import csv
 import html
 import io
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from polyprobe.checks import check_table
+from polyprobe.drawing import latex
+from polyprobe.drawing.latex import MISSING
 from polyprobe.formats.tables.sheets import escape_formula
 
-MISSING = "–"  # the cell of a missing value
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
-_TABLE_NUMBER = re.compile(r"^Table \d+\. ")
-_LATEX_ESCAPES = str.maketrans(
-    {
-        "&": r"\&",
-        "%": r"\%",
-        "$": r"\$",
-        "#": r"\#",
-        "_": r"\_",
-        "{": r"\{",
-        "}": r"\}",
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        # At the start of a row, these two would be read as options of the `\\` that ends the row before.
-        "[": "{[}",
-        "*": "{*}",
-        "\n": " ",
-        MISSING: "--",
-        "▁": r"\_",  # SentencePiece's mark for the start of a word
-    }
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -129,51 +107,46 @@ class Table:
             writer.writerow(map(_csv_cell, cells))
         return file.getvalue()
 
-    def to_latex(self) -> str:
-        r"""Convert the table to LaTeX, for the booktabs package. Letters beyond Latin need XeLaTeX or LuaLaTeX.
+    def to_latex(self, label: str = "") -> str:
+        r"""Convert the table to LaTeX that fits the text of an article, in one column or two.
+
+        It needs the package booktabs, and graphicx if it has very long words. Letters beyond Latin need XeLaTeX or
+        LuaLaTeX. An estimate and the columns `low` and `high` after it become one cell. A wide table is wrapped and
+        split into blocks, and a long one goes on in further floats.
+
+        Args:
+            label: The table's name for `\ref`, after "tab:". By default it is made from the title.
 
         Returns:
-            A `table` environment whose caption is the title and the source. A "Table 4." at the start of the title is
-            dropped, because LaTeX numbers tables itself.
+            A `table` environment, or `table*` if it is wider than a column. Its caption is the title and the source. A
+            "Table 4." at the start of the title is dropped, because LaTeX numbers tables itself.
 
         Examples:
             >>> import pandas as pd
             >>> from polyprobe import views
-            >>> scores = pd.DataFrame({"model": ["A", "B", "C"], "uas": [50, 25, 40]})
-            >>> print(views.table(scores, "Table 4. UAS (%)", "Made up.").to_latex())
+            >>> scores = pd.DataFrame({"model": ["A", "B"], "uas": [50, 25], "low": [47, 21], "high": [53, 29]})
+            >>> print(views.table(scores, "Table 4. UAS (%)", "Made up.").to_latex("uas"))
             \begin{table}
-            \centering
-            \begin{tabular}{lr}
+            \centering\footnotesize\setlength{\tabcolsep}{4pt}
+            \begin{tabular}{@{}lr@{}}
             \toprule
             model & uas \\
             \midrule
-            A & 50 \\
-            B & 25 \\
-            C & 40 \\
+            A & 50 {[}47, 53] \\
+            B & 25 {[}21, 29] \\
             \bottomrule
             \end{tabular}
-            \caption{UAS (\%). Made up.}
+            \caption{\protect\raggedright UAS (\%). Made up. Brackets give the interval.}
+            \label{tab:uas}
             \end{table}
         """
-        caption = _TABLE_NUMBER.sub("", f"{self.title}. {self.source}").strip(". ")
-        alignments = "".join("r" if is_numeric else "l" for is_numeric in self.numeric)
-        lines = [
-            r"\begin{table}",
-            r"\centering",
-            r"\begin{tabular}{" + alignments + "}",
-            r"\toprule",
-            _latex_row(self.header),
-            r"\midrule",
-            *map(_latex_row, self.rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\caption{" + caption.translate(_LATEX_ESCAPES) + ".}",
-            r"\end{table}",
-        ]
-        return "\n".join(lines) + "\n"
+        caption = " ".join(f"{text.rstrip('.')}." for text in (self.title, self.source) if text)
+        return latex.table(self.header, self.rows, self.numeric, caption, label or self.title or "untitled")
 
 
-def table(frame: pd.DataFrame, title: str = "", source: str = "", digits: int = 2) -> Table:
+def table(
+    frame: pd.DataFrame, title: str = "", source: str = "", digits: int = 2, *, percent: Sequence[str] = ()
+) -> Table:
     """Show every row of a DataFrame, with a title above it and its source below.
 
     Underscores in the column names become spaces, and a missing value becomes a dash.
@@ -184,6 +157,7 @@ def table(frame: pd.DataFrame, title: str = "", source: str = "", digits: int = 
         source: The line below the table that says where the numbers come from. Only a table that has one goes into
             the report.
         digits: The number of decimals of each float.
+        percent: The columns that hold shares from 0 to 1. They are shown in percent, and their headings say so.
 
     Returns:
         The table, which has the methods `to_csv` and `to_latex`.
@@ -200,7 +174,9 @@ def table(frame: pd.DataFrame, title: str = "", source: str = "", digits: int = 
         2      –
         Made-up numbers.
     """
-    check_table(frame, "frame", may_be_empty=True)
+    check_table(frame, "frame", percent, may_be_empty=True)
+    frame = frame.assign(**{name: 100 * frame[name] for name in percent})
+    frame = frame.rename(columns={name: f"{name} (%)" for name in percent})
     if any(frame.index.names):
         frame = frame.reset_index()
     header = [str(name).replace("_", " ") for name in frame.columns]
@@ -229,7 +205,3 @@ def _csv_cell(cell: str) -> str:
     if _NUMBER.fullmatch(cell):  # a number may start with a sign, which in any other text could start a formula
         return cell
     return escape_formula(cell)
-
-
-def _latex_row(cells: list[str]) -> str:
-    return " & ".join(cell.translate(_LATEX_ESCAPES) for cell in cells) + r" \\"

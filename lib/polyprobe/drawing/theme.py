@@ -34,7 +34,7 @@ RED = "#D55E00"
 SKY_BLUE = "#56B4E9"
 BLACK = "#000000"
 _OKABE_ITO_PALETTE = (BLUE, ORANGE, GREEN, PINK, RED, SKY_BLUE, BLACK)
-_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
 GREY = "#6b6b6b"
 NEAR_BLACK = "#222222"
 
@@ -100,7 +100,7 @@ def nth_colour(number: int) -> str:
 
 def nth_marker(number: int) -> Spec:
     """The dot of the nth of several things. It has a shape of its own too, for a print without colour."""
-    return {"color": nth_colour(number), "symbol": _SYMBOLS[(number - 1) % len(_SYMBOLS)], "size": 8}
+    return {"color": nth_colour(number), "symbol": SYMBOLS[(number - 1) % len(SYMBOLS)], "size": 8}
 
 
 def targets_style(targets: int) -> SeriesStyle:

@@ -1,5 +1,6 @@
 """Attention between two sequences: a translation and its source, or the two sentences of an NLI pair."""
 
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -69,7 +70,8 @@ def pair_attention(encoder: Encoder, premise: str, hypothesis: str, part: str = 
     check_text(premise=premise, hypothesis=hypothesis, part=part)
     if part not in PAIR_PARTS:
         raise InputError(f"A pair's attention has no part '{part}'. {suggest(part, PAIR_PARTS)}")
-    whole, sentence_ids = _require_whole_model(encoder).pair_attention(premise, hypothesis)
+    texts = [unicodedata.normalize("NFC", text) for text in (premise, hypothesis)]  # as the readers of pairs do
+    whole, sentence_ids = _require_whole_model(encoder).pair_attention(*texts)
     premise_positions = [position for position, sentence in enumerate(sentence_ids) if sentence == 0]
     hypothesis_positions = [position for position, sentence in enumerate(sentence_ids) if sentence == 1]
     if not premise_positions or not hypothesis_positions:

@@ -3,7 +3,8 @@
 Each adds the controls for its own input to a `HeadExplorer`, which does the rest.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -12,12 +13,12 @@ from polyprobe import encoders
 from polyprobe.drawing.explorers.base import Explorer, Source
 from polyprobe.drawing.explorers.controls import menu, row, set_options, set_visible, text_box
 from polyprobe.drawing.explorers.heads import HeadExplorer, ModelChoice, Models, ReaderInput
-from polyprobe.drawing.explorers.sentences import Parser, SentencePicker, Sentences, split_typed_text
+from polyprobe.drawing.explorers.sentences import Parser, SentencePicker, Sentences, normalising_note, split_typed_text
 from polyprobe.encoders import Attended, Encoded
 from polyprobe.encoders.batched import BatchedEncoder, encode_as_typed
 from polyprobe.encoders.loading import EncoderSource
 from polyprobe.encoders.sequences import PAIR_PARTS
-from polyprobe.errors import NoAttention
+from polyprobe.errors import NoAttention, NotAvailable
 from polyprobe.text.written import Written, reading_key
 
 _DEFAULT_PAIR = ("The dog chased a cat across the garden.", "An animal is asleep.")
@@ -112,7 +113,7 @@ def decoder_explorer(
         The explorer. Show it as the value of a cell. Its `figure` is what it shows now, and its `save` writes that.
 
     Raises:
-        NotAvailable: If the first model has no decoder.
+        NotAvailable: If no model has a decoder.
 
     Examples:
         >>> from polyprobe import studies, views
@@ -121,7 +122,16 @@ def decoder_explorer(
         >>> explorer.figure.layout.xaxis.title.text
         'attended subword'
     """
-    return DecoderExplorer(models, text, source, language)
+    return _from_first_able_model(models, lambda offered: DecoderExplorer(offered, text, source, language))
+
+
+def _from_first_able_model(models: Models, make: Callable[[Models], Explorer]) -> Explorer:
+    """An explorer opens at its first model, so the models before the first that it can show are left out."""
+    while isinstance(models, Mapping) and len(models) > 1:
+        with suppress(NotAvailable):
+            return make(models)
+        models = dict(list(models.items())[1:])
+    return make(models)
 
 
 class DecoderExplorer(HeadExplorer):
@@ -136,7 +146,7 @@ class DecoderExplorer(HeadExplorer):
     def _read_input(self) -> ReaderInput:
         language = self._update_language_menu()
         words = split_typed_text(self._text_box.value)
-        return ReaderInput(request=(reading_key(words), language))
+        return ReaderInput(request=(reading_key(words), language), note=normalising_note(self._text_box.value).strip())
 
     def _update_language_menu(self) -> str | None:
         """List the first model's languages after the caller's, and return the chosen one.
@@ -177,7 +187,7 @@ def pair_explorer(
         The explorer. Show it as the value of a cell. Its `figure` is what it shows now, and its `save` writes that.
 
     Raises:
-        NotAvailable: If the first model cannot read a pair.
+        NotAvailable: If no model can read a pair.
 
     Examples:
         >>> import pandas as pd
@@ -188,7 +198,7 @@ def pair_explorer(
         >>> explorer.figure.layout.yaxis.title.text
         'attending subword'
     """
-    return PairExplorer(models, pairs, source)
+    return _from_first_able_model(models, lambda offered: PairExplorer(offered, pairs, source))
 
 
 class PairExplorer(HeadExplorer):
@@ -216,7 +226,7 @@ class PairExplorer(HeadExplorer):
         part = self._part_menu.value
         if part != "whole pair":
             note += f" From {part}; the rest of each row lies elsewhere."
-        return ReaderInput(request=(*pair, part), note=note)
+        return ReaderInput(request=(*pair, part), note=note + normalising_note(*pair))
 
     def _attend(self, model: ModelChoice, request: Any) -> Attended:
         premise, hypothesis, part = request

@@ -4,6 +4,7 @@ The one rule is that the screen shows what the controls say. So all that decides
 and a click on a plot only sets controls. Any change draws the whole explorer anew, or clears it and says why.
 """
 
+import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,8 @@ import plotly.graph_objects as go
 from IPython.display import display
 
 from polyprobe.drawing import saving
-from polyprobe.drawing.explorers.controls import row
+from polyprobe.drawing.explorers.controls import menu, row
+from polyprobe.drawing.explorers.live_box import RUN_AGAIN, LiveBox
 from polyprobe.drawing.explorers.plot import ClickHandler, Plot
 from polyprobe.drawing.labels import escape_for_widget
 from polyprobe.drawing.layout import notice, with_last_note
@@ -25,7 +27,7 @@ from polyprobe.formats.files import PathLike
 Source = Mapping[str, str] | str  # a line for each model by its name, or one for all
 ErrorTypes = tuple[type[BaseException], ...]
 
-_STATIC_NOTE = "A saved picture. To use its controls, run the notebook's first cells in JupyterLab, and then this cell."
+_STATIC_NOTE = f"A saved picture. {RUN_AGAIN}"
 
 
 def source_of(source: Source, models: Iterable[str]) -> str:
@@ -66,9 +68,11 @@ class Explorer:
         """`name` goes into the plot's CSS class and the name of the saved file. `on_click` is as for `Plot`."""
         self._plot = Plot(name, on_click)
         self._is_paused = False
+        self._failure = ""  # why there is no figure
         self._message = widgets.HTML()
         self._message.add_class("polyprobe-message")
         self._save_path = widgets.Text(f"{name}.svg", description="Save as", style={"description_width": "auto"})
+        self._save_width = menu("for", [("the screen", None), ("a column", "column"), ("a page", "page")])
         self._save_button = widgets.Button(description="Save")
         self._save_button.on_click(lambda _: self._save_to_typed_path())
         self._save_status = widgets.HTML()
@@ -78,14 +82,18 @@ class Explorer:
         """The plotly figure that the explorer shows now, with the reader's zoom and hidden overlays."""
         return go.Figure(self._plot.shown_spec())
 
-    def save(self, path: PathLike) -> Path:
+    def save(self, path: PathLike, *, width: saving.PrintWidth | None = None) -> Path:
         """Write the figure that the explorer shows now to a file, as `views.save` does.
 
         Args:
             path: The file to write. It ends in .html, .svg, .pdf or .png; the last three need Chrome or Chromium.
+            width: "column" or "page" to write it for print.
 
         Returns:
             The absolute path of the file.
+
+        Raises:
+            InputError: If the explorer shows no figure.
 
         Examples:
             >>> import pandas as pd
@@ -94,7 +102,9 @@ class Explorer:
             >>> views.confusion_explorer(predictions).save("matrix.html").name
             'matrix.html'
         """
-        return saving.save(self.figure, path)
+        if self._failure:
+            raise InputError(f"There is no figure to save. {self._failure}")
+        return saving.save(self.figure, path, width=width)
 
     def _draw(self) -> Drawing:
         """What to show for the present values of the controls. Changing a control in here causes no second redraw."""
@@ -113,8 +123,9 @@ class Explorer:
         """
         for control in controls:
             control.observe(lambda _: self._redraw(), "value")
-        self.widget = widgets.VBox([*rows, row(self._save_path, self._save_button, self._save_status)])
-        self.widget.add_class("polyprobe-explorer")
+        self.widget = LiveBox(
+            "explorer", [*rows, row(self._save_path, self._save_width, self._save_button, self._save_status)]
+        )
         self._redraw(errors_to_show)
 
     def _redraw(self, errors_to_show: ErrorTypes = (Exception, KeyboardInterrupt)) -> None:
@@ -122,12 +133,13 @@ class Explorer:
         if self._is_paused:
             return
         self._plot.busy = True
+        self._failure = ""
         try:
             with self._pause_redrawing():
                 drawing = self._draw()
         except errors_to_show as error:
-            reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            drawing = Drawing(notice(reason), zoom_key=None, message=reason)
+            self._failure = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            drawing = Drawing(notice(self._failure), zoom_key=None, message=self._failure)
             self._clear()
         self._plot.draw(drawing.spec, drawing.zoom_key)
         self._message.value = escape_for_widget(drawing.message)
@@ -158,7 +170,10 @@ class Explorer:
         try:
             if Path(path).expanduser().is_file():
                 raise InputError(f"{path} exists. Type another name.")
-            status = f"Saved {self.save(path)}"
+            with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+                saved = self.save(path, width=self._save_width.value)
+            ours = [str(warning.message) for warning in caught if warning.category is UserWarning]
+            status = " ".join([f"Saved {saved}", *ours])
         except Exception as error:  # JupyterLab would hide it
             status = f"Not saved: {error}"
         self._save_status.value = escape_for_widget(status)

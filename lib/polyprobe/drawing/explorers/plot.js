@@ -38,11 +38,10 @@ function runAsModule(source) {
 // plotly redraws its axes, legend and colour bar whenever the weights change, which is slow. So when the reader picks
 // another head of the same sentence, we first lay a picture of it over the old one, with its outlines and its title.
 
-/** Whether the new figure is a single heat map of weights, on the same axes as the one that is shown. */
+/** Whether the new figure is a single heat map of weights. It must have the axes of the one that is shown. */
 function canPreview(plot, { data, layout }) {
   const hasBinaryWeights = Boolean(data[0]?.z?.bdata && layout.coloraxis);
-  if (!hasBinaryWeights || layout.xaxis2 || !plot.querySelector(".heatmaplayer")) return false;
-  return isSameRevision(plot, layout);
+  return hasBinaryWeights && !layout.xaxis2 && Boolean(plot.querySelector(".heatmaplayer"));
 }
 
 /** Lays the new figure over the one that is shown. Returns the SVG group to remove before plotly draws. */
@@ -155,21 +154,38 @@ function unescapeHtml(text) {
 
 // ---- The reader's view ----
 
-/** Whether the plot shows a figure of the same `zoom_key` as this layout's. */
-function isSameRevision(plot, layout) {
-  return plot._fullLayout?.uirevision === layout.uirevision;
+// A view has the `ranges` of the axes that the reader has zoomed, and the legend groups that are `hidden`. It lasts as
+// long as the figures have its `revision`. plotly's own `uirevision` would keep overlays by their positions, which
+// differ from head to head.
+
+/** The traces and shapes of a figure or a plot. */
+function partsOf({ data, layout }) {
+  return [...data, ...(layout.shapes ?? [])];
 }
 
-/** The axes that the reader has zoomed and the overlays that are hidden. `sentLayout` is as the kernel sent it. */
-function readView(plot, sentLayout) {
+/** Zooms a figure and hides its overlays, before it is drawn. */
+function applyView(figure, { ranges, hidden }) {
+  for (const [axis, range] of Object.entries(ranges)) {
+    figure.layout[axis] = { ...figure.layout[axis], range: [...range], autorange: false };
+  }
+  for (const part of partsOf(figure)) {
+    if (hidden.includes(part.legendgroup)) part.visible = "legendonly";
+  }
+}
+
+/** The view that the plot has now. An overlay that this figure lacks stays as it was. */
+function readView(plot, sentLayout, { revision, hidden }) {
   const ranges = {};
   for (const [name, axis] of Object.entries(plot._fullLayout)) {
-    const isAxis = /^[xy]axis\d*$/.test(name) && sentLayout[name]?.range;
-    if (isAxis && String(axis.range) !== String(sentLayout[name].range)) ranges[name] = axis.range;
+    if (!/^[xy]axis\d*$/.test(name)) continue;
+    const sentRange = sentLayout[name]?.range;
+    const isZoomed = sentRange ? String(axis.range) !== String(sentRange) : !axis.autorange;
+    if (isZoomed) ranges[name] = [...axis.range];
   }
-  const parts = [...plot.data, ...(plot.layout.shapes ?? [])];
-  const hidden = parts.filter((part) => part.visible === "legendonly").map((part) => part.legendgroup);
-  return { revision: plot._fullLayout.uirevision, ranges, hidden };
+  const parts = partsOf(plot).filter((part) => part.legendgroup);
+  const hiddenElsewhere = hidden.filter((group) => !parts.some((part) => part.legendgroup === group));
+  const hiddenHere = parts.filter((part) => part.visible === "legendonly").map((part) => part.legendgroup);
+  return { revision, ranges, hidden: [...hiddenElsewhere, ...hiddenHere] };
 }
 
 // ---- Narrow windows ----
@@ -212,7 +228,7 @@ function render({ model, el }) {
   const resizing = new ResizeObserver(() => fitToExplorer(frame, plot));
   let Plotly;
   let shownFigure; // as JSON, since plotly changes the objects that it is given
-  let lastView;
+  let view;
   let drawing = loadPlotly(model).then((library) => {
     Plotly = library;
     plot.textContent = "";
@@ -224,33 +240,37 @@ function render({ model, el }) {
   }
 
   async function drawNewestFigure() {
-    if (model.get("figure") === shownFigure) return;
-    shownFigure = model.get("figure");
-    const figure = JSON.parse(shownFigure);
-    if (isSameRevision(plot, figure.layout)) {
-      await previewOrWait(figure);
-      if (model.get("figure") !== shownFigure) {
-        shownFigure = undefined; // The next drawing is already queued.
-        return;
-      }
+    const newest = model.get("figure");
+    if (newest === shownFigure && !plot.isPreviewed) return;
+    const figure = JSON.parse(newest);
+    if (view && figure.revision === view.revision) {
+      await previewOrWait(JSON.parse(newest));
+      if (model.get("figure") !== newest) return; // The next drawing is already queued.
+      applyView(figure, view);
+      shownFigure = newest;
       await Plotly.react(plot, figure.data, figure.layout, figure.config);
     } else {
+      view = { revision: figure.revision, ranges: {}, hidden: [] };
+      shownFigure = newest;
       // Starting afresh leaves nothing of the last figure behind, such as its axes. It also removes the listeners.
       await Plotly.newPlot(plot, figure.data, figure.layout, figure.config);
       plot.on("plotly_click", reportClick);
-      plot.on("plotly_relayout", reportView);
-      plot.on("plotly_restyle", reportView);
+      // A click on the legend is a restyle for a trace, and an update for a shape.
+      for (const event of ["plotly_relayout", "plotly_restyle", "plotly_update"]) plot.on(event, keepView);
+      reportView();
     }
+    plot.isPreviewed = false;
     fitToExplorer(frame, plot);
     const explorer = el.closest(".polyprobe-explorer") ?? el;
     resizing.observe(explorer);
     explorer.addEventListener("focusin", keepKeys);
-    reportView();
   }
 
   async function previewOrWait(figure) {
     if (canPreview(plot, figure)) {
+      applyView(figure, view);
       const preview = showPreview(plot, figure);
+      plot.isPreviewed = true; // The outlines and the title are now the preview's, so a drawing must follow.
       await afterNextFrame();
       preview.remove();
     } else if (el.classList.contains("polyprobe-overview")) {
@@ -261,21 +281,24 @@ function render({ model, el }) {
 
   function showFailure(error) {
     Plotly.purge(plot);
+    view = undefined;
     plot.textContent = `This figure could not be drawn: ${error.message}`;
     console.error(error);
   }
 
   function reportClick({ points: [point] }) {
-    if (point.data.type !== "heatmap") return;
-    model.send({ revision: plot._fullLayout.uirevision, trace: point.curveNumber, cell: point.pointNumber });
+    if (point.data.type !== "heatmap" || el.closest(".polyprobe-no-kernel")) return;
+    model.send({ revision: view.revision, trace: point.curveNumber, cell: point.pointNumber });
+  }
+
+  function keepView() {
+    view = readView(plot, JSON.parse(shownFigure).layout, view);
+    reportView();
   }
 
   /** The kernel needs the view to save what is on the screen. */
   function reportView() {
-    if (!shownFigure || el.closest(".jupyter-widgets-disconnected")) return;
-    const view = readView(plot, JSON.parse(shownFigure).layout);
-    if (JSON.stringify(view) !== lastView) model.send(view);
-    lastView = JSON.stringify(view);
+    if (!el.closest(".polyprobe-no-kernel")) model.send(view);
   }
 
   model.on("change:figure", queueDrawing);

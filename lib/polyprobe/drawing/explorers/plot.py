@@ -1,8 +1,9 @@
 """A plotly figure as a widget. This is the kernel's half, and plot.js is the browser's.
 
 The kernel sends each figure as one string of JSON. The browser sends three kinds of message: a request for plotly.js, a
-click on a cell of a heat map, and the reader's *view*, which is the zoom and the overlays that are hidden. We do not
-use plotly's FigureWidget, because it redraws once for each changed trace and keeps 5 MB of script in each copy.
+click on a cell of a heat map, and the reader's *view*, which is the zoom and the overlays that are hidden. The
+browser applies the view to each figure, and the kernel needs it only to save what is on the screen. We do not use
+plotly's FigureWidget, because it redraws once for each changed trace and keeps 5 MB of script in each copy.
 """
 
 import base64
@@ -26,7 +27,6 @@ class Plot(anywidget.AnyWidget):
     """A plot with the CSS class `polyprobe-<name>`. `on_click` is called when the reader clicks a heat map's cell."""
 
     _esm = Path(__file__).with_name("plot.js").read_text("utf-8")
-    _css = Path(__file__).with_name("explorer.css").read_text("utf-8")
     busy = traitlets.Bool(False).tag(sync=True)  # whether a new figure is being made
     figure = traitlets.Unicode('{"data": [], "layout": {}}').tag(sync=True)
 
@@ -36,7 +36,6 @@ class Plot(anywidget.AnyWidget):
         self._config = CONFIG if has_toolbar else CONFIG | {"displayModeBar": False}
         self._spec: Spec = {"data": [], "layout": {}}
         self._revision = ""  # names the `zoom_key`, and so the figures that one view applies to
-        self._drawings = 0
         self._ranges: dict[str, list[float]] = {}  # of the axes that the reader has zoomed, by their names
         self._hidden: list[str] = []  # the legend groups that the reader has hidden
         self.add_class("polyprobe-plot")
@@ -51,20 +50,15 @@ class Plot(anywidget.AnyWidget):
         if spec is self._spec:
             return
         self._spec = spec
-        self._drawings += 1
         revision = str(hash(zoom_key))
         if revision != self._revision:
             self._revision = revision
             self._ranges = {}
             self._hidden = []
 
-        spec = _with_hidden(spec, self._hidden)
         traces = [_pack_arrays(trace) for trace in spec["data"]]
-        # plotly keeps the zoom for as long as `uirevision` stays. It would keep overlays hidden by their positions,
-        # which differ from head to head, so the other two revisions change each time.
-        legend = spec["layout"].get("legend", {}) | {"uirevision": self._drawings}
-        layout = spec["layout"] | {"uirevision": revision, "editrevision": self._drawings, "legend": legend}
-        self.figure = to_json_plotly({"data": traces, "layout": layout, "config": self._config})
+        figure = {"data": traces, "layout": spec["layout"], "config": self._config, "revision": revision}
+        self.figure = to_json_plotly(figure)
 
     def shown_spec(self) -> Spec:
         """The figure as it is on the screen: with the reader's zoom, and without the overlays that are hidden."""

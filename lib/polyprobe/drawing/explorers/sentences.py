@@ -44,6 +44,13 @@ def split_typed_text(text: str, language: str = "en") -> Written:
     return words
 
 
+def normalising_note(*texts: str) -> str:
+    """A sentence to append to a note, if a model reads one of these texts in another form than it was typed in."""
+    if all(unicodedata.is_normalized("NFC", text) for text in texts):
+        return ""
+    return " The text is normalised to Unicode's NFC, which joins letters with their accents."
+
+
 class SentencePicker:
     """A box for text, above menus of treebanks, of their sentences and of a typed text's language. `box` holds all.
 
@@ -80,7 +87,8 @@ class SentencePicker:
         """The sentence in the text box, with its tree if one can be found."""
         if self._sentence_menu.value is not None:
             return self._from_treebank(self._treebank_menu.value, self._sentence_menu.value)
-        return self._find_tree_cached(self.text.value, self._language_menu.value)
+        typed = self._find_tree_cached(self.text.value, self._language_menu.value)
+        return typed._replace(note=typed.note + normalising_note(self.text.value))
 
     def _picked_text(self) -> str | None:
         if self._sentence_menu.value is None:

@@ -12,6 +12,7 @@ from polyprobe.behaviour.scores import TokenScore, texts_of_pairs, token_scores
 from polyprobe.checks import check_text
 from polyprobe.drawing.explorers.base import Drawing, Explorer
 from polyprobe.drawing.explorers.controls import menu, row, set_options, set_visible, switch, text_box
+from polyprobe.drawing.explorers.sentences import normalising_note
 from polyprobe.drawing.labels import column_axis, distinct_names, row_axis
 from polyprobe.drawing.layout import FIGURE_WIDTH, Margin, PlotArea, chosen_cell_shapes, outer_layout
 from polyprobe.drawing.theme import BLUE, GREY, HORIZONTAL_LEGEND, RED, Spec
@@ -127,6 +128,7 @@ class UseExplorer(Explorer):
         set_options(self._word_menu, [f"{number}. {word}" for number, word in enumerate(words, start=1)])
 
         description, edits = self._chosen_edits(words)
+        description += normalising_note(*texts)
         models = {"unedited": self._encoder} | {name: self._encoder.edited(edit) for name, edit in edits.items()}
         pairs = {name: _Pair(*(token_scores(model, text) for text in texts)) for name, model in models.items()}
         preferences = "; ".join(f"{name} {pair.preference:+.2f}" for name, pair in pairs.items())

@@ -5,6 +5,7 @@ All three are one figure, so that a saved file has the sentences too.
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,9 +14,9 @@ from polyprobe.drawing.confusion import classes_of, count_examples, matrix_trace
 from polyprobe.drawing.explorers.base import Drawing, Explorer
 from polyprobe.drawing.explorers.cell_menus import CellMenus
 from polyprobe.drawing.explorers.controls import menu, row, set_options, set_visible
-from polyprobe.drawing.labels import column_axis, distinct_names, escape_for_plotly, row_axis
+from polyprobe.drawing.labels import column_axis, distinct_names, escape_for_plotly, label_margin, row_axis
 from polyprobe.drawing.layout import FIGURE_WIDTH, Margin, PlotArea, chosen_cell_shapes, outer_layout
-from polyprobe.drawing.marked_words import marked_line
+from polyprobe.drawing.marked_words import marked_sentence
 from polyprobe.drawing.theme import WEIGHT_SCALE, Spec
 from polyprobe.errors import NotAvailable
 from polyprobe.probes.settings import TREES
@@ -31,14 +32,42 @@ from polyprobe.studies.across_languages.figures.transfer import (
 Examples = Callable[[str, str, str, str], pd.DataFrame]  # from a model, a task and two languages to the predictions
 
 _EXAMPLES_PER_PAGE = 6
-_TRANSFER_AREA = PlotArea("", [0.0, 0.36])
-_CONFUSION_AREA = PlotArea("2", [0.47, 1.0])
 # All in pixels.
-_PLOTS_HEIGHT = 360
-_PLOTS_WIDTH = 790
-_AXIS_ROOM = 75  # below the matrices
-_LINE_HEIGHT = 23  # of a sentence
+_TRANSFER_WIDTH = 285
+_LEAST_CONFUSION_SIDE = 360
+_LABEL_PITCH = 13
+_LINE_HEIGHT = 16
+_SENTENCE_GAP = 7
 _LEFT_MARGIN = 90
+_RIGHT_MARGIN = 20
+
+
+class _Sizes(NamedTuple):
+    """The confusion matrix grows with its labels, so that all of them are shown."""
+
+    label_room: int  # beside that matrix, and below it
+    width: int  # of that matrix
+    height: int
+
+    @property
+    def plots_width(self) -> int:
+        return _TRANSFER_WIDTH + self.label_room + self.width
+
+    @property
+    def transfer_area(self) -> PlotArea:
+        return PlotArea("", [0, _TRANSFER_WIDTH / self.plots_width])
+
+    @property
+    def confusion_area(self) -> PlotArea:
+        return PlotArea("2", [1 - self.width / self.plots_width, 1])
+
+
+def _measure(predictions: pd.DataFrame | None) -> _Sizes:
+    labels = [""] if predictions is None else distinct_names(classes_of([predictions]).columns)
+    label_room = label_margin(labels)
+    height = max(_LEAST_CONFUSION_SIDE, _LABEL_PITCH * len(labels))
+    free_width = FIGURE_WIDTH - _LEFT_MARGIN - _TRANSFER_WIDTH - label_room - _RIGHT_MARGIN
+    return _Sizes(label_room, max(free_width, height), height)
 
 
 def transfer_explorer(transfer: pd.DataFrame, examples: Examples, source: str = "") -> Explorer:
@@ -114,14 +143,16 @@ class TransferExplorer(Explorer):
 
         predictions = None if task == TREES else self._examples(model, task, *pair)
         on_page, message = self._choose_examples(predictions, task, settings=(model, pair))
-        lines = [] if on_page is None else [marked_line(example) for example in on_page.to_dict("records")]
+        lines = [] if on_page is None else [marked_sentence(example) for example in on_page.to_dict("records")]
         title = f"{model}, {task}: fitted on {pair[0]}, scored on {pair[1]}"
-        spec = self._transfer_spec(rows, title, len(lines), notes=[TRANSFER_NOTE, self._source])
-        spec["layout"]["annotations"].append(_CONFUSION_AREA.heading(describe_score(score)))
-        if predictions is not None:
-            self._add_confusions(spec, predictions)
         if lines:
-            _add_lines(spec, [{"text": f"<b>{escape_for_plotly(message)}</b>", "xanchor": "left"}, *lines])
+            lines.insert(0, {"text": f"<b>{escape_for_plotly(message)}</b>", "xanchor": "left"})
+        sizes = _measure(predictions)
+        spec = self._transfer_spec(rows, title, sizes, lines_height=sum(map(_height_of, lines)))
+        spec["layout"]["annotations"].append(sizes.confusion_area.heading(describe_score(score)))
+        if predictions is not None:
+            self._add_confusions(spec, predictions, sizes)
+        _add_lines(spec, lines, below=sizes.label_room)
         # A click is read by its position, so it applies only while both matrices have the same labels.
         labels = str([(trace["x"], trace["y"]) for trace in spec["data"]])
         return Drawing(spec, zoom_key=labels, message="" if lines else message)
@@ -145,21 +176,20 @@ class TransferExplorer(Explorer):
         label, predicted = self._cell.chosen
         return self._cell.page_of(predictions[(predictions.label == label) & (predictions.predicted == predicted)])
 
-    def _transfer_spec(self, rows: pd.DataFrame, title: str, line_count: int, notes: list[str]) -> Spec:
-        """The figure with its left matrix, and with room for this many sentences."""
-        lines_height = _LINE_HEIGHT * (line_count + 1) + 10 if line_count else 0
-        right_margin = FIGURE_WIDTH - _LEFT_MARGIN - _PLOTS_WIDTH
-        margin = Margin(left=_LEFT_MARGIN, right=right_margin, top=68, bottom=_AXIS_ROOM + lines_height)
-        layout = outer_layout(FIGURE_WIDTH, _PLOTS_HEIGHT, title, notes, margin)
-        trace = transfer_trace(rows, _TRANSFER_AREA)
-        layout |= transfer_axes(trace, _TRANSFER_AREA, _width_of(_TRANSFER_AREA), _PLOTS_HEIGHT, domain=[0, 1])
+    def _transfer_spec(self, rows: pd.DataFrame, title: str, sizes: _Sizes, lines_height: int) -> Spec:
+        """The figure with its left matrix, and with room for the sentences."""
+        margin = Margin(left=_LEFT_MARGIN, right=_RIGHT_MARGIN, top=68, bottom=sizes.label_room + lines_height)
+        width = _LEFT_MARGIN + sizes.plots_width + _RIGHT_MARGIN
+        layout = outer_layout(width, sizes.height, title, [TRANSFER_NOTE, self._source], margin)
+        trace = transfer_trace(rows, sizes.transfer_area)
+        layout |= transfer_axes(trace, sizes.transfer_area, _TRANSFER_WIDTH, sizes.height, domain=[0, 1])
         layout["coloraxis2"] = TRANSFER_COLOURS
         layout["shapes"] = chosen_cell_shapes(self._fitted_menu.index, self._scored_menu.index)
         return {"data": [trace], "layout": layout}
 
-    def _add_confusions(self, spec: Spec, predictions: pd.DataFrame) -> None:
+    def _add_confusions(self, spec: Spec, predictions: pd.DataFrame, sizes: _Sizes) -> None:
         """The cells give counts, and are coloured by their share of the row."""
-        area = _CONFUSION_AREA
+        area = sizes.confusion_area
         classes = classes_of([predictions])
         row_names = distinct_names(classes.rows)
         column_names = distinct_names(classes.columns)
@@ -169,8 +199,10 @@ class TransferExplorer(Explorer):
         spec["data"].append(trace)
 
         layout = spec["layout"]
-        x_axis = column_axis(column_names, "predicted label", _width_of(area), tickangle=-60)
-        layout |= area.axes(x_axis, row_axis(row_names, "gold label", _PLOTS_HEIGHT))
+        x_axis = column_axis(
+            column_names, "predicted label", sizes.width, tickangle=-60 if len(column_names) < 25 else -90
+        )
+        layout |= area.axes(x_axis, row_axis(row_names, "gold label", sizes.height))
         layout["coloraxis"] = {"cmin": 0, "cmax": 1, "colorscale": WEIGHT_SCALE, "showscale": False}
         if self._cell.chosen is not None:
             label, predicted = self._cell.chosen
@@ -179,13 +211,13 @@ class TransferExplorer(Explorer):
             )
 
 
-def _width_of(area: PlotArea) -> float:
-    return _PLOTS_WIDTH * (area.domain[1] - area.domain[0])
+def _height_of(line: Spec) -> int:
+    return _LINE_HEIGHT * (line["text"].count("<br>") + 1) + _SENTENCE_GAP
 
 
-def _add_lines(spec: Spec, lines: list[Spec]) -> None:
-    """Set annotations below the matrices, one under the other, each at the side at which its script starts."""
-    for number, line in enumerate(lines):
+def _add_lines(spec: Spec, lines: list[Spec], below: int) -> None:
+    """Set annotations this far `below` the matrices, one under the other, each at the side where its script starts."""
+    for line in lines:
         starts_at_right = line["xanchor"] == "right"
         place = {
             "xref": "paper",
@@ -194,7 +226,8 @@ def _add_lines(spec: Spec, lines: list[Spec]) -> None:
             "xshift": 0 if starts_at_right else 10 - _LEFT_MARGIN,
             "y": 0,
             "yanchor": "top",
-            "yshift": -_AXIS_ROOM - _LINE_HEIGHT * number,
+            "yshift": -below,
             "showarrow": False,
         }
         spec["layout"]["annotations"].append(line | place)
+        below += _height_of(line)

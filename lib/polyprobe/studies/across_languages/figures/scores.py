@@ -1,5 +1,7 @@
 """Word and tree probes in many languages: their scores by layer, and a grid of each one's best layer."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -7,8 +9,8 @@ from plotly.colors import hex_to_rgb
 
 from polyprobe.checks import check_table
 from polyprobe.drawing.labels import distinct_names, escape_for_plotly, label_margin
-from polyprobe.drawing.layers import set_layer_ticks
-from polyprobe.drawing.layout import add_title_and_notes
+from polyprobe.drawing.layers import RELATIVE_DEPTH, set_layer_ticks, with_relative_depth
+from polyprobe.drawing.layout import add_title_and_notes, legend_below_title, legend_height
 from polyprobe.drawing.panels import (
     accuracy_range,
     add_control_level,
@@ -33,7 +35,9 @@ _GRID_NOTE = (
 )
 
 
-def words_by_layer(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
+def words_by_layer(
+    scores: pd.DataFrame, title: str, source: str, *, depths: Mapping[str, int] | None = None
+) -> go.Figure:
     """Draw a word or tree probe's score by layer, with its interval and its controls.
 
     There is a row of panels for each language, and a column for each task. Each model has a solid line in a band, which
@@ -45,6 +49,8 @@ def words_by_layer(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
             language and task.
         title: The figure's title.
         source: The line below the figure that says where the numbers come from.
+        depths: Each model's number of layers above the embeddings, by its name. The x axis is then the relative depth,
+            from 0 to 1, which models of different depths can share.
 
     Returns:
         The figure.
@@ -60,6 +66,8 @@ def words_by_layer(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
     """
     check_table(scores, "scores", ["layer"], may_be_empty=True)
     scores = _with_common_columns(scores)
+    if depths is not None:
+        scores = with_relative_depth(scores, depths)
     languages = list(scores.language.unique())
     tasks = _tasks_in_order(scores)
     colours = {model: nth_colour(number) for number, model in enumerate(scores.model.unique(), start=1)}
@@ -74,11 +82,12 @@ def words_by_layer(scores: pd.DataFrame, title: str, source: str) -> go.Figure:
                 mark_empty(figure, _NOT_RUN, row=row, col=column)
             else:
                 _add_panel(figure, panel, colours, with_control_task=is_single_panel, row=row, col=column)
-    figure.update_xaxes(title_text="layer", row=len(languages))
+    figure.update_xaxes(title_text="layer" if depths is None else RELATIVE_DEPTH, row=len(languages))
     figure.update_yaxes(title_text="score (%)", col=1)
-    set_layer_ticks(figure, scores.layer, max_ticks=25 if is_single_panel else 7)
-    figure.update_layout(legend={"orientation": "h", "x": 0, "y": 1 + 22 / figure.layout.height, "yanchor": "bottom"})
-    return add_title_and_notes(figure, title, source, _BY_LAYER_NOTE, top=100)
+    if depths is None:
+        set_layer_ticks(figure, scores.layer, max_ticks=25 if is_single_panel else 7)
+    add_title_and_notes(figure, title, source, _BY_LAYER_NOTE, top=65 + legend_height(figure))
+    return figure.update_layout(legend=legend_below_title(figure.layout.height) | {"tracegroupgap": 0})
 
 
 def _with_common_columns(scores: pd.DataFrame) -> pd.DataFrame:
@@ -130,6 +139,10 @@ def _add_model(figure: go.Figure, rows: pd.DataFrame, model: str, colour: str, *
         **unlisted,
         **place,
     )
+    if len(rows) == 1:  # A band would have no width.
+        ends = _percentages(pd.concat([rows.low, rows.high]))
+        bar = {"mode": "lines+markers", "marker": {"symbol": "line-ew-open", "color": colour}}
+        figure.add_scatter(x=[*rows.layer] * 2, y=ends, **bar, **unlisted, **place)
     best = rows[rows.best]
     ring = {"symbol": "circle-open", "size": 11, "color": colour, "line": {"width": 1.5}}
     figure.add_scatter(

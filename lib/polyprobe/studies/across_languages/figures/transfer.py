@@ -1,11 +1,20 @@
 """Transfer matrices: the score of a probe that was fitted on one language, in each other language."""
 
+from textwrap import wrap
+
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import get_colorscale
 
 from polyprobe.checks import check_table
-from polyprobe.drawing.labels import column_axis, distinct_names, escape_for_plotly, label_margin, row_axis
+from polyprobe.drawing.labels import (
+    CHARACTER_WIDTH,
+    column_axis,
+    distinct_names,
+    escape_for_plotly,
+    label_margin,
+    row_axis,
+)
 from polyprobe.drawing.layout import FIGURE_WIDTH, Margin, PlotArea, outer_layout, side_by_side
 from polyprobe.drawing.theme import Spec
 
@@ -16,10 +25,11 @@ TRANSFER_NOTE = (
 )
 TRANSFER_COLOURS = {"cmin": -80, "cmax": 80, "colorscale": get_colorscale("RdBu"), "showscale": False}
 NO_SHARED_LABEL = "the two languages have no label in common"
+_MODELS_PER_ROW = 2
 
 # All in pixels.
 _ROW_HEIGHT = 32
-_GAP_BETWEEN_TASKS = 85
+_GAP_BETWEEN_ROWS = 85
 
 
 def transfer_matrices(transfer: pd.DataFrame, title: str, source: str) -> go.Figure:
@@ -50,25 +60,34 @@ def transfer_matrices(transfer: pd.DataFrame, title: str, source: str) -> go.Fig
         ["model", "task", "fitted_on", "scored_on", "layer", "score", "low", "high", "own_baseline"],
     )
     models = list(transfer.model.unique())
-    tasks = list(transfer.task.unique())
-    heights = [_ROW_HEIGHT * transfer.fitted_on[transfer.task == task].nunique() for task in tasks]
-    total_height = sum(heights) + _GAP_BETWEEN_TASKS * (len(tasks) - 1)
+    per_row = min(len(models), _MODELS_PER_ROW)
+    rows = [
+        (task, models[start : start + per_row])
+        for task in transfer.task.unique()
+        for start in range(0, len(models), per_row)
+    ]
+    heights = [_ROW_HEIGHT * transfer.fitted_on[transfer.task == task].nunique() for task, _ in rows]
+    total_height = sum(heights) + _GAP_BETWEEN_ROWS * (len(rows) - 1)
     margin = Margin(left=label_margin(transfer.fitted_on), right=20, top=70, bottom=50)
-    width = (FIGURE_WIDTH - margin.right - len(models) * margin.left) / len(models)
+    width = (FIGURE_WIDTH - margin.right - per_row * margin.left) / per_row
     layout = outer_layout(FIGURE_WIDTH, total_height, title, [TRANSFER_NOTE, source], margin)
     layout["coloraxis2"] = TRANSFER_COLOURS
 
-    traces = []
+    traces: list[Spec] = []
     top = total_height
-    for number, (task, height) in enumerate(zip(tasks, heights, strict=True)):
-        areas = side_by_side(len(models), width, gap=margin.left, first_axes=1 + number * len(models))
+    for (task, models_of_row), height in zip(rows, heights, strict=True):
+        areas = side_by_side(per_row, width, gap=margin.left, first_axes=1 + len(traces))
         domain = [(top - height) / total_height, top / total_height]
-        for model, area in zip(models, areas, strict=True):
+        for model, area in zip(models_of_row, areas, strict=False):
             trace = transfer_trace(transfer[(transfer.task == task) & (transfer.model == model)], area)
             traces.append(trace)
             layout |= transfer_axes(trace, area, width, height, domain)
-            layout["annotations"].append(area.heading(f"{task}, {model}", top=domain[1]))
-        top -= height + _GAP_BETWEEN_TASKS
+            heading = area.heading(f"{task}, {model}", top=domain[1])
+            heading["text"] = "<br>".join(
+                map(escape_for_plotly, wrap(f"{task}, {model}", int(width / CHARACTER_WIDTH)))
+            )
+            layout["annotations"].append(heading)
+        top -= height + _GAP_BETWEEN_ROWS
     return go.Figure({"data": traces, "layout": layout})
 
 
