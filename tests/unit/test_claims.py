@@ -279,9 +279,9 @@ def test_the_second_papers_verdicts(second_study):
         near = pytest.approx(effect, abs=0.05 if name in ("B1", "B4", "B5") else 1.5)
         assert (found.verdict[name], found.effect[name]) == (verdict, near), name
     assert (found.verdict["B6"], found.note["B6"]) == ("not run", "BERTurk: absent")
-    assert judged("budur", data="open-samples").verdict[["B15", "B16", "B18"]].tolist() == ["not run"] * 2 + [
-        "contradicted"
-    ]
+    # Of these, only B16 compares the two training sets, which are different pairs in this catalog.
+    unpaired = judged("budur", data="open-samples").verdict
+    assert unpaired[["B15", "B16", "B18"]].tolist() == ["contradicted", "not run", "contradicted"]
     assert set(judged("budur", "nli.quality.ratings=simulated").verdict[:5]) == {"not run"}
 
 

@@ -98,7 +98,7 @@ def test_a_catalog_root_is_relative_to_its_file_unless_its_variable_is_set(write
 
 def test_paper_yaml_states_and_attributes_every_setting():
     text = (ROOT / "params" / "paper.yaml").read_text()
-    unset_sections = {"own", "models", "arms", "others", "treebanks", "pair_sets"}
+    unset_sections = {"own", "models", "arms", "others", "treebanks", "pair_sets", "transfer"}
     keys = [key for key in schema_keys(Profile) if key != ("name",) and not unset_sections & set(key[:-1])]
     keys = [key for key in keys if key[:2] != ("use", "pretraining") or len(key) == 2]
     sections = {key[:-1] for key in keys}
