@@ -117,8 +117,9 @@ nav:
       - Its plan: repository/reports/captions/plan.md
       - The laptop run: repository/reports/laptop/README.md
       - Across languages: repository/reports/languages/README.md
-      - The plan of the Turkish study: repository/reports/turkish/plan.md
+      - The study of use: repository/reports/use/README.md
       - The plan of the study of use: repository/reports/use/plan.md
+      - The plan of the Turkish study: repository/reports/turkish/plan.md
   - Development:
       - Contributing: repository/CONTRIBUTING.md
       - architecture.md

@@ -1,5 +1,6 @@
 """The published verdicts and comparisons obey the rules, by the tables published beside them."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -70,3 +71,15 @@ def test_a_run_with_one_seed_decides_no_claim():
     by_fold = gains("11-table-4-accuracy-on-the-translated-data").mean()
     difference = by_fold.filter(regex="^SNLI").mean() - by_fold.filter(regex="^MultiNLI").mean()
     assert published.effect["B8"] == pytest.approx(difference, abs=0.02)
+
+
+def test_the_report_on_use_quotes_its_primary_measure_and_follows_the_plans_rule():
+    edits = pd.read_csv(ROOT / "reports/use/csv/16-edits-of-the-subject-points.csv")
+    text = (ROOT / "reports/use/README.md").read_text("utf-8").replace("−", "-")
+    quoted = [list(map(int, cell)) for cell in re.findall(r"\| (-\d+) \((-\d+) to (-\d+)\)", text)]
+    primary = edits.query("layer == 6 and edit != 'erase'")
+    assert len(quoted) == 14
+    assert quoted == pytest.approx(primary[["change", "low", "high"]].to_numpy(), abs=0.51)
+    is_found = (edits.high < 0) & (edits["beyond high"] < 0)
+    assert is_found[primary.index].all()
+    assert edits.layer[is_found].max() == 8

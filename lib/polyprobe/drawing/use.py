@@ -157,7 +157,7 @@ def silenced_heads(heads: pd.DataFrame, title: str, source: str) -> go.Figure:
     figure.update_xaxes(title_text="head", row=len(by_name))
     figure.update_yaxes(type="category", showgrid=False, autorange="reversed")
     figure.update_yaxes(title_text="layer", col=1)
-    reach = max(1.0, 100 * heads.change.abs().max())
+    reach = max(10.0, 100 * heads.change.abs().max())  # On a narrower scale, noise would look like an effect.
     bar = {"thickness": 10}
     of_change = bar | {"title": {"text": "change (points)", "side": "right"}, "x": 1.01}
     of_precision = bar | {"title": {"text": "precision (%)", "side": "right"}, "x": 1.12}
