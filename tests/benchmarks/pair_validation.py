@@ -82,7 +82,21 @@ def blimp():
     return np.abs(differences).max() <= 1
 
 
-def pilot_row(encoder, language):
+def subwords_as_words(name, trees, label):
+    """An encoder and a task in which each subword is a word, since the pilot fitted its edits to subwords."""
+    tokenizer, model = hf.AutoTokenizer.from_pretrained(name), hf.AutoModel.from_pretrained(name, num_hidden_layers=6)
+    states, rows = {}, []
+    for tree in trees:
+        encoding = tokenizer(list(tree.words), is_split_into_words=True, return_tensors="pt")
+        ids = tuple(map(str, encoding.input_ids[0].tolist()))
+        states[ids] = model(**encoding).last_hidden_state[0].detach().numpy()
+        labels = [word is not None and label(tree, word) for word in encoding.word_ids()]
+        rows += [("train", value, " ".join(ids), index) for index, value in enumerate(labels) if value]
+    encoder = encoders.from_arrays(list(map(list, states)), list(states.values()), layers=[6])
+    return encoder, pd.DataFrame(rows, columns=["split", "label", "sentence", "index"])
+
+
+def pilot_rows(encoder, language):
     """Layer 6, on 75 pairs of each number whose verbs are single tokens and follow the subject."""
     folder = PAIRS.parent / "treebank"
     names = [f"{TREEBANKS[language]}-ud-dev", f"{TREEBANKS[language]}-ud-test", f"pud/{language}_pud-ud-test"]
@@ -97,8 +111,13 @@ def pilot_row(encoder, language):
     is_single = pairs[["good_word", "bad_word"]].map(lambda word: len(tokenizer.tokenize(word)) == 1).all(axis=1)
     follows = [pair.good[: pair.subject_end] == pair.bad[: pair.subject_end] for pair in pairs.itertuples()]
     pairs = pairs[is_single & np.array(follows)].sample(frac=1, random_state=0).groupby("value").head(75)
-    used = behaviour.use(encoder, data.word_task(number, dev[:600]), pairs, 6, "masked-word", controls=1)
-    return np.array([used.unedited[0], *used.accuracy]), len(pairs)
+    fits = {"words": (encoder, data.word_task(number, dev[:600]))}
+    fits["subwords"] = subwords_as_words(encoder.name, dev[:600], number)
+    for unit, fit in fits.items():
+        erase, flip = (make(*fit, 6).only("subject") for make in (behaviour.erase, behaviour.flip))
+        models = [encoder, *map(encoder.edited, [erase, flip, flip.random()])]
+        scored = [behaviour.minimal_pairs(model, pairs, "masked-word") for model in models]
+        yield unit, np.array([behaviour.accuracy(scores).accuracy.item() for scores in scored]), len(pairs)
 
 
 def pilot():
@@ -107,15 +126,14 @@ def pilot():
     for model, rows in PILOT.items():
         encoder = encoders.load(model)
         for language, percentages in rows.items():
-            ours, count = pilot_row(encoder, language)
             theirs = np.array(percentages) / 100
-            pooled = (ours + theirs) / 2
-            is_near = np.abs(ours - theirs) <= 1.96 * np.sqrt(pooled * (1 - pooled) * (1 / 150 + 1 / count))
-            print(
-                f"{model}, {language}, {count} pairs: {(100 * ours).round()}, against {percentages}: {is_near}",
-                flush=True,
-            )
-            are_near.append(is_near.all())
+            for unit, ours, count in pilot_rows(encoder, language):
+                pooled = (ours + theirs) / 2
+                is_near = np.abs(ours - theirs) <= 1.96 * np.sqrt(pooled * (1 - pooled) * (1 / 150 + 1 / count))
+                print(f"{model}, {language}, {count} pairs, fitted to {unit}:", end=" ")
+                print(f"{(100 * ours).round()}, against {percentages}: {is_near}", flush=True)
+                if unit == "subwords":  # Only this is the pilot's method.
+                    are_near.append(is_near.all())
     return all(are_near)
 
 
