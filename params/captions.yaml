@@ -14,6 +14,7 @@ arms:
   gate_language: de
   transformer_bleu: 32
   bridge_bleu: 30
+  mixed_seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9]  # a later addition to the plan
   added_models: ["bridge-10 ?? seed [45]*"]  # the one-target bridges beyond the plan's nine
 controls: {untrained: [1, 2, 3], bound: 1.0, min_bleu: 20}
 

@@ -119,6 +119,7 @@ arms:
   transformer_bleu: 32.0
   bridge_bleu: 30.0
   added_models: ['bridge-10 ?? seed [45]*']
+  mixed_seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9]
 across_languages:
   models:
   - {source: google-bert/bert-base-multilingual-cased, name: mBERT, revision: null,
@@ -143,3 +144,20 @@ across_languages:
     scale: standard
   tree_probe: {rank: 128, batch_size: 20, max_epochs: 40, learning_rate: 0.001, punctuation: upos,
     scale: standard}
+use:
+  models:
+  - {source: google-bert/bert-base-multilingual-cased, name: mBERT, revision: null,
+    dtype: float32, spacing: text, layers: null, subwords: mean, method: masked-word}
+  - {source: FacebookAI/xlm-roberta-base, name: XLM-R, revision: null, dtype: float32,
+    spacing: text, layers: null, subwords: mean, method: masked-word}
+  treebanks: null
+  feature: Number
+  values: [Sing, Plur]
+  parts_of_speech: [NOUN]
+  sentences: 600
+  pairs: 150
+  controls: 3
+  heads: []
+  pair_sets: []
+  sample: null
+  pretraining: null

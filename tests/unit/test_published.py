@@ -10,7 +10,7 @@ from scipy.stats import ttest_ind
 from polyprobe import stats, studies
 
 ROOT = Path(__file__).parents[2]
-ARM_OF_NAME = {"one target": "A", "all targets": "B", "one target trained longer": "C"}
+ARM_OF_NAME = {"one target": "A", "all targets": "B", "one target trained longer": "C", "mixed targets": "M"}
 DECIDED = ("supported", "contradicted", "negligible")
 
 
@@ -42,17 +42,20 @@ def test_each_verdict_follows_from_its_interval_and_the_readme_counts_them(paper
 def test_the_published_translators_pass_the_gates_and_share_no_seed():
     trained = table("08-the-models-of-the-arms").query("arm != 'untrained'")
     assert trained["own seed"].is_unique
-    assert table("08-the-gates").holds.tolist() == [True] * 6
+    assert table("08-the-gates").holds.tolist() == [True] * 8
 
 
 def test_each_published_comparison_of_arms_contains_welchs_interval():
-    primary = table("08-the-models-of-the-arms").set_index("arm", append=True).primary.sort_index()
+    models = table("08-the-models-of-the-arms").set_index("arm", append=True).sort_index()
+    primary, languages = models.primary, models.languages
     comparisons = table("08-the-arms-compared-in-points-with-95-intervals")
-    assert len(comparisons) == 6
+    assert len(comparisons) == 10
     for architecture, row in comparisons.iterrows():
         first, second = (primary[architecture, arm] for arm in map(ARM_OF_NAME.get, row.comparison.split(" minus ")))
-        low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
         assert row.effect == pytest.approx(first.mean() - second.mean(), abs=0.02)
+        if row.comparison == "mixed targets minus one target":  # The plan holds the language equal in this one.
+            second = second - second.groupby(languages[architecture, "A"].to_numpy()).transform("mean") + second.mean()
+        low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
         assert row.low < low < high < row.high
 
 
@@ -62,6 +65,12 @@ def test_the_answer_quotes_the_published_comparisons(page):
     comparisons = table("08-the-arms-compared-in-points-with-95-intervals")
     for _, row in comparisons.query("comparison == 'all targets minus one target'").iterrows():
         assert f"{row.effect:.1f} points (95% interval {row.low:.1f} to {row.high:.1f})" in text
+    transformers, bridges = comparisons.query("comparison == 'mixed targets minus one target'").itertuples()
+    assert (
+        f"gain {transformers.effect:.1f} points (95% interval {transformers.low:.2f} to {transformers.high:.1f})"
+        in text
+    )
+    assert f"lose {-bridges.effect:.1f} ({-bridges.high:.1f} to {-bridges.low:.1f})" in text
 
 
 def test_a_run_with_one_seed_decides_no_claim():
