@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,8 +13,9 @@ from polyprobe.cli import main
 from polyprobe.config import load_profile
 from polyprobe.data.grammar.files import generate
 from polyprobe.errors import AnswersLeftOut
-from polyprobe.experiments.listing import list_jobs
+from polyprobe.experiments.listing import list_jobs, list_needs
 from polyprobe.formats.files import sha256_of
+from polyprobe.runs.importing import import_jobs
 from polyprobe.runs.store import Store
 from polyprobe.studies.budur.results import Results
 from polyprobe.studies.listed_models import find_listed_model
@@ -205,3 +207,12 @@ def test_the_turkish_profile_trains_only_the_models_of_its_plan(root):
     assert {job.step.name for job in jobs} == {"nli-set", "nli-control", "nli-model", "nli-answers"}
     # With one folder for both models, the second one's three seeds are jobs of the first.
     assert sum(job.step.name == "nli-model" for job in jobs) == 2 * 5
+
+
+def test_the_committed_scores_are_the_turkish_studys(samples, tmp_path, monkeypatch):
+    """The scores cost hours of training, and a changed key would strand them."""
+    monkeypatch.setenv("POLYPROBE_DATA", str(samples))
+    study = studies.load("turkish", "open-samples", store=tmp_path / "store")
+    imported = import_jobs(study.store.root, Path(__file__).parents[2] / "reports/turkish/scores.tar.xz")
+    found = [job for job in list_needs(study).jobs if study.store.manifest(job)]
+    assert len(found) == imported.added > 0
