@@ -13,7 +13,7 @@ from polyprobe.cli import main
 from polyprobe.config import load_profile
 from polyprobe.data.grammar.files import generate
 from polyprobe.errors import AnswersLeftOut
-from polyprobe.experiments.listing import list_jobs, list_needs
+from polyprobe.experiments.listing import list_jobs
 from polyprobe.formats.files import sha256_of
 from polyprobe.runs.importing import import_jobs
 from polyprobe.runs.store import Store
@@ -212,7 +212,8 @@ def test_the_turkish_profile_trains_only_the_models_of_its_plan(root):
 def test_the_committed_scores_are_the_turkish_studys(samples, tmp_path, monkeypatch):
     """The scores cost hours of training, and a changed key would strand them."""
     monkeypatch.setenv("POLYPROBE_DATA", str(samples))
+    monkeypatch.setattr("polyprobe.experiments.study.current_commit", lambda name, revision: revision or "0" * 40)
     study = studies.load("turkish", "open-samples", store=tmp_path / "store")
     imported = import_jobs(study.store.root, Path(__file__).parents[2] / "reports/turkish/scores.tar.xz")
-    found = [job for job in list_needs(study).jobs if study.store.manifest(job)]
+    found = [job for job in list_jobs(study).jobs if study.store.manifest(job)]
     assert len(found) == imported.added > 0
