@@ -8,7 +8,7 @@
 | M, if the profile has it | All, but one for each sentence | As many epochs, and so A's text and updates |
 
 B minus A is the paper's comparison. It is the sum of B minus C, which is due to the targets, and C minus A, which is
-due to the updates. It is also the sum of M minus A, which is due to the number of languages alone, and B minus M,
+due to the updates. It is also the sum of M minus A, which is due to the mix of languages alone, and B minus M,
 which is due to more text and updates.
 """
 
