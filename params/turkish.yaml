@@ -34,5 +34,5 @@ nli:
     judged_model: mBERT
   training:
     {epochs: 1, batch_size: 32, max_length: 512, learning_rate: 5e-5, warmup: 0.1, evaluations: 3, precision: fastest}
-  quality: {ratings: collected}  # The claims about ratings are no part of this study.
+  quality: {ratings: null}  # The claims about ratings are no part of this study.
   morphology: {parsers: [], keep_suffixes: []}

@@ -1,11 +1,10 @@
 # Real, openly available files that stand in for the papers' data. Results on them cannot be compared with
 # published numbers. docs/data.md lists where each comes from.
 note: >-
-  These files are a cleaned selection of open data, whose sources docs/data.md lists. They are not the papers' data,
-  which the catalog `official` downloads. The Bible stands in for Europarl, so the probes meet many words that training
-  never had. X-Probe stands in for SentEval. One evaluation fold of each NLI data set stands in for its training set,
-  and the two training sets of Table 6 are different pairs. There are no ratings by people. No figure here can be set
-  against a published one, and a verdict here neither confirms nor refutes a paper.
+  These files are a cleaned selection of open data, partly from third parties' copies; docs/data.md lists their sources.
+  They lack the papers' training sets, which the catalog `official` downloads. In the first study, the Bible stands in
+  for Europarl and X-Probe for SentEval. In the second, an evaluation fold stands in for each training set. No figure
+  here can be set against a published one, and a verdict here neither confirms nor refutes a paper.
 root: ../../../shared/data
 root_variable: POLYPROBE_DATA
 

@@ -197,6 +197,18 @@ def test_the_scores_hold_no_text_and_remake_the_tables_without_the_data(root, tm
         studies.nli_transfer(studies.load("quick", tmp_path / "mine.yaml", [*settings(root), "seeds=[9]"]))
 
 
+def test_stored_only_trains_nothing_and_takes_a_model_with_all_its_seeds_or_not_at_all(root, computed):
+    trained = studies.nli_transfer(load(root)).accuracy.query("model == 'B'")
+    computed.clear()
+    study = load(root, "seeds=[1, 2, 9]", "nli.transfer.stored_only=true")  # B has its own seed, which is stored.
+    results = studies.nli_transfer(study)
+    assert computed == []
+    assert set(results.predictions.model) == {"B"}
+    assert results.accuracy.query("model == 'B'").accuracy.tolist() == trained.accuracy.tolist()
+    assert results.accuracy.query("model == 'A'").status.str.contains("the store lacks").tolist() == [True] * 6
+    assert studies.verdicts(study, "budur").set_index("id").verdict["B14"] == "not run"
+
+
 def test_the_turkish_profile_trains_only_the_models_of_its_plan(root):
     models = [
         model.model_dump() | {"source": str(root / "bert"), "revision": None}

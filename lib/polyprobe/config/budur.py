@@ -58,6 +58,7 @@ class Transfer(Section):
     test: list[PairSet]
     fills_tables: bool = False  # whether these models stand for those of Tables 4, 6 and 8, so that no others train
     judged_model: str | None = None  # the one model on which B14 and B15 are judged; None takes the mean of all
+    stored_only: bool = False  # whether a model whose scores the store lacks reads "not run", so that none is trained
 
     @model_validator(mode="after")
     def _check_sets(self) -> Self:
@@ -100,7 +101,7 @@ class Translation(Section):
 class Quality(Section):
     """How people rate the translations (§3.3). A set is one premise with its three hypotheses."""
 
-    ratings: Literal["simulated", "collected", "released"]  # made up, from the user's raters, or NLI-TR 1.1's
+    ratings: Literal["simulated", "collected", "released"] | None  # made up, the user's raters', NLI-TR 1.1's, or none
     train_sets: PositiveInt  # drawn from a training fold
     other_sets: PositiveInt  # drawn from each other fold
     raters: PositiveInt  # in the whole team

@@ -59,9 +59,9 @@ def is_generated(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> bo
 def _kind_of_result(profile: Profile, catalog: Catalog, roles: Sequence[str]) -> str:
     generated = is_generated(profile, catalog, roles)
     kind = "Demonstration on generated data, not evidence." if generated else MEASUREMENT
-    if _RATINGS not in roles:
-        return kind
     origin = profile.nli.quality.ratings
+    if _RATINGS not in roles or origin is None:
+        return kind
     return _RATING_ORIGINS[origin] if origin == "simulated" else f"{kind} {_RATING_ORIGINS[origin]}"
 
 

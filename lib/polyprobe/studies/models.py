@@ -13,6 +13,7 @@ A `ModelName` is only a name, and loads nothing. `ModelName.job_inputs` puts it 
 `open_encoder` turns those inputs into an encoder.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -34,6 +35,7 @@ from polyprobe.studies.steps.pretraining import pretraining_job, text_job
 from polyprobe.training.device import pick_device
 
 _TINY_PREFIX = "tiny:"
+_COMMIT = re.compile("[0-9a-f]{40}")
 _last_opened: dict[str, Any] = {}  # the `encoder` and the `states` that were opened last, and their keys
 
 
@@ -124,6 +126,14 @@ def find_model(study: Study, source: str | Path, seed: int | None = None, revisi
     path = Path(source).expanduser().absolute()
     provenance.note_local_model(path)
     return ModelName(path.name, path)
+
+
+def name_model(study: Study, source: str, seed: int, revision: str | None) -> ModelName:
+    """As `find_model`, for a model that will not be loaded. The hub is not asked about one at a fixed commit."""
+    if revision and _COMMIT.fullmatch(revision):
+        provenance.note_hub_model(source, revision, revision)
+        return ModelName(source, source, revision=revision)
+    return find_model(study, source, seed, revision)
 
 
 def name_or_path(study: Study, source: PathLike) -> str | Path:

@@ -265,7 +265,10 @@ class BudurTests:
         if not datasets:
             raise NotAvailable(f"the catalog has no data set called {dataset_name}", OFFICIAL_DATA)
         rows = self._predictions(_TRANSLATED_DATA)
-        return rows[rows.trained_on == translated_name(self._study, datasets[0])]
+        training_set = translated_name(self._study, datasets[0])
+        if training_set not in set(rows.trained_on):
+            raise NotAvailable(f"no model was trained on {training_set}")
+        return rows[rows.trained_on == training_set]
 
     def _of_judged_model(self, predictions: pd.DataFrame) -> pd.DataFrame:
         """Those of the model that `nli.transfer.judged_model` names, or all of them."""

@@ -210,6 +210,7 @@ def ratings(study: Study) -> pd.DataFrame:
     """The ratings of the translation, from where the profile's `nli.quality.ratings` says.
 
     They are "simulated", which means random; "collected" in the study's `rating_folder`; or "released" with the data.
+    If the setting is null, NotAvailable is raised.
 
     Args:
         study: From `studies.load`.
@@ -224,6 +225,8 @@ def ratings(study: Study) -> pd.DataFrame:
     """
     check_study(study)
     origin = study.profile.nli.quality.ratings
+    if origin is None:
+        raise NotAvailable("the profile has no ratings, since nli.quality.ratings is null")
     if origin == "simulated":
         table = simulate_ratings(_rating_plan(study), study.profile.corpus.seed)
     elif origin == "collected":

@@ -9,8 +9,10 @@ from itertools import product
 import pandas as pd
 
 from polyprobe import stats
+from polyprobe.config.budur import Encoder
 from polyprobe.errors import NotAvailable
 from polyprobe.experiments.study import PROVENANCE, RUN, LabelledJob, Study, check_study, not_run
+from polyprobe.runs import notes
 from polyprobe.runs.job import KnownFile, with_needs
 from polyprobe.studies.budur.comparisons import pair_scores
 from polyprobe.studies.budur.results import Results, Run, check_results, unfinished_rows, without_runs
@@ -22,23 +24,44 @@ from polyprobe.studies.budur.transfer_jobs import (
     training_sets,
     transfer_settings,
 )
-from polyprobe.studies.models import find_model
+from polyprobe.studies.models import find_model, name_model
 from polyprobe.studies.steps.nli_pairs import TRAIN, read_pairs
 
 _SETS = ["trained_on", "fold"]  # the columns that name a training set and a test set
+_NOT_STORED = "the store lacks scores of this model, and nli.transfer.stored_only is on"
+
+
+def _runs_of(study: Study, setting: Encoder) -> list[Run]:
+    """One model's runs, on each training set and from each seed."""
+    find = name_model if transfer_settings(study).stored_only else find_model
+    runs = []
+    for (name, pairs), seed in product(training_sets(study).items(), setting.seeds or study.profile.seeds):
+        columns = {"model": setting.name, "trained_on": name, "seed": seed}
+        try:
+            model = find(study, setting.source, seed, setting.revision)
+            runs.append(Run(columns, training_job(study, model, pairs, seed)))
+        except NotAvailable as error:
+            runs.append(Run(columns, job=None, status=not_run(error)))
+    return runs
+
+
+def _are_all_scored(study: Study, runs: list[Run]) -> bool:
+    for run, pairs in product(runs, held_out_sets(study).values()):
+        if run.job is None or study.store.manifest(answering_job(run.job, pairs)) is None:
+            return False
+    return True
 
 
 def _training_runs(study: Study) -> list[Run]:
-    runs = []
-    for setting, (name, pairs) in product(study.profile.nli.models, training_sets(study).items()):
-        for seed in setting.seeds or study.profile.seeds:
-            columns = {"model": setting.name, "trained_on": name, "seed": seed}
-            try:
-                model = find_model(study, setting.source, seed, setting.revision)
-                runs.append(Run(columns, training_job(study, model, pairs, seed)))
-            except NotAvailable as error:
-                runs.append(Run(columns, job=None, status=not_run(error)))
-    return runs
+    """With `stored_only`, a model counts with all its seeds or not at all, so no mean has fewer than it names."""
+    all_runs = []
+    for setting in study.profile.nli.models:
+        runs = _runs_of(study, setting)
+        if transfer_settings(study).stored_only and not _are_all_scored(study, runs):
+            notes.add(notes.UNCACHEABLE, [f"the store lacked scores of {setting.name}"])
+            runs = [Run(run.columns, job=None, status=not_run(_NOT_STORED)) for run in runs]
+        all_runs += runs
+    return all_runs
 
 
 def _control_jobs(study: Study) -> list[LabelledJob]:
