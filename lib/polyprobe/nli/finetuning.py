@@ -93,7 +93,8 @@ def predict(
 
     probabilities = np.empty((len(pairs), len(model.config.id2label)))  # [pair, class]
     shortest_first = np.argsort(lengths, kind="stable")  # pairs of like length need little padding
-    for batch in split_into_batches(shortest_first, _PREDICTION_BATCH_SIZE):
+    batches = split_into_batches(shortest_first, _PREDICTION_BATCH_SIZE)
+    for batch in reversed(batches):  # The largest comes first, so that each later one fits in the memory it frees.
         batch_premises = [premises[row] for row in batch]
         batch_hypotheses = [hypotheses[row] for row in batch]
         with autocast(precision, model.device), fast_products(model.device):
