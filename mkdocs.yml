@@ -115,11 +115,11 @@ nav:
       - performance.md
       - The captions study: repository/reports/captions/README.md
       - Its plan: repository/reports/captions/plan.md
-      - The laptop run: repository/reports/laptop/README.md
+      - The Turkish study: repository/reports/turkish/README.md
+      - The plan of the Turkish study: repository/reports/turkish/plan.md
       - Across languages: repository/reports/languages/README.md
       - The study of use: repository/reports/use/README.md
       - The plan of the study of use: repository/reports/use/plan.md
-      - The plan of the Turkish study: repository/reports/turkish/plan.md
   - Development:
       - Contributing: repository/CONTRIBUTING.md
       - architecture.md

@@ -8,22 +8,18 @@ import pytest
 from scipy.stats import ttest_ind
 
 from polyprobe import stats, studies
+from polyprobe.runs.importing import import_jobs
 
 ROOT = Path(__file__).parents[2]
 ARM_OF_NAME = {"one target": "A", "all targets": "B", "one target trained longer": "C", "mixed targets": "M"}
 DECIDED = ("supported", "contradicted", "negligible")
+GAINS = "13-accuracy-by-training-set-and-the-gain-over-the-first-with"
 
 
 def table(name):
-    """Notebook 08 is published in reports/captions, and the second study in reports/laptop."""
-    report = "captions" if name.startswith("08") else "laptop"
+    """Notebook 08 is published in reports/captions, and notebook 13 in reports/turkish."""
+    report = "captions" if name.startswith("08") else "turkish"
     return pd.read_csv(ROOT / "reports" / report / "csv" / f"{name}.csv", index_col=0).drop(columns="provenance")
-
-
-def gains(name):
-    """[model, fold]: points over the hypothesis alone."""
-    rows = table(name)
-    return rows.loc[["BERT-En", "BERT-Multi"]].astype(float) - rows.loc["(hypothesis only)"].astype(float)
 
 
 @pytest.mark.parametrize(("paper", "notebook"), [("marecek", "08"), ("budur", "13")])
@@ -73,13 +69,47 @@ def test_the_answer_quotes_the_published_comparisons(page):
     assert f"lose {-bridges.effect:.1f} ({-bridges.high:.1f} to {-bridges.low:.1f})" in text
 
 
-def test_a_run_with_one_seed_decides_no_claim():
-    published = table("13-verdicts-at-this-scale")
-    assert not published.verdict.isin(DECIDED).any()
-    assert published.note[["B7", "B9"]].str.contains("one seed").all()
-    by_fold = gains("11-table-4-accuracy-on-the-translated-data").mean()
-    difference = by_fold.filter(regex="^SNLI").mean() - by_fold.filter(regex="^MultiNLI").mean()
-    assert published.effect["B8"] == pytest.approx(difference, abs=0.02)
+def test_the_committed_scores_remake_the_turkish_tables_with_no_data_and_no_hub(tmp_path, monkeypatch):
+    monkeypatch.setenv("POLYPROBE_DATA", str(tmp_path / "no-data"))
+    study = studies.load("turkish", "open-samples", "nli.transfer.stored_only=true", tmp_path / "store")
+    import_jobs(study.store.root, ROOT / "reports/turkish/scores.tar.xz")
+    results = studies.nli_transfer(study)
+
+    gains = studies.transfer_gains(results).select_dtypes("number")
+    published_gains = table(GAINS).select_dtypes("number")
+    assert gains.to_numpy() == pytest.approx(published_gains.to_numpy(), abs=0.051, nan_ok=True)
+    verdicts = studies.verdicts(study, "budur")
+    published_verdicts = table("13-verdicts-at-this-scale")
+    assert verdicts.verdict.tolist() == published_verdicts.verdict.tolist()
+    for column in ("effect", "low", "high"):
+        assert verdicts[column].tolist() == pytest.approx(published_verdicts[column].tolist(), abs=0.0051, nan_ok=True)
+
+    # The gain's interval covers premises too, so it must contain Welch's over the models alone.
+    runs = results.accuracy.query("model == 'mBERT' and fold == 'XNLI-TR test'").set_index("trained_on")
+    turkish, english = 100 * runs.accuracy["MultiNLI-TR"], 100 * runs.accuracy["MultiNLI"]
+    low, high = ttest_ind(turkish, english, equal_var=False).confidence_interval()
+    gain = primary_row()
+    assert gain["gain"] == pytest.approx(turkish.mean() - english.mean(), abs=0.051)
+    assert gain["gain low"] < low < high < gain["gain high"]
+
+
+def primary_row():
+    """mBERT on human Turkish, after training on machine Turkish."""
+    return (
+        table(GAINS)
+        .set_index(["model", "trained on"], append=True)
+        .sort_index()
+        .loc["XNLI-TR test", "mBERT", "MultiNLI-TR"]
+    )
+
+
+@pytest.mark.parametrize("page", ["README.md", "reports/turkish/README.md"])
+def test_the_turkish_answer_quotes_the_published_table(page):
+    text = (ROOT / page).read_text("utf-8").replace("−", "-")
+    row = primary_row()
+    assert f"{row['accuracy']:.1f}% of the pairs that people translated" in text
+    assert f"the hypothesis alone gives {row['hypothesis only']:.1f}%" in text
+    assert f"{row['gain']:.1f} points (95% interval {row['gain low']:.1f} to {row['gain high']:.1f})" in text
 
 
 def test_the_report_on_use_quotes_its_primary_measure_and_follows_the_plans_rule():

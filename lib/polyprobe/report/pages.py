@@ -29,7 +29,7 @@ from polyprobe.report.sections import Section, list_results, without_outdated_re
 from polyprobe.report.sources import write_params
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("polyprobe.report"), autoescape=True, trim_blocks=True)
-_PUBLISHED_REPORTS = ("captions", "languages", "use", "laptop")  # the folders of reports/ that come with polyprobe
+_PUBLISHED_REPORTS = ("captions", "turkish", "languages", "use")  # the folders of reports/ that come with polyprobe
 _LINK_OUT_OF_THE_COPY = re.compile(r'<a href="(?!https?:|csv/|#)[^"]*">(.*?)</a>')
 _BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a CSV file as UTF-8
 
