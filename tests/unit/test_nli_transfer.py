@@ -209,6 +209,12 @@ def test_stored_only_trains_nothing_and_takes_a_model_with_all_its_seeds_or_not_
     assert studies.verdicts(study, "budur").set_index("id").verdict["B14"] == "not run"
 
 
+def test_stored_only_still_refuses_a_revision_of_a_folder(root):
+    models = [{"name": "A", "source": str(root / "bert"), "revision": "0" * 40, "role": "multilingual"}]
+    with pytest.raises(InputError, match="is not on the hub, so it has no revision"):
+        studies.nli_transfer(load(root, f"nli.models={json.dumps(models)}", "nli.transfer.stored_only=true"))
+
+
 def test_the_turkish_profile_trains_only_the_models_of_its_plan(root):
     models = [
         model.model_dump() | {"source": str(root / "bert"), "revision": None}

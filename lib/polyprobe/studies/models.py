@@ -130,7 +130,7 @@ def find_model(study: Study, source: str | Path, seed: int | None = None, revisi
 
 def name_model(study: Study, source: str, seed: int, revision: str | None) -> ModelName:
     """As `find_model`, for a model that will not be loaded. The hub is not asked about one at a fixed commit."""
-    if revision and _COMMIT.fullmatch(revision):
+    if is_hub_name(source) and revision and _COMMIT.fullmatch(revision):
         provenance.note_hub_model(source, revision, revision)
         return ModelName(source, source, revision=revision)
     return find_model(study, source, seed, revision)
