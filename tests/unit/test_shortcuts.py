@@ -1,5 +1,9 @@
 """Stopping early, fused attention and the faster kernel give the results of the plain way."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -96,3 +100,20 @@ def test_the_faster_kernel_has_autograds_gradients(always_onednn, bias):
         loss = layer(inputs).square().sum()
     torch.testing.assert_close(torch.autograd.grad(loss, tensors), expected)
     assert len(always_onednn) == 3
+
+
+@needs_onednn
+@pytest.mark.slow
+@pytest.mark.parametrize(("users_limit", "builds"), [(None, 2), ("1024", 1)])
+def test_the_kernel_of_a_shape_from_long_ago_is_not_kept(users_limit, builds):
+    program = (
+        "import torch; from polyprobe.training import kernels\n"
+        "for rows in [777, *range(2, 100), 777]: kernels._onednn_linear(torch.ones(rows, 8), torch.ones(8, 8))"
+    )
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("CACHE_CAPACITY")}
+    environment["ONEDNN_VERBOSE"] = "profile_create"
+    if users_limit:
+        environment["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = users_limit
+    log = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
+    built = [line for line in log.stdout.splitlines() if "create:cache_miss" in line and ",reorder," not in line]
+    assert sum("777" in line.rpartition(",")[0] for line in built) == builds  # The last field is a time.

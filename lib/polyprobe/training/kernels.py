@@ -4,6 +4,7 @@ On AMD's processors, torch's usual library, MKL, multiplies float32 at half of o
 `linear`. A Hugging Face model's layers call torch, so it runs inside `fast_products`.
 """
 
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -16,6 +17,13 @@ from torch.overrides import TorchFunctionMode
 from polyprobe.training.device import cpu_has
 
 MIN_ONEDNN_MULTIPLICATIONS = 2**23  # in a smaller product, a call of oneDNN costs more than it saves
+
+# oneDNN and torch each keep a kernel for every shape of product, up to 1,024, and nearly every batch has a new shape.
+# Those kernels lie scattered over the heap, where they split the gaps that large tensors could use again.
+# Both limits are read at the first product.
+_KEPT_KERNELS = "32"
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", _KEPT_KERNELS)
+os.environ.setdefault("LRU_CACHE_CAPACITY", _KEPT_KERNELS)
 
 
 def has_faster_kernel(device: torch.device) -> bool:
