@@ -245,6 +245,13 @@ def test_the_ready_made_mask_hides_padding(family, tmp_path, toy_text):
     torch.testing.assert_close(together[:1], alone, atol=1e-4, rtol=1e-4)
 
 
+def record_shapes(model):
+    """A list that gets the `(rows, tokens)` of each batch that the model reads."""
+    shapes = []
+    model.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: shapes.append(tuple(inputs[0].shape)))
+    return shapes
+
+
 @pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
 def test_pairs_that_share_a_row_get_their_own_logits_and_gradients(family, tmp_path, toy_text):
     model, tokenizer = models.load_classifier(str(build(family, tmp_path, toy_text)[0]))
@@ -252,10 +259,22 @@ def test_pairs_that_share_a_row_get_their_own_logits_and_gradients(family, tmp_p
         torch.nn.init.normal_(tensor, std=0.5)
     pairs = toy_text["en"] * 2, ["a", "the dogs", "the", "we like it", "a cat", "here", "a road", "long"]
     inputs = tokenizer(*pairs)
-    assert sum(map(len, inputs["input_ids"])) > 96  # more than one row
+    shapes = record_shapes(model)
     logits = packed_logits(model, inputs), model(**tokenizer(*pairs, padding=True, return_tensors="pt")).logits
+    assert 1 < shapes[0][0] < 8  # There are several rows, and some are shared.
     torch.testing.assert_close(*([x, *torch.autograd.grad(x.square().sum(), model.parameters())] for x in logits))
     assert packed_logits(model.to("meta"), inputs).shape == (8, 3)
+
+
+def test_pairs_of_one_length_are_scored_without_padding(tmp_path, toy_text):
+    model, _ = models.load_classifier(str(build("bert", tmp_path, toy_text)[0]))
+    token_ids = torch.randint(5, 20, (8, 28), generator=torch.Generator().manual_seed(0))
+    inputs = {"input_ids": token_ids.tolist()}
+    shapes = record_shapes(model)
+    logits = packed_logits(model.eval(), inputs)
+    packed_logits(model.train(), inputs)
+    assert shapes == [(8, 28), (3, 84)]  # Training shares ceil(8 * 28 / 96) rows, of up to three pairs.
+    torch.testing.assert_close(logits, model.eval()(token_ids).logits)
 
 
 def test_clipping_inside_the_optimiser_equals_torchs():

@@ -133,6 +133,10 @@ def packed_logits(model: Any, inputs: Mapping[str, list[list[int]]]) -> Tensor:
     """
     lengths = [len(ids) for ids in inputs["input_ids"]]
     rows = _assign_pairs_to_rows(lengths)
+    # Pairs of like length, as `predict` batches them, need less padding in rows of their own. Training always shares
+    # rows, since they decide which dropout a seed gives.
+    if not model.training and _padded_size(rows, lengths) > len(lengths) * max(lengths):
+        rows = [[pair] for pair in range(len(lengths))]
 
     first_position = getattr(model.base_model.embeddings, "padding_idx", -1) + 1  # RoBERTa's follows its padding id
     positions = [list(range(first_position, first_position + length)) for length in lengths]
@@ -169,6 +173,12 @@ def _assign_pairs_to_rows(lengths: list[int]) -> list[list[int]]:
         rows[shortest].append(pair)
         row_lengths[shortest] += lengths[pair]
     return rows
+
+
+def _padded_size(rows: list[list[int]], lengths: list[int]) -> int:
+    """Count the tokens that the model computes, once every row is padded to the longest."""
+    row_lengths = [sum(lengths[pair] for pair in pairs) for pairs in rows]
+    return len(rows) * max(row_lengths)
 
 
 def _pack(values_of_pair: list[list[int]], rows: list[list[int]]) -> Tensor:
