@@ -2,8 +2,8 @@
 # published numbers. docs/data.md lists where each comes from.
 note: >-
   These files are a cleaned selection of open data, partly from third parties' copies; docs/data.md lists their sources.
-  They lack the papers' training sets, which the catalog `official` downloads. In the first study, the Bible stands in
-  for Europarl and X-Probe for SentEval. In the second, an evaluation fold stands in for each training set. No figure
+  They lack the papers' training sets, which the catalog "official" downloads. For Mareček et al., the Bible stands in
+  for Europarl and X-Probe for SentEval. For Budur et al., an evaluation fold stands in for each training set. No figure
   here can be set against a published one, and a verdict here neither confirms nor refutes a paper.
 root: ../../../shared/data
 root_variable: POLYPROBE_DATA

@@ -19,7 +19,7 @@ from polyprobe.training.device import cpu_has
 MIN_ONEDNN_MULTIPLICATIONS = 2**23  # in a smaller product, a call of oneDNN costs more than it saves
 
 # oneDNN and torch each keep a kernel for every shape of product, up to 1,024, and nearly every batch has a new shape.
-# Those kernels lie scattered over the heap, where they split the gaps that large tensors could use again.
+# With that many kept, the heap grows by gigabytes in the course of an epoch.
 # Both limits are read at the first product.
 _KEPT_KERNELS = "32"
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", _KEPT_KERNELS)
