@@ -1,8 +1,8 @@
-# The second paper's question, with five seeds. reports/turkish/plan.md is the plan.
+# The second paper's question. reports/turkish/plan.md is the plan.
 # What is not set here comes from paper.yaml. With `--data open-samples`, the files come from POLYPROBE_DATA.
 extends: paper
 notebooks: [13]
-seeds: [11, 12, 13, 14, 15]
+seeds: [11, 12, 13, 14, 15, 16, 17, 18, 19, 20]  # The first five missed the plan's precision, so it adds five.
 
 compute: {workers: 2}
 syntax: {phrase_parser: null}
@@ -21,6 +21,7 @@ nli:
     - name: BERTurk
       source: dbmdz/bert-base-turkish-cased
       role: target
+      seeds: [11, 12, 13, 14, 15]
   transfer:
     train:
       - {data: MultiNLI, fold: matched, language: en}

@@ -224,7 +224,7 @@ def test_the_turkish_profile_trains_only_the_models_of_its_plan(root):
     jobs = list_jobs(study).jobs
     assert {job.step.name for job in jobs} == {"nli-set", "nli-control", "nli-model", "nli-answers"}
     # With one folder for both models, the second one's three seeds are jobs of the first.
-    assert sum(job.step.name == "nli-model" for job in jobs) == 2 * 5
+    assert sum(job.step.name == "nli-model" for job in jobs) == 2 * 10
 
 
 def test_the_committed_scores_are_the_turkish_studys(samples, tmp_path, monkeypatch):
