@@ -1,7 +1,7 @@
 # The settings of this report, in full. To repeat the run: polyprobe run --profile params.yaml
 name: turkish
 data: open-samples
-seeds: [11, 12, 13, 14, 15]
+seeds: [11, 12, 13, 14, 15, 16, 17, 18, 19, 20]
 notebooks: [13]
 compute: {workers: 2}
 corpus: {max_words: null, train: null, dev: 1000, test: 1000, merges: 100000, seed: 0}
@@ -70,7 +70,10 @@ nli:
     revision: cd5ef92a9fb2f889e972770a36d4ed042daf221e
     role: english
     seeds: [11, 12, 13]
-  - {name: BERTurk, source: dbmdz/bert-base-turkish-cased, role: target}
+  - name: BERTurk
+    source: dbmdz/bert-base-turkish-cased
+    role: target
+    seeds: [11, 12, 13, 14, 15]
   train: null
   test: null
   curve: null

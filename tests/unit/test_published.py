@@ -69,10 +69,16 @@ def test_the_answer_quotes_the_published_comparisons(page):
     assert f"lose {-bridges.effect:.1f} ({-bridges.high:.1f} to {-bridges.low:.1f})" in text
 
 
-def test_the_committed_scores_remake_the_turkish_tables_with_no_data_and_no_hub(tmp_path, monkeypatch):
+def turkish_study(tmp_path, monkeypatch, *overrides):
+    """It has the committed scores, and no data."""
     monkeypatch.setenv("POLYPROBE_DATA", str(tmp_path / "no-data"))
-    study = studies.load("turkish", "open-samples", "nli.transfer.stored_only=true", tmp_path / "store")
+    study = studies.load("turkish", "open-samples", ["nli.transfer.stored_only=true", *overrides], tmp_path / "store")
     import_jobs(study.store.root, ROOT / "reports/turkish/scores.tar.xz")
+    return study
+
+
+def test_the_committed_scores_remake_the_turkish_tables_with_no_data_and_no_hub(tmp_path, monkeypatch):
+    study = turkish_study(tmp_path, monkeypatch)
     results = studies.nli_transfer(study)
 
     gains = studies.transfer_gains(results).select_dtypes("number")
@@ -91,6 +97,21 @@ def test_the_committed_scores_remake_the_turkish_tables_with_no_data_and_no_hub(
     gain = primary_row()
     assert gain["gain"] == pytest.approx(turkish.mean() - english.mean(), abs=0.051)
     assert gain["gain low"] < low < high < gain["gain high"]
+
+
+@pytest.mark.parametrize("last_seed", [15, 20])
+def test_the_turkish_report_gives_the_results_of_five_seeds_and_of_ten(last_seed, tmp_path, monkeypatch):
+    study = turkish_study(tmp_path, monkeypatch, f"seeds={list(range(11, last_seed + 1))}")
+    gains = studies.transfer_gains(studies.nli_transfer(study))
+    [gain] = gains.query(
+        "tested_on == 'XNLI-TR test' and model == 'mBERT' and trained_on == 'MultiNLI-TR'"
+    ).itertuples()
+    verdicts = studies.verdicts(study, "budur").set_index("id").loc[["B14", "B15", "B7", "B18", "B9"]]
+
+    cells = [f"11 to {last_seed}", f"{gain.gain:.2f} ({gain.gain_low:.2f} to {gain.gain_high:.2f})"]
+    cells += [f"{row.effect:.1f} ({row.low:.1f} to {row.high:.1f}), {row.verdict}" for row in verdicts.itertuples()]
+    text = (ROOT / "reports/turkish/README.md").read_text("utf-8").replace("−", "-")
+    assert f"| {' | '.join(cells)} |" in text
 
 
 def primary_row():
